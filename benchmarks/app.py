@@ -12,8 +12,6 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import railsift
-from railsift.pipeline.detection import result_of, scanned
-from railsift.pipeline.passes import quietly
 from railsift.web.app import listening
 from railsift.web.settings import ServeSettings
 
@@ -41,9 +39,6 @@ def report(folder: Path) -> None:
     write_s = seconds(lambda: railsift.save(result, folder))
     print(f"Report of {len(result.events)} events: {file.stat().st_size / 1e6:.1f} MB")
     print(f"Writing: {write_s:.2f} s")
-    again = result_of(*scanned(railsift.read(folder / "run.parquet"), None, quietly, {}))
-    again_s = seconds(lambda: railsift.save(again, folder))
-    print(f"Writing where the run has to be read again for the excerpts: {again_s:.2f} s")
     if (chromium := shutil.which("chromium")) is None:
         print("Opening is not measured: chromium is not on PATH")
         return

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import railsift
-from railsift.dsp.odometry import join_packets
+from railsift.core.recording import join_packets
 from railsift.io.formats.text import as_csv
 from railsift.io.writing import columns_of
 from railsift.pipeline.live import replay

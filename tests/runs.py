@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 import railsift
-from railsift.dsp.odometry import join_packets, locate
+from railsift.core.recording import join_packets
+from railsift.dsp.odometry import locate
 from railsift.simulation import Scenario
 
 STEADY = Scenario().changed(

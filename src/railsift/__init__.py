@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from railsift.io import info as info
     from railsift.io import read as read
     from railsift.io import write as write
-    from railsift.pipeline.detection import Result as Result
     from railsift.pipeline.detection import detect as detect
     from railsift.pipeline.live import watch as watch
     from railsift.pipeline.model import Model as Model
     from railsift.pipeline.model import load_model as load_model
+    from railsift.pipeline.result import Result as Result
     from railsift.pipeline.training import train as train
     from railsift.report import save as save
     from railsift.simulation import Injection as Injection
@@ -34,7 +34,8 @@ _HOMES = {
     "core.recording": ["Recording"],
     "core.settings": ["Settings"],
     "io": ["info", "read", "write"],
-    "pipeline.detection": ["Result", "detect"],
+    "pipeline.detection": ["detect"],
+    "pipeline.result": ["Result"],
     "pipeline.live": ["watch"],
     "pipeline.model": ["Model", "load_model"],
     "pipeline.training": ["train"],

@@ -107,9 +107,9 @@ def test_matched_looks_under_100_m_ahead():
     whole = next(
         tiles(profile_of(simulated(km=1.5), railsift.Settings()), core=10**6, behind=0, ahead=0)
     )
-    score = Matched().read(whole.profile).score[0]
+    score = Matched().respond(whole.profile).score[0]
     ahead = round(Matched.reach_m[1] / 0.025)
     assert Matched.reach_m[1] + railsift.Settings().radius_m < 100
     for stop in range(30_000, 31_100, 73):
-        early = Matched().read(whole.profile.between(0, stop + ahead)).score[0]
+        early = Matched().respond(whole.profile.between(0, stop + ahead)).score[0]
         np.testing.assert_allclose(early[:stop], score[:stop], rtol=1e-4)

@@ -88,7 +88,7 @@ def test_the_list_sorts_filters_and_shows_each_events_evidence(opened, run):
 
 def test_the_spectrogram_is_darkest_at_the_wavelength_that_is_there(opened, run):
     result = railsift.detect(run)
-    (band,) = result.evidence.cut()[0].values()
+    (band,) = result.excerpts[0].values()
     band.low[:] = 80 + 20 * np.sin(2 * np.pi * band.step_m * np.arange(len(band.low)) / 0.3)
     page = opened(result)
     reds = page.locator("canvas").evaluate(

@@ -1,6 +1,6 @@
 import pytest
 
-from railsift.dsp.odometry import join_packets
+from railsift.core.recording import join_packets
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_no_zoom_drops_a_peak(review, columns):
     for length_m in (3000, 900, 60, 2):
         middle_m = random.uniform(*whole)
         low_m, high_m = np.clip([middle_m - length_m / 2, middle_m + length_m / 2], *whole)
-        strips = review.track.zoom(low_m, high_m, columns)
+        strips = review.zoom.between(low_m, high_m, columns)
         for band, (position_m, values) in zip(strips.channels, wheels, strict=True):
             inside = (position_m >= low_m) & (position_m <= high_m) & ~np.isnan(values)
             own = np.round((position_m[inside] - band.start_m) / band.step_m).astype(int)
@@ -55,14 +55,14 @@ def test_no_zoom_drops_a_peak(review, columns):
 
 def test_the_closest_zoom_gives_the_samples_and_masked_track_gives_none(review):
     position_m, values = on_the_track(review, 0)
-    band = review.track.zoom(*sorted(position_m[[16_000, 16_040]]), 1200).channels[0]
+    band = review.zoom.between(*sorted(position_m[[16_000, 16_040]]), 1200).channels[0]
     first = np.abs(position_m - band.start_m).argmin()
     assert band.high is None
     assert band.low.tolist() == values[first : first + len(band.low)].tolist()
-    masked = review.track.zoom(*sorted(position_m[[29_000, 31_000]]), 50)
+    masked = review.zoom.between(*sorted(position_m[[29_000, 31_000]]), 50)
     assert np.isnan(masked.channels[0].low).all()
     assert np.isfinite(masked.channels[1].low).all()
-    assert np.isnan(review.track.zoom(1e9, 2e9, 50).channels[0].low).all()
+    assert np.isnan(review.zoom.between(1e9, 2e9, 50).channels[0].low).all()
 
 
 def test_the_score_shows_every_event_at_every_zoom(review):
@@ -70,7 +70,7 @@ def test_the_score_shows_every_event_at_every_zoom(review):
     assert len(events) == 2
     for event in events.itertuples():
         for half_m in (2, 2000):
-            band = review.track.zoom(
+            band = review.zoom.between(
                 event.position_m - half_m, event.position_m + half_m, 300
             ).score
             assert (
@@ -78,18 +78,18 @@ def test_the_score_shows_every_event_at_every_zoom(review):
             )
 
 
-@pytest.mark.parametrize(("most_bytes", "readings"), [(keeping.MOST_BYTES, 1), (0, 2)])
+@pytest.mark.parametrize(("room_bytes", "readings"), [(2**30, 1), (2**19, 2)])
 def test_an_excerpt_shows_each_wheel_as_it_passed_the_event(
-    review, monkeypatch, most_bytes, readings
+    review, monkeypatch, room_bytes, readings
 ):
     """The run is read again only if it was too long to keep."""
-    monkeypatch.setattr(keeping, "MOST_BYTES", most_bytes)
+    monkeypatch.setattr(keeping, "_room_bytes", lambda: room_bytes)
     packets = Mock(wraps=review.recording.packets)
     result = railsift.detect(replace(review.recording, packets=packets), tile_m=400)
-    travelled = pickle.loads(pickle.dumps(result.evidence))
+    travelled = pickle.loads(pickle.dumps(result))
     assert packets.call_count == readings
     for event in result.events.itertuples():
-        saved, asked = travelled.cut()[event.Index], review.excerpt(5, event.Index)
+        saved, asked = travelled.excerpts[event.Index], review.excerpt(5, event.Index)
         assert sorted(saved) == [0, 1, 2, 3]
         for wheel, band in saved.items():
             np.testing.assert_array_equal(band.low, asked[wheel].low)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from railsift.core.wording import counted
+
 if TYPE_CHECKING:
-    from railsift.pipeline.detection import Result
-    from railsift.pipeline.passes import Progress
+    from railsift.core.progress import Progress
+    from railsift.pipeline.result import Result
     from railsift.study.metrics import Estimate, Evaluation
 
 _SHOWN_EVENTS = 5
@@ -53,7 +55,7 @@ def show_result(result: "Result") -> None:
 
     summary = result.summary
     share = math.floor(1000 * summary.share_assessed) / 10  # Never rounded up to 100%.
-    defects = f"{summary.events:,} defect{'s' * (summary.events != 1)}"
+    defects = counted(summary.events, "defect")
     counts = result.events["severity"].value_counts()
     if levels := [f"{counts[level]:,} {level}" for level in SEVERITIES[::-1] if level in counts]:
         defects += f" ({', '.join(levels)})"

@@ -10,6 +10,7 @@ import railsift
 from railsift.cli.console import progress_bar, show_result
 from railsift.cli.options import Changes, Join, Reader, Seed, SettingsFile, gathered, reads_runs
 from railsift.core.errors import RailsiftError
+from railsift.core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +82,7 @@ def _show_runs(table: "pd.DataFrame", out: Path) -> None:
         if row["status"] == "failed":
             print(f"Error: {row['error']}", file=sys.stderr)
         elif row["status"] == "done":
-            defects = f"{row['events']:,} defect{'s' * (row['events'] != 1)}"
+            defects = counted(row["events"], "defect")
             assessed = f"{row['km_assessed']:,.2f} of {row['km']:,.2f} km assessed"
             print(f"{row['run']}: {defects}; {assessed}.")
     counts = table["status"].value_counts()
@@ -128,7 +129,7 @@ def train(
     rate = chosen.false_alarms_per_100km
     print(
         f"Wrote {out}: {chosen.detector}, with a threshold of "
-        f"{model.calibration.threshold(1, rate):.4g} for {rate:g} false alarms per 100 km."
+        f"{model.threshold(1):.4g} for {rate:g} false alarms per 100 km."
     )
-    if note := model.calibration.extrapolation(rate):
+    if note := model.extrapolation:
         print(note)

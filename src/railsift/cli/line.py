@@ -12,6 +12,7 @@ from railsift.cli.console import progress_bar
 from railsift.cli.detection import FalseAlarms, Runs
 from railsift.cli.options import Changes, Join, Reader, SettingsFile, gathered, reads_runs
 from railsift.core.errors import RailsiftError
+from railsift.core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +87,8 @@ def add(
         summary = added.result.summary
         print(
             f"{run.name} is run {added.run}: {summary.km_assessed:,.2f} of {summary.km:,.2f} km "
-            f"assessed, {_count(summary.events, 'defect')}, {_count(added.new_sites, 'new site')}."
+            f"assessed, {counted(summary.events, 'defect')}, "
+            f"{counted(added.new_sites, 'new site')}."
         )
         findings = (*summary.wheel_findings, *summary.sensor_findings)
         for note in (*(finding.text for finding in findings), *summary.notes, *added.notes):
@@ -154,7 +156,7 @@ def sites(
         open_only = out is not None and out.suffix.lower() == ".plan" and not site
     work = work_list(store, at_least=at_least, only=site or (), open_only=open_only)
     tally = (
-        f"{_count(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
+        f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
     )
     if out is None:
         print(f"{work.name}: {tally}.")
@@ -233,7 +235,7 @@ def verdicts(
     from railsift.line import import_verdicts, precision
 
     if file:
-        print(f"Imported {_count(import_verdicts(store, file), 'new verdict')}.")
+        print(f"Imported {counted(import_verdicts(store, file), 'new verdict')}.")
     _show(precision(store).round(2))
 
 
@@ -265,10 +267,6 @@ def refit(store: Store) -> None:
     from railsift.line import refit_kinds
 
     print(f"Refitted the kinds to the verdicts at {refit_kinds(store):,} sites.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _show(table: "pd.DataFrame", most: int | None = None) -> None:

@@ -14,8 +14,8 @@ from railsift.core.outputs import staged
 if TYPE_CHECKING:
     import pandas as pd
 
+    from railsift.core.progress import Progress
     from railsift.core.recording import Recording
-    from railsift.pipeline.passes import Progress
 
 Run = Annotated[Path, Argument(metavar="RUN", help="A recording.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="A .parquet, .csv or .mf4 file.")]
@@ -103,10 +103,10 @@ def write_run(
     inputs: list[Path],
     progress: "Progress",
 ) -> None:
+    from railsift.core.progress import with_progress
     from railsift.io import write_table
-    from railsift.pipeline.passes import watched
 
     with staged(out, *filter(None, [truth]), inputs=inputs) as drafts:
-        railsift.write(watched(recording, f"Writing {out.name}", progress), drafts[0])
+        railsift.write(with_progress(recording, f"Writing {out.name}", progress), drafts[0])
         if truth:
             write_table(table, drafts[1])

@@ -56,6 +56,9 @@ class Profile:
     def valid(self) -> Mask:
         return self.flags < np.uint8(Flag.MISSING)
 
+    def samples(self, metres: float) -> int:
+        return round(metres / self.step_m)
+
     def between(self, start: int, stop: int) -> "Profile":
         """The grid samples `start` to `stop`; those that it does not hold are masked as `EDGE`."""
         before = min(max(self.start - start, 0), stop - start)

@@ -1,9 +1,11 @@
 """A recording: channels, and a lazy source of packets in railsift's own units."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from railsift.core.arrays import Floats
 
@@ -12,6 +14,8 @@ Rail = Literal["left", "right", "unknown"]
 
 SIGNAL_UNITS: dict[Quantity, str] = {"force": "kN", "acceleration": "m/s2"}
 KMH_PER_MPS = 3.6
+MAX_BEHIND_M = 1000.0
+OTHER_RAIL = {"left": "right", "right": "left", "unknown": "unknown"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,15 @@ class Packet:
     def __getitem__(self, rows: slice) -> "Packet":
         axes = (self.time_s, self.speed_mps, self.distance_m)
         return Packet(self.values[:, rows], *(None if a is None else a[rows] for a in axes))
+
+
+def join_packets(parts: Sequence[Packet]) -> Packet:
+    fields = zip(*((p.values, p.time_s, p.speed_mps, p.distance_m) for p in parts), strict=True)
+    values, *axes = fields
+    return Packet(
+        np.concatenate(values, axis=1),
+        *(None if axis[0] is None else np.concatenate(axis) for axis in axes),
+    )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from railsift.core.options import Options
+from railsift.core.recording import Quantity
 
 Severity = Literal["minor", "alert", "intervention", "immediate"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -33,12 +34,15 @@ class SeverityLimits(Options):
     """Limits on physical quantities. The defaults are reasoned, and comply with no standard."""
 
     force_kn: Levels = Levels(alert=180, intervention=240, immediate=300)
-    """Static plus dynamic. Its `immediate` is the absolute limit: past it, all is an event."""
+    """Static plus dynamic."""
     load_ratio: Levels = Levels(alert=1.6, intervention=2.2, immediate=3.0)
     unloading: Levels = Levels(alert=0.6, intervention=0.8, immediate=1.0)
     acceleration_mps2: Levels = Levels(alert=100, intervention=250, immediate=500)
-    """Its `immediate` is the absolute limit for acceleration."""
     nominal_load_kn: float = Field(80.0, ge=10, le=300)
     """Stands in for the static load on corrugation, and where the signal does not carry it."""
     line_speed_kmh: float | None = Field(None, ge=10, le=600)
     """An impact measured below this speed is graded as if in proportion, up to twice its size."""
+
+    def absolute(self, quantity: Quantity) -> float:
+        """Past this, in kN or m/s2, all is an event."""
+        return (self.force_kn if quantity == "force" else self.acceleration_mps2).immediate

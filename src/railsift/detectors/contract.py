@@ -22,7 +22,7 @@ class Turns:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Response:
     score: Floats
     """Shaped like the tile's values; NaN where the track could not be assessed."""
     values: Floats
@@ -36,7 +36,7 @@ class Detector(Protocol):
     def reach_m(self) -> tuple[float, float]:
         """How far behind and ahead of a sample its score depends on the profile."""
 
-    def read(self, tile: Profile) -> Reading: ...
+    def respond(self, tile: Profile) -> Response: ...
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that was fitted, for the model file."""

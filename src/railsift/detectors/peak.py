@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.profile import Profile
-from railsift.detectors.contract import Reading
+from railsift.detectors.contract import Response
 from railsift.dsp.bandpass import high_pass, high_pass_reach_m
 
 _LOW_PER_M = 0.05
@@ -15,12 +15,12 @@ _LOW_PER_M = 0.05
 class Peak:
     reach_m = (high_pass_reach_m(_LOW_PER_M), high_pass_reach_m(_LOW_PER_M))
 
-    def read(self, tile: Profile) -> Reading:
+    def respond(self, tile: Profile) -> Response:
         dynamic = [
             high_pass(signal, start=tile.start, step_m=tile.step_m, low_per_m=_LOW_PER_M)
             for signal in np.where(tile.valid, tile.values, np.float32(np.nan))
         ]
-        return Reading(np.abs(dynamic), tile.values)
+        return Response(np.abs(dynamic), tile.values)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {}

@@ -9,7 +9,7 @@ import numpy as np
 from railsift.core.arrays import Complexes, Floats, Ints
 from railsift.core.kernels import kernel
 from railsift.dsp.frames import frames
-from railsift.dsp.peaks import runs
+from railsift.dsp.peaks import true_spans
 
 MODES = 4
 SIFTS = 8
@@ -32,7 +32,7 @@ def analytic_modes(signal: Floats, *, start: int, step_m: float) -> Complexes:
     analytic = np.empty((MODES, len(blocks), block), np.complex64)
     for index, samples in enumerate(blocks):
         modes = np.zeros((MODES, len(samples)))
-        for first, stop in runs(~np.isnan(samples)):
+        for first, stop in true_spans(~np.isnan(samples)):
             modes[:, first:stop] = decompose(samples[first:stop])
         analytic[:, index] = hilbert(modes)[:, margin:-margin]
     own = analytic.reshape(MODES, -1)[:, lead : lead + len(signal)]

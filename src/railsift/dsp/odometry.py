@@ -1,6 +1,6 @@
 """Where each sample was taken: distance from time and speed, with halts, roll-back and jumps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
 from railsift.core.profile import Flag
-from railsift.core.recording import KMH_PER_MPS, Packet, Recording
+from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
 from railsift.core.settings import Settings
 from railsift.dsp.bridge import Bridge
 
@@ -48,15 +48,6 @@ class Located:
         return Located(
             self.packet[rows], self.position_m[rows], self.speed_mps[rows], self.flags[rows]
         )
-
-
-def join_packets(parts: Sequence[Packet]) -> Packet:
-    fields = zip(*((p.values, p.time_s, p.speed_mps, p.distance_m) for p in parts), strict=True)
-    values, *axes = fields
-    return Packet(
-        np.concatenate(values, axis=1),
-        *(None if axis[0] is None else np.concatenate(axis) for axis in axes),
-    )
 
 
 def locate(

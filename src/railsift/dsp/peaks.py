@@ -87,6 +87,6 @@ def excursions(values: Floats, valid: Mask, places: Ints, radius: int, around: i
     return out
 
 
-def runs(mask: Mask) -> Ints:
-    """The start and stop of each run of True, shaped (runs, 2)."""
+def true_spans(mask: Mask) -> Ints:
+    """The start and stop of each span of True, shaped (spans, 2)."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

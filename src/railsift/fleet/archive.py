@@ -15,14 +15,15 @@ from pydantic_core import to_json
 
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import check_targets, staged
+from railsift.core.progress import Progress, quietly
 from railsift.core.settings import Settings
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, write_table
 from railsift.io.choices import gather
-from railsift.pipeline.detection import Result, detect
+from railsift.pipeline.detection import detect
 from railsift.pipeline.model import load_model
-from railsift.pipeline.passes import Progress, quietly
-from railsift.pipeline.provenance import railsift_version
+from railsift.pipeline.provenance import railsift_version, sha256_of
+from railsift.pipeline.result import Result
 from railsift.report import RESULT_FILES, save
 
 _COMBINED = ("events.csv", "not_assessed.csv")
@@ -60,7 +61,7 @@ class Order:
             start.changed(self.changes).settings if start else Settings().changed(self.changes)
         )
         choices = gather(*(self.reading.get(key) for key in _READING))
-        parts = [railsift_version(), settings, choices, self.model and _sha256(self.model)]
+        parts = [railsift_version(), settings, choices, self.model and sha256_of(self.model)]
         return hashlib.sha256(to_json(parts)).hexdigest()
 
 
@@ -155,8 +156,8 @@ def _unchanged(run: Path, folder: Path, fingerprint: str) -> _Row | None:
         now = run.stat()
         same = (
             (receipt.order, receipt.size) == (fingerprint, now.st_size)
-            and (receipt.modified_ns == now.st_mtime_ns or receipt.sha256 == _sha256(run))
-            and all(_sha256(folder / name) == sha for name, sha in receipt.files.items())
+            and (receipt.modified_ns == now.st_mtime_ns or receipt.sha256 == sha256_of(run))
+            and all(sha256_of(folder / name) == sha for name, sha in receipt.files.items())
         )
     except (OSError, ValidationError):
         return None
@@ -184,7 +185,7 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
             size=before.st_size,
             modified_ns=before.st_mtime_ns,
             sha256=summary.input.sha256[0],
-            files={name: _sha256(folder / name) for name in RESULT_FILES},
+            files={name: sha256_of(folder / name) for name in RESULT_FILES},
             row=row,
         )
         with staged(folder / _RECEIPT, inputs=[run, *order.files]) as (draft,):
@@ -200,11 +201,6 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
 
 def _failed(error: str) -> _Row:
     return _Row(status="failed", error=error)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _as_written(path: Path) -> pd.DataFrame:

@@ -8,15 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import Rail
+from railsift.core.recording import MAX_BEHIND_M, Rail
 from railsift.io.labels import parse_label
-from railsift.io.limits import (
-    MAX_BEHIND_M,
-    MAX_HEADER_BYTES,
-    MAX_RATE_HZ,
-    MAX_SETUP_BYTES,
-    MIN_RATE_HZ,
-)
+from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MAX_SETUP_BYTES, MIN_RATE_HZ
 from railsift.io.source import explained
 
 _SETUP_KEYS = ("signal", "speed", "time", "distance", "rate_hz", "channels", "frames")

@@ -13,8 +13,8 @@ from threading import Event
 import numpy as np
 
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import Packet, Recording
-from railsift.dsp.odometry import MAX_SPACING_M, join_packets
+from railsift.core.recording import Packet, Recording, join_packets
+from railsift.dsp.odometry import MAX_SPACING_M
 from railsift.dsp.strays import LOOK_AHEAD, fresh_axis_state, mend_axis
 from railsift.io.choices import Choices, Frames, gather
 from railsift.io.decoding import encoding_of
@@ -80,9 +80,9 @@ def follow(
 
 
 class _Tape:
-    """Chunks that can be read again from the start, so that the head can be surveyed first.
+    """Chunks that can be read again from the start, so that the head can be looked at first.
 
-    A survey waits for the train to move, so what is kept of a long standstill is its end.
+    That look waits for the train to move, so what is kept of a long standstill is its end.
     """
 
     def __init__(self, chunks: Iterable[bytes]) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet
+from railsift.io.head import Head
 from railsift.io.packets import DAY_S
 from railsift.io.picks import Pick
 from railsift.io.roles import Plan
-from railsift.io.survey import Survey
 
 _SAME_START_S = 0.02
 _OVERLAP_M = 50.0  # More than a train rolls back at a halt.
@@ -23,7 +23,7 @@ _ORDER = "give the files of one run, in the order in which they were recorded"
 class Part:
     name: str
     plan: Plan
-    head: Survey
+    head: Head
     packets: Callable[[], Iterator[Packet]]
 
     @property

@@ -9,14 +9,15 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
+from railsift.core.wording import counted
 from railsift.io.choices import Choices, gather
+from railsift.io.head import measured_rate_hz
 from railsift.io.labels import label_of
 from railsift.io.packets import read_rows
 from railsift.io.picks import Pick, Role
 from railsift.io.reading import File, Readable, assemble, open_sources
 from railsift.io.roles import NOT_USED, Plan, candidates, own_time, signal_candidates
 from railsift.io.source import Axis, Clock, Column, Source
-from railsift.io.survey import measured_rate_hz
 
 _AXES: tuple[Axis, ...] = ("time", "speed", "distance")
 
@@ -86,7 +87,7 @@ def info(
 
 def info_text(info: Info) -> str:
     """`info` as a few lines and a table."""
-    facts = [info.format, f"{len(info.channels)} channel{'s' * (len(info.channels) != 1)}"]
+    facts = [info.format, counted(len(info.channels), "channel")]
     facts += [f"{info.rate_hz:g} Hz"] if info.rate_hz else []
     facts += [f"{info.duration_s:,.1f} s"] if info.duration_s is not None else []
     facts += [f"{info.length_m / 1000:,.3f} km"] if info.length_m is not None else []

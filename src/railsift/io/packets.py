@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
-from railsift.io.alignment import Follower
+from railsift.io.following import Follower
 from railsift.io.picks import Pick
 from railsift.io.roles import Plan
 from railsift.io.source import Clock, Source
@@ -35,7 +35,7 @@ def packets(source: Source, plan: Plan) -> Iterator[Packet]:
         yield Packet(values, *(rows.get(axis) if axis else None for axis in axes))
 
 
-class Rows:
+class Converter:
     """One block of one group, converted on demand."""
 
     def __init__(self, start: int, raw: dict[Pick, NDArray[Any]]) -> None:
@@ -75,14 +75,14 @@ def _ready(raw: NDArray[Any], pick: Pick) -> bool:
     return bool(plain and not pick.column.time_of_day and not np.isinf(raw).any())
 
 
-def read_rows(source: Source, parts: Sequence[Pick | Clock]) -> Iterator[Rows]:
+def read_rows(source: Source, parts: Sequence[Pick | Clock]) -> Iterator[Converter]:
     """The blocks of `parts`, which belong to one group and include a pick."""
     picks = list(dict.fromkeys(part for part in parts if isinstance(part, Pick)))
     columns = list(dict.fromkeys(pick.column for pick in picks))
     latest_s = {pick: np.nan for pick in picks if pick.column.time_of_day}
     start = 0
     for block in source.read(columns):
-        rows = Rows(start, {pick: block[columns.index(pick.column)] for pick in picks})
+        rows = Converter(start, {pick: block[columns.index(pick.column)] for pick in picks})
         for pick in latest_s:
             latest_s[pick] = _pass_midnight(rows.get(pick), latest_s[pick])
         start += rows.count

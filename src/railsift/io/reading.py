@@ -11,11 +11,11 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.io.choices import Choices, Frames, gather
 from railsift.io.formats import open_file
+from railsift.io.head import read_head
 from railsift.io.joining import Part, in_order_of, joined
 from railsift.io.packets import packets
 from railsift.io.roles import Plan, settle
 from railsift.io.source import Source
-from railsift.io.survey import survey
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +72,7 @@ def assemble(
         if parts:
             plan = in_order_of(parts[0], source.name, plan)
         stream = partial(packets, source, plan)
-        head = survey(source.name, plan, stream())
+        head = read_head(source.name, plan, stream())
         if choices.rate_hz and head.rate_hz and abs(head.rate_hz / choices.rate_hz - 1) > 0.05:
             raise RailsiftError(
                 f"{source.name}: its times give {head.rate_hz:g} Hz, not {choices.rate_hz:g} Hz; "

@@ -19,11 +19,11 @@ from railsift.line.strips import CONTRAST, save_envelope
 from railsift.line.trends import readings
 
 if TYPE_CHECKING:
+    from railsift.core.progress import Progress
     from railsift.line.alignment import Alignment
     from railsift.line.measuring import Measured
-    from railsift.pipeline.detection import Result
     from railsift.pipeline.model import Model
-    from railsift.pipeline.passes import Progress
+    from railsift.pipeline.result import Result
 
 _EVENT_COLUMNS = [
     *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),
@@ -57,25 +57,25 @@ def add_run(
     `fixes` is from `io.read_fixes`. `renewed` says that track which does not match was relaid,
     and is no other track. `progress` may raise to cancel. Keywords change the settings.
     """
+    from railsift.core.progress import quietly
     from railsift.line.laying import place_run
     from railsift.line.measuring import measure
     from railsift.line.states import refresh
-    from railsift.pipeline.passes import quietly
-    from railsift.pipeline.provenance import source_of
+    from railsift.pipeline.provenance import origin_of
 
-    progress, source = progress or quietly, source_of(recording)
+    progress, source = progress or quietly, origin_of(recording)
     wheels = sorted(channel.name for channel in recording.channels)
     source_key = " ".join([*source.sha256, *wheels]) if source.sha256 else None
     if is_started(store):
         with opened(store) as line:
             if known := _known(line, recording, source_key, None):
                 return known
-    measured = measure(recording, source, model, progress, changes)
+    measured = measure(recording, model, progress, changes)
     progress(f"Aligning {recording.name}", None)
     with opened(store, "create") as line:
         if known := _known(line, recording, source_key, measured.signal_key):
             return known
-        alignment = place_run(line, measured, falling=recording.falling, renewed=renewed)
+        alignment = place_run(line, measured, direction=recording.direction, renewed=renewed)
         added = _write(line, measured, alignment, date, source_key)
         if fixes is not None:
             travel_m = fixes["position_m"].to_numpy() * recording.direction

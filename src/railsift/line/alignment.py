@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.recording import OTHER_RAIL
 
 _SAME_SCALE = 0.015
-_OTHER_RAIL = {"left": "right", "right": "left", "unknown": "unknown"}
 
 
 @dataclass(frozen=True)
@@ -53,4 +53,4 @@ def _extended(x: Floats, xs: Floats, ys: Floats, slope: float) -> Floats:
 
 def facing(rail: str, direction: int) -> str:
     """A rail's name for someone who faces up the line, from its name facing `direction`."""
-    return rail if direction > 0 else _OTHER_RAIL[rail]
+    return rail if direction > 0 else OTHER_RAIL[rail]

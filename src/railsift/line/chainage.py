@@ -9,11 +9,11 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
+from railsift.core.recording import OTHER_RAIL
 from railsift.line.store import Store
 from railsift.line.tables import Rows
 
 _MOST_STRETCH = 0.2
-_TURNED = {"left": "right", "right": "left"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Chainage:
     def turned(self, table: pd.DataFrame) -> pd.DataFrame:
         """`rail` from facing up the reference to facing rising kilometres, or back."""
         rising = self.direction_at(table["position_m"].to_numpy(float)) > 0
-        return table.assign(rail=table["rail"].where(rising, table["rail"].replace(_TURNED)))
+        return table.assign(rail=table["rail"].where(rising, table["rail"].replace(OTHER_RAIL)))
 
     def positions(self, kms: Floats, what: str) -> Floats:
         starts_m, starts_km, slopes = self._pieces

@@ -19,7 +19,7 @@ _FRESH_SHARE = 0.3
 """How much of the reference each run replaces, so that it follows a rail that wears."""
 
 
-def place_run(store: Store, measured: Measured, *, falling: bool, renewed: bool) -> Alignment:
+def place_run(store: Store, measured: Measured, *, direction: int, renewed: bool) -> Alignment:
     """Where the run lies. The first one defines the line; a later one updates its reference."""
     reference, summary = load_reference(store), measured.result.summary
     if reference:
@@ -32,7 +32,7 @@ def place_run(store: Store, measured: Measured, *, falling: bool, renewed: bool)
                 "its rails are named as seen in the direction of travel."
             )
     else:
-        direction, ends = -1 if falling else 1, np.array([0.0, 1.0])
+        ends = np.array([0.0, 1.0])
         rails = {rail: facing(rail, direction) for rail in measured.textures}
         found = Alignment(ends, direction * ends, rails)
         store.set_fact("first_run", {"start_m": summary.start_m, "direction": direction})

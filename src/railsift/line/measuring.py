@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.line.strips import Strip
-from railsift.pipeline.detection import Result, result_of, scanned
+from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Progress, Survey
-from railsift.pipeline.provenance import Source
-from railsift.pipeline.traces import TEXTURE_A_METRE, Traced, joined
+from railsift.pipeline.result import Result, result_of
+from railsift.pipeline.survey import Survey
+from railsift.pipeline.traces import TEXTURE_A_METRE, joined
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Measured:
 
 def measure(
     recording: Recording,
-    source: Source,
     model: Model | None,
     progress: Progress,
     changes: Mapping[str, Any],
@@ -50,11 +50,11 @@ def measure(
             f"A line needs the rail of each wheel of {recording.name}; give them with --setup, "
             "or choose one wheel with --signal."
         )
-    done, model, _ = scanned(recording, model, progress, changes, Traced)
-    result, wheelset = result_of(done, model, source), done.scanner.wheelset
+    done, model = surveyed(recording, model, progress, changes, traced=True)
+    result, arrangement = result_of(done, model), done.scanner.arrangement
     traces: dict[str, Any] = {
-        wheelset.side(rail): joined([sighting.traces[rail] for sighting in done.sightings])
-        for rail in range(len(wheelset.rails))
+        arrangement.side(rail): joined([sighting.traces[rail] for sighting in done.sightings])
+        for rail in range(len(arrangement.rails))
     }
     return Measured(
         result,
@@ -67,12 +67,16 @@ def measure(
 def _with_signatures(events: pd.DataFrame, done: Survey) -> pd.DataFrame:
     length_m = events["extent_m"].where(events["kind"] == "corrugation", 0.0)
     travel_m = (events["position_m"] + length_m / 2) * done.recording.direction
-    index, wheelset = (travel_m / done.scanner.step_m).round().astype(int), done.scanner.wheelset
+    index, arrangement = (
+        (travel_m / done.scanner.step_m).round().astype(int),
+        done.scanner.arrangement,
+    )
     known = {}
-    for rail in range(len(wheelset.rails)):
-        found = np.concatenate([sighting.candidates[rail] for sighting in done.sightings])
+    for rail in range(len(arrangement.rails)):
+        found = done.candidates(rail)
         for own in found[np.isin(found["index"], index)]:
-            known[wheelset.side(rail), own["index"]] = own["signature"].astype("<f2").tobytes()
+            key = arrangement.side(rail), own["index"]
+            known[key] = own["signature"].astype("<f2").tobytes()
     keys = zip(events["rail"], index, length_m, strict=True)
     signature = [None if length else known[rail, at] for rail, at, length in keys]
     return events.assign(

@@ -8,7 +8,8 @@ import numpy as np
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
-from railsift.pipeline.scan import Scanner, Sighting
+from railsift.pipeline.candidates import able_wheels
+from railsift.pipeline.survey import Survey
 from railsift.pipeline.tail import Prior, Tail, fit_tail
 from railsift.pipeline.usual_roughness import usual_levels_db
 
@@ -53,31 +54,20 @@ class Calibration:
         tables = self.usual_levels_db
         return tables[channel] if channel in tables else np.fmax.reduce(list(tables.values()))
 
-    def extrapolation(self, false_alarms_per_100km: float) -> str | None:
-        """A warning if the track fitted on was too short to hold one false alarm at this rate."""
-        km = self.tails[1].km
-        if km * false_alarms_per_100km >= 100:
-            return None
-        return (
-            f"The threshold is extrapolated: it was fitted on {km:.3g} km of rail, where "
-            f"{false_alarms_per_100km:g} false alarms per 100 km would be less than one."
-        )
-
 
 def held_out(index: Ints | Floats, step_m: float) -> Mask:
     """The track that a learner is not fitted to, spread evenly along the run."""
     return np.asarray(index // round(_BLOCK_M / step_m) % _HELD_OUT_ONE_IN == 0)
 
 
-def calibrate(runs: Sequence[tuple[Scanner, Sequence[Sighting]]], name: str) -> Calibration:
-    settings, step_m = runs[0][0].settings, runs[0][0].step_m
-    most_channels = max(len(scanner.wheelset.channels) for scanner, _ in runs)
+def calibrate(surveys: Sequence[Survey]) -> Calibration:
+    settings, step_m = surveys[0].scanner.settings, surveys[0].scanner.step_m
+    most_channels = max(len(done.recording.channels) for done in surveys)
     maxima, wheel_maxima, samples = [], [], np.zeros(most_channels + 1)
-    for sighting in (sighting for _, seen in runs for sighting in seen):
+    for sighting in (sighting for done in surveys for sighting in done.sightings):
         for rail in sighting.candidates:
-            able = (~np.isnan(rail["wheel_scores"])).sum(axis=1)
             columns = [rail[field] for field in ("index", "score", "peak", "speed_mps")]
-            maxima.append(np.array([*columns, able], np.float32))
+            maxima.append(np.array([*columns, able_wheels(rail)], np.float32))
         wheel_maxima.append(sighting.wheel_maxima)
         samples[: len(sighting.samples_by_wheels)] += sighting.samples_by_wheels
     index, score, peak, speed, wheels = np.concatenate(maxima, axis=1)
@@ -96,7 +86,7 @@ def calibrate(runs: Sequence[tuple[Scanner, Sequence[Sighting]]], name: str) -> 
     wheel_km = float(km @ np.arange(len(km)))
     one_wheel = tail(single[:, 0], single[:, 1], wheel_km, _FEWEST_MAXIMA, prior)
     if one_wheel is None:
-        raise too_short(name, km[1:].sum() * 1000, learns=settings.learns)
+        raise _too_short(surveys, km[1:].sum() * 1000, learns=settings.learns)
     tails = {1: one_wheel}
     for count in range(2, len(km)):
         own = wheels == count
@@ -114,10 +104,11 @@ def calibrate(runs: Sequence[tuple[Scanner, Sequence[Sighting]]], name: str) -> 
     if not np.isnan(speed).all():
         low, high = KMH_PER_MPS * np.nanquantile(speed, [0.005, 0.995])
         speeds_kmh = (float(low), float(high))
-    return Calibration(tails, huge_peak, speeds_kmh, _usual_levels_db(runs))
+    return Calibration(tails, huge_peak, speeds_kmh, _usual_levels_db(surveys))
 
 
-def too_short(name: str, assessed_m: float, *, learns: bool) -> RailsiftError:
+def _too_short(surveys: Sequence[Survey], assessed_m: float, *, learns: bool) -> RailsiftError:
+    name = ", ".join(done.recording.name for done in surveys)
     needed_m = 200 * (_HELD_OUT_ONE_IN if learns else 1)
     return RailsiftError(
         f"Only {assessed_m:,.0f} m of rail in {name} could be assessed, and setting a threshold "
@@ -125,16 +116,16 @@ def too_short(name: str, assessed_m: float, *, learns: bool) -> RailsiftError:
     )
 
 
-def _usual_levels_db(runs: Sequence[tuple[Scanner, Sequence[Sighting]]]) -> dict[str, Floats]:
+def _usual_levels_db(surveys: Sequence[Survey]) -> dict[str, Floats]:
     """A channel at a time, since all of a long run's levels together are large."""
     tables = {}
-    for name in dict.fromkeys(c.name for scanner, _ in runs for c in scanner.wheelset.channels):
+    for name in dict.fromkeys(c.name for done in surveys for c in done.recording.channels):
         pieces = [
             (sighting.band_levels_db[row].copy(), sighting.cell_speeds_mps)
-            for scanner, sightings in runs
-            for row, channel in enumerate(scanner.wheelset.channels)
+            for done in surveys
+            for row, channel in enumerate(done.recording.channels)
             if channel.name == name
-            for sighting in sightings
+            for sighting in done.sightings
             if sighting.band_levels_db is not None
         ]
         if pieces:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from railsift.core.profile import Flag
+from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.scan import Sighting
-from railsift.pipeline.wheelset import Wheelset
 
 _MOTION = (Flag.LOW_SPEED, Flag.HALT, Flag.ROLL_BACK)
 
@@ -26,8 +26,8 @@ class Gap:
 class Coverage:
     """Joins each channel's gaps across tiles, and moves them to where its wheel was."""
 
-    def __init__(self, wheelset: Wheelset, first: int) -> None:
-        self._behind, self._first, self._stop = wheelset.behind, first, first
+    def __init__(self, arrangement: Arrangement, first: int) -> None:
+        self._behind, self._first, self._stop = arrangement.behind, first, first
         self.open: dict[int, Gap] = {}
         """By channel, the gap that the next tile may lengthen."""
 
@@ -61,11 +61,11 @@ class Coverage:
         return ended + [(channel, self.open.pop(channel)) for channel in over]
 
 
-def channel_gaps(sightings: Sequence[Sighting], wheelset: Wheelset) -> list[list[Gap]]:
+def channel_gaps(sightings: Sequence[Sighting], arrangement: Arrangement) -> list[list[Gap]]:
     """Each channel's gaps in order."""
-    coverage = Coverage(wheelset, sightings[0].start)
+    coverage = Coverage(arrangement, sightings[0].start)
     ended = [found for sighting in sightings for found in coverage.feed(sighting)]
-    gaps: list[list[Gap]] = [[] for _ in wheelset.channels]
+    gaps: list[list[Gap]] = [[] for _ in arrangement.channels]
     for channel, gap in ended + coverage.finish():
         gaps[channel].append(gap)
     return gaps

@@ -1,82 +1,54 @@
-"""The signal that a scan reads, kept on disk so that excerpts need no second reading of the run."""
+"""A run's profile, kept as the scan reads it, so that showing it needs no second reading."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from io import RawIOBase
-from threading import Lock
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from railsift.core.profile import Profile
-from railsift.detectors.contract import Detector, Reading
+from railsift.pipeline.spool import Spool
 
-MOST_BYTES = 2**31
-
-
-class Keeper:
-    """Holds tiles in an unbuffered file. It gives up on a long run or a full disk."""
-
-    def __init__(self, file: RawIOBase) -> None:
-        self._file, self._lock, self._given_up = file, Lock(), False
-        self._tiles: list[tuple[int, int, float, int]] = []
-
-    @property
-    def has_the_run(self) -> bool:
-        return bool(self._tiles) and not self._given_up
-
-    def keep(self, tile: Profile) -> None:
-        rows = [np.ascontiguousarray(own) for own in (tile.values, tile.flags)]
-        with self._lock:
-            if self._given_up:
-                return
-            self._tiles.append((tile.start, tile.stop, tile.step_m, offset := self._file.tell()))
-            try:
-                for own in rows:
-                    np.save(self._file, own)
-            except OSError:
-                self._given_up = True
-            if self._given_up or offset > MOST_BYTES:
-                self._given_up = True
-                self._file.truncate(0)
-
-    def blocks(self, start: int, stop: int) -> Iterator[Profile]:
-        """Tiles overlap by their halos, and come back without their speed."""
-        for first, last, step_m, offset in self._tiles:
-            if first < stop and last > start:
-                self._file.seek(offset)
-                values, flags = np.load(self._file), np.load(self._file)
-                unknown = np.broadcast_to(np.float32(np.nan), last - first)
-                yield Profile(first, step_m, values, flags, unknown, unknown)
+_MOST_OF_FREE_DISK = 0.25
 
 
-@contextmanager
-def keeping() -> Iterator[Keeper | None]:
-    """A keeper on a nameless temporary file, or None where no folder can be written."""
-    with ExitStack() as stack:
-        keeper = None
-        with suppress(OSError):
-            keeper = Keeper(stack.enter_context(tempfile.TemporaryFile(buffering=0)))
-        yield keeper
+class KeptProfile:
+    """Until a whole run has been kept, `blocks` falls back on `read_again`."""
+
+    def __init__(self, read_again: Callable[[], Iterable[Profile]]) -> None:
+        self._read_again = read_again
+        self._spool: Spool[Profile] | None = None
+        self._spans: list[tuple[int, int]] = []
+
+    def keeping(self, blocks: Iterable[Profile]) -> Iterator[Profile]:
+        """Pass the blocks on. They are let go if they would crowd the temporary folder."""
+        spool: Spool[Profile] | None = Spool()
+        for block in blocks:
+            if spool is not None and spool.size_bytes + block.values.nbytes < _room_bytes():
+                spool.append(block)
+                self._spans.append((block.start, block.stop))
+            else:
+                spool = None
+            yield block
+        self._spool = spool
+
+    def blocks(self, starts: ArrayLike, length: int) -> Iterator[Profile]:
+        """In order, the blocks that hold any of the `length` samples from any of `starts`."""
+        firsts = np.asarray(starts)
+
+        def is_wanted(start: int, stop: int) -> bool:
+            return bool(((firsts < stop) & (firsts + length > start)).any())
+
+        if self._spool is not None:
+            return (self._spool[n] for n, span in enumerate(self._spans) if is_wanted(*span))
+        again = takewhile(lambda block: block.start < firsts.max() + length, self._read_again())
+        return (block for block in again if is_wanted(block.start, block.stop))
 
 
-@dataclass(frozen=True)
-class Kept:
-    """Any detector, handing each tile that it reads to a keeper."""
-
-    detector: Detector
-    keeper: Keeper
-
-    @property
-    def reach_m(self) -> tuple[float, float]:
-        return self.detector.reach_m
-
-    def read(self, tile: Profile) -> Reading:
-        self.keeper.keep(tile)
-        return self.detector.read(tile)
-
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return self.detector.arrays()
+def _room_bytes() -> float:
+    try:
+        return _MOST_OF_FREE_DISK * shutil.disk_usage(tempfile.gettempdir()).free
+    except OSError:  # No folder can be written.
+        return 0

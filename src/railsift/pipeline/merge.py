@@ -1,7 +1,6 @@
 """The stateful last step: sightings in order become events, each told once."""
 
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +11,12 @@ from railsift.core.recording import KMH_PER_MPS, SIGNAL_UNITS, Rail
 from railsift.core.severity_limits import Severity
 from railsift.detectors.kinds import shipped_namer
 from railsift.detectors.roughness import CELL_M, bands_per_m
+from railsift.pipeline.candidates import Candidates, able_wheels
 from railsift.pipeline.model import Model
-from railsift.pipeline.scan import Records, Scanner, Sighting
+from railsift.pipeline.scan import Scanner, Sighting
 from railsift.pipeline.severity import Swing, grade
 from railsift.pipeline.stretches import Cells, Stretch, StretchFinder
+from railsift.pipeline.survey import Survey
 from railsift.pipeline.usual_roughness import usual_at
 
 _SEEN_PER_100KM = 3000.0
@@ -57,14 +58,14 @@ class Merger:
         calibration = model.calibration
         self._scanner, self._calibration = scanner, calibration
         self._model, self._direction = model, direction
-        wheelset, rate = scanner.wheelset, model.settings.false_alarms_per_100km
-        self._thresholds = np.array(
-            [calibration.threshold(count, rate) for count in range(len(wheelset.channels) + 1)]
-        )
+        arrangement = scanner.arrangement
+        self._thresholds = np.array([*map(model.threshold, range(len(arrangement.channels) + 1))])
         self._seen_level = calibration.threshold(1, _SEEN_PER_100KM)
-        self._recent: list[deque[tuple[int, float]]] = [deque(maxlen=400) for _ in wheelset.rails]
-        self._finders = [StretchFinder(bands_per_m(scanner.step_m)) for _ in wheelset.rails]
-        known = wheelset.channels if calibration.usual_levels_db else ()
+        self._recent: list[deque[tuple[int, float]]] = [
+            deque(maxlen=400) for _ in arrangement.rails
+        ]
+        self._finders = [StretchFinder(bands_per_m(scanner.step_m)) for _ in arrangement.rails]
+        known = arrangement.channels if calibration.usual_levels_db else ()
         self._usual_db = [calibration.usual_for(channel.name) for channel in known]
         self.simultaneous_m: list[float] = []
         """Where a disturbance hit several axles at one instant, and so was not in the track."""
@@ -83,16 +84,12 @@ class Merger:
         finders = enumerate(self._finders)
         return [self._stretch(rail, found) for rail, f in finders for found in f.finish()]
 
-    def _points(self, rail: int, candidates: Records) -> list[Event]:
-        able = (~np.isnan(candidates["wheel_scores"])).sum(axis=1)
-        raised = candidates["score"] > self._thresholds[able]
+    def _points(self, rail: int, candidates: Candidates) -> list[Event]:
+        raised = candidates["score"] > self._thresholds[able_wheels(candidates)]
         huge = candidates["peak"] > self._calibration.huge_peak
         if self._usual_db:  # Large but ordinary for its surroundings is a stretch, told apart.
             huge &= candidates["score"] > self._calibration.threshold(1, _HUGE_PER_100KM)
         past_limit = candidates["past_limit"]
-        if self._model.quantity == "acceleration":
-            limit = self._model.settings.severity.acceleration_mps2.immediate
-            past_limit = candidates["peak"] >= limit
         raised |= huge | past_limit
         events = []
         for found, certain in zip(candidates[raised], past_limit[raised], strict=True):
@@ -103,10 +100,10 @@ class Merger:
                 events.append(self._point(rail, found))
         return events
 
-    def _is_simultaneous(self, rail: int, found: Records) -> bool:
+    def _is_simultaneous(self, rail: int, found: Candidates) -> bool:
         """Other axles on the rail saw nothing at the place, but one saw as much at that instant."""
-        scores, wheelset = found["wheel_scores"], self._scanner.wheelset
-        behind = np.array(wheelset.behind)[list(wheelset.rails[rail])]
+        scores, arrangement = found["wheel_scores"], self._scanner.arrangement
+        behind = np.array(arrangement.behind)[list(arrangement.rails[rail])]
         best = np.nanargmax(scores)
         others = scores[(behind != behind[best]) & ~np.isnan(scores)]
         alone = len(others) > 0 and others.max() < self._thresholds[1]
@@ -114,7 +111,7 @@ class Merger:
             alone and found["at_that_instant"] > max(self._thresholds[1], scores[best] / 10)
         )
 
-    def _is_repeat(self, rail: int, found: Records) -> bool:
+    def _is_repeat(self, rail: int, found: Candidates) -> bool:
         """The last of a far larger event's ringing, or a place passed on both sides of a halt."""
         scanner = self._scanner
         radius, echo = scanner.samples(scanner.settings.radius_m), scanner.samples(_ECHO_M)
@@ -125,19 +122,19 @@ class Merger:
             if abs(found["index"] - index) <= max(radius, echo)
         )
 
-    def _position_m(self, found: Records) -> float:
+    def _position_m(self, found: Candidates) -> float:
         return float(self._direction * found["index"] * self._scanner.step_m)
 
-    def _point(self, rail: int, found: Records) -> Event:
-        wheelset, scores = self._scanner.wheelset, found["wheel_scores"]
-        wheels = np.array(wheelset.rails[rail])
+    def _point(self, rail: int, found: Candidates) -> Event:
+        arrangement, scores = self._scanner.arrangement, found["wheel_scores"]
+        wheels = np.array(arrangement.rails[rail])
         namer = shipped_namer()
         (kind,), (confidence,) = namer.named(namer.chances(found["signature"][None]))
         swing = Swing(*found["swing"].tolist())
         return Event(
             **self._graded(swing, float(found["speed_mps"]), clipped=bool(found["clipped"])),
             position_m=self._position_m(found),
-            rail=wheelset.side(rail),
+            rail=arrangement.side(rail),
             kind=kind,
             kind_confidence=float(confidence),
             peak=float(found["peak"]),
@@ -146,8 +143,8 @@ class Merger:
             extent_m=float(found["width"] * self._scanner.step_m),
             speed_kmh=float(found["speed_mps"] * KMH_PER_MPS),
             score=float(found["score"]),
-            channels=wheelset.names(wheels[scores >= min(self._seen_level, np.nanmax(scores))]),
-            blind_channels=wheelset.names(wheels[np.isnan(scores)]),
+            channels=arrangement.names(wheels[scores >= min(self._seen_level, np.nanmax(scores))]),
+            blind_channels=arrangement.names(wheels[np.isnan(scores)]),
         )
 
     def _graded(self, swing: Swing, speed_mps: float, *, clipped: bool) -> dict[str, Any]:
@@ -157,11 +154,11 @@ class Merger:
 
     def _stretches(self, rail: int, sighting: Sighting, levels_db: Floats) -> list[Event]:
         """A rough rail raises every wheel on it, so the least raised wheel speaks for them."""
-        wheels, speed = list(self._scanner.wheelset.rails[rail]), sighting.cell_speeds_mps
+        wheels, speed = list(self._scanner.arrangement.rails[rail]), sighting.cell_speeds_mps
         levels = levels_db[wheels].astype(np.float32)
         usual = np.array([usual_at(self._usual_db[wheel], speed) for wheel in wheels])
         excess, bands = levels - usual, bands_per_m(self._scanner.step_m)
-        names = (self._scanner.wheelset.channels[wheel].name for wheel in wheels)
+        names = (self._scanner.arrangement.channels[wheel].name for wheel in wheels)
         blind = bands * self._model.shortest_seen_m(names, speed)[:, None] > 1.001
         able = ~np.isnan(excess[:, :, 0].T)
         excess, levels = np.fmin.reduce(excess), np.fmin.reduce(levels)
@@ -171,12 +168,12 @@ class Merger:
         return [self._stretch(rail, stretch) for stretch in found]
 
     def _stretch(self, rail: int, stretch: Stretch) -> Event:
-        wheelset = self._scanner.wheelset
-        wheels = np.array(wheelset.rails[rail])
+        arrangement = self._scanner.arrangement
+        wheels = np.array(arrangement.rails[rail])
         return Event(
             **self._graded(Swing(0, stretch.peak, stretch.peak), stretch.speed_mps, clipped=False),
             position_m=stretch.start_m if self._direction > 0 else -stretch.stop_m,
-            rail=wheelset.side(rail),
+            rail=arrangement.side(rail),
             kind="corrugation",
             peak=stretch.peak,
             unit=SIGNAL_UNITS[self._model.quantity],
@@ -184,17 +181,15 @@ class Merger:
             extent_m=stretch.stop_m - stretch.start_m,
             speed_kmh=stretch.speed_mps * KMH_PER_MPS,
             score=stretch.excess_db,
-            channels=wheelset.names(wheels[stretch.wheels_able]),
-            blind_channels=wheelset.names(wheels[~stretch.wheels_able]),
+            channels=arrangement.names(wheels[stretch.wheels_able]),
+            blind_channels=arrangement.names(wheels[~stretch.wheels_able]),
             wavelength_m=stretch.wavelength_m,
             level_rms=stretch.rms,
             level_db=stretch.excess_db,
         )
 
 
-def merged(
-    scanner: Scanner, model: Model, sightings: Iterable[Sighting], *, direction: int
-) -> tuple[list[Event], Merger]:
-    merger = Merger(scanner, model, direction=direction)
-    events = [event for sighting in sightings for event in merger.feed(sighting)]
+def merged(done: Survey, model: Model, *, direction: int) -> tuple[list[Event], Merger]:
+    merger = Merger(done.scanner, model, direction=direction)
+    events = [event for sighting in done.sightings for event in merger.feed(sighting)]
     return events + merger.finish(), merger

@@ -16,14 +16,15 @@ from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.options import Options
 from railsift.core.outputs import staged
-from railsift.core.recording import Quantity
+from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
+from railsift.detectors.learned import Learned
 from railsift.detectors.matched import Matched
 from railsift.detectors.peak import Peak
 from railsift.detectors.roughness import bands_per_m
 from railsift.pipeline.calibration import Calibration
-from railsift.pipeline.provenance import Source
+from railsift.pipeline.provenance import Origin
 from railsift.pipeline.tail import Tail
 from railsift.pipeline.usual_roughness import NODES, shortest_seen_m, usual_at
 
@@ -42,7 +43,7 @@ class _Header(_Stamp, extra="forbid"):
     railsift_version: str
     settings: Settings
     quantity: Quantity
-    trained_on: tuple[Source, ...]
+    trained_on: tuple[Origin, ...]
     tails: dict[int, Tail]
     huge_peak: float = Field(gt=0)
     speeds_kmh: tuple[float, float] | None
@@ -55,7 +56,7 @@ class Model:
     quantity: Quantity
     detector: Detector
     calibration: Calibration
-    trained_on: tuple[Source, ...]
+    trained_on: tuple[Origin, ...]
     railsift_version: str
 
     def changed(self, changes: Mapping[str, Any]) -> "Model":
@@ -67,6 +68,28 @@ class Model:
                     f"The model fixes the setting {name}; train a new one to change it."
                 )
         return replace(self, settings=settings)
+
+    def check_suits(self, recording: Recording) -> None:
+        if self.quantity != recording.quantity:
+            raise RailsiftError(
+                f"The model was trained on {self.quantity}, but {recording.name} holds "
+                f"{recording.quantity}; train one on {recording.quantity}."
+            )
+
+    def threshold(self, wheels: int) -> float:
+        """The score that makes an event where so many wheels assessed the rail."""
+        return self.calibration.threshold(wheels, self.settings.false_alarms_per_100km)
+
+    @property
+    def extrapolation(self) -> str | None:
+        """A warning if the track fitted on was too short to hold one false alarm."""
+        km, rate = self.calibration.tails[1].km, self.settings.false_alarms_per_100km
+        if km * rate >= 100:
+            return None
+        return (
+            f"The threshold is extrapolated: it was fitted on {km:.3g} km of rail, where "
+            f"{rate:g} false alarms per 100 km would be less than one."
+        )
 
     def shortest_seen_m(self, channels: Iterable[str], speed_mps: Floats) -> Floats:
         """The shortest wavelength that the best of these sensors passes; zero where not known."""
@@ -151,8 +174,6 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
     if 1 not in header.tails or has_levels != (settings.detector == "matched"):
         raise ValueError("the calibration is incomplete")
     if settings.learns:
-        from railsift.detectors.learned import Learned
-
         detector: Detector = Learned.from_arrays(arrays, settings)
     else:
         detector = unfitted_detector(settings)

@@ -4,13 +4,14 @@ from functools import lru_cache, partial
 from typing import Any
 
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
-from railsift.pipeline.detection import Result, result_of, scanned
+from railsift.pipeline.detection import surveyed
 from railsift.pipeline.evidence import Excerpt, excerpts
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Progress, Survey, quietly
-from railsift.pipeline.provenance import Source
-from railsift.pipeline.zoom import Track
+from railsift.pipeline.result import Result, result_of
+from railsift.pipeline.survey import Survey
+from railsift.pipeline.zoom import Zoom
 
 
 class Review:
@@ -24,17 +25,17 @@ class Review:
         progress: Progress = quietly,
         **changes: Any,
     ) -> None:
-        done, self.model, source = scanned(recording, model, progress, changes)
-        self.recording, self._scanner, self.track = recording, done.scanner, Track(done, progress)
-        self.result = lru_cache(4)(partial(_thresholded, done, self.model, source, self.track))
+        self._survey, self.model = surveyed(recording, model, progress, changes)
+        progress(f"Preparing to zoom into {recording.name}", None)
+        self.recording, self.zoom = recording, Zoom(self._survey)
+        self.result = lru_cache(4)(partial(_thresholded, self._survey, self.model))
 
     def excerpt(self, false_alarms_per_100km: float, row: int) -> Excerpt:
         events = self.result(false_alarms_per_100km).events
         if row not in events.index:
             raise RailsiftError(f"There is no event {row} at this rate; reload the page.")
-        own, falling = events.loc[[row]], self.recording.falling
-        return excerpts(own, self._scanner, self.track.blocks, falling=falling)[row]
+        return excerpts(events.loc[[row]], self._survey)[row]
 
 
-def _thresholded(done: Survey, model: Model, source: Source, track: Track, rate: float) -> Result:
-    return result_of(done, model.changed({"false_alarms_per_100km": rate}), source, track.blocks)
+def _thresholded(done: Survey, model: Model, rate: float) -> Result:
+    return result_of(done, model.changed({"false_alarms_per_100km": rate}))

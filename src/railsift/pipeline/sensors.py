@@ -6,11 +6,12 @@ import numpy as np
 
 from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Channel
+from railsift.core.wording import counted
 from railsift.pipeline.coverage import Gap
 from railsift.pipeline.findings import Finding
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Survey
 from railsift.pipeline.quality import Inspector
+from railsift.pipeline.survey import Survey
 
 SENSOR_FAULTS = (Flag.MISSING, Flag.FROZEN, Flag.NOISE_ONLY, Flag.IMPLAUSIBLE_LEVEL)
 _USABLE_SHARE_OF_RATE = 0.4
@@ -27,7 +28,7 @@ def sensor_findings(
                 findings.append(Finding(cause.reason, text, channel.name, {"length_m": length_m}))
     findings += counted_findings(done.inspector, done.recording.channels)
     if jumps := [gap for gap in gaps[0] if gap.cause == Flag.TIME_JUMP]:
-        text = f"{_counted(len(jumps), 'jump')} in time; the track in each is not assessed."
+        text = f"{counted(len(jumps), 'jump')} in time; the track in each is not assessed."
         findings.append(Finding("time jump", text, None, {"count": len(jumps)}))
     if simultaneous_m:
         findings.append(simultaneous_finding(simultaneous_m))
@@ -39,13 +40,13 @@ def counted_findings(inspector: Inspector, channels: Sequence[Channel]) -> list[
     findings = []
     for index, name in enumerate(channel.name for channel in channels):
         if count := int(inspector.spikes[index]):
-            text = f"{name}: {_counted(count, 'one-sample spike')} repaired."
+            text = f"{name}: {counted(count, 'one-sample spike')} repaired."
             findings.append(Finding("spikes", text, name, {"count": count}))
         if count := int(inspector.clipped[index]):
-            text = f"{name}: {_counted(count, 'sample')} clipped; peaks there are lower bounds."
+            text = f"{name}: {counted(count, 'sample')} clipped; peaks there are lower bounds."
             findings.append(Finding("clipping", text, name, {"count": count}))
     if count := int(inspector.unplaced):
-        text = f"{_counted(count, 'sample')} had no usable speed, time or distance."
+        text = f"{counted(count, 'sample')} had no usable speed, time or distance."
         findings.append(Finding("no position", text, None, {"count": count}))
     return findings
 
@@ -57,10 +58,6 @@ def simultaneous_finding(simultaneous_m: Sequence[float]) -> Finding:
         f"counted as track defects (near {places} m)."
     )
     return Finding("simultaneous", text, None, {"count": len(simultaneous_m)})
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def blind_finding(done: Survey, model: Model, speed_mps: float) -> Finding:

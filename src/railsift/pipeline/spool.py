@@ -17,20 +17,27 @@ _IN_MEMORY_BYTES = 16 * 2**20
 class Spool(Sequence[Item]):
     """The file has no name and is this process's own, so nothing foreign is ever unpickled."""
 
-    def __init__(self, items: Iterable[Item]) -> None:
+    def __init__(self, items: Iterable[Item] = ()) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._offsets: list[int] = []
         self._lock = Lock()
+        self.size_bytes = 0
         for item in items:
-            self._offsets.append(self._file.tell())
+            self.append(item)
+
+    def append(self, item: Item) -> None:
+        with self._lock:
             try:
+                self._file.seek(self.size_bytes)
                 pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
                 self._file.flush()
             except OSError as error:
                 raise RailsiftError(
                     f"Cannot write to {gettempdir()}: {error.strerror}; set TMPDIR elsewhere."
                 ) from error
+            self._offsets.append(self.size_bytes)
+            self.size_bytes = self._file.tell()
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -39,3 +46,7 @@ class Spool(Sequence[Item]):
         with self._lock:
             self._file.seek(self._offsets[index])
             return pickle.load(self._file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the items, in a spool of its own."""
+        return Spool, (), None, iter(self)

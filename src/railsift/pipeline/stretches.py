@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.detectors.roughness import CELL_M
-from railsift.dsp.peaks import runs
+from railsift.dsp.peaks import true_spans
 
 _FLANK_BANDS = 4  # past the second harmonic
 _NARROW_DB = 9.0
@@ -138,8 +138,8 @@ def _stands_out(excess_db: Floats, blind: Mask) -> Mask:
 
 
 def _bridged(mask: Mask) -> Ints:
-    """The runs of True, joined across short breaks."""
-    spans = runs(mask)
+    """The spans of True, joined across short breaks."""
+    spans = true_spans(mask)
     opens = np.append(True, spans[1:, 0] - spans[:-1, 1] > _BRIDGED_CELLS)[: len(spans)]
     return np.column_stack([spans[opens, 0], spans[np.roll(opens, -1), 1]])
 

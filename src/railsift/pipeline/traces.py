@@ -2,24 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.profile import Profile
-from railsift.detectors.contract import Detector, Reading
 from railsift.detectors.matched import whitening
-from railsift.dsp.bandpass import high_pass
+from railsift.detectors.matched.dynamic import faded_dynamic
 from railsift.dsp.frames import frames
-from railsift.dsp.peaks import runs
 
 TEXTURE_A_METRE = 4
-_LOW_PER_M = 0.2
-_TAPER_M = 1.0
 _BLOCK_M, _MARGIN_M = 44.8, 3.2
-_REACH_M = (170.0, 30.0)
+REACH_M = (170.0, 30.0)
 
 
 @dataclass(frozen=True)
@@ -37,62 +31,37 @@ class Trace:
     """The whitened signal, `TEXTURE_A_METRE` values a metre: the rail's own unevenness."""
 
 
-@dataclass(frozen=True)
-class Traced:
-    """Any detector, marked so that a scan with it keeps traces too."""
-
-    detector: Detector
-
-    @property
-    def reach_m(self) -> tuple[float, float]:
-        behind_m, ahead_m = map(max, self.detector.reach_m, _REACH_M)
-        return behind_m, ahead_m
-
-    def read(self, tile: Profile) -> Reading:
-        return self.detector.read(tile)
-
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return self.detector.arrays()
-
-
 def trace(track: Profile, assessed: Mask, wheels: Sequence[int], start: int, stop: int) -> Trace:
     """The mean over the wheels of one rail, for the metres that begin in `start:stop`."""
     metre, frame = round(1 / track.step_m), round(whitening.FRAME_M / track.step_m)
     first, last = -(-start // metre), -(-stop // metre)
-    behind, ahead = (round(reach / track.step_m) for reach in _REACH_M)
+    behind, ahead = (round(reach / track.step_m) for reach in REACH_M)
     part = track.between((start - behind) // frame * frame, -(-(stop + ahead) // frame) * frame)
     own = slice(first * metre - part.start, last * metre - part.start)
     firsts = np.arange(0, own.stop - own.start, metre)
     sums = np.zeros((2 + TEXTURE_A_METRE, last - first), np.float32)
-    core = assessed[list(wheels), first * metre - track.start : last * metre - track.start]
-    seen = core.reshape(len(wheels), last - first, metre).min(axis=2)
-    for wheel, whole in zip(wheels, seen, strict=True):
-        dynamic, white = _whitened(part, wheel)
+    seen = np.zeros(last - first, np.float32)
+    spacing_m = np.nan_to_num(part.spacing_m)  # It is the leading axle's, which ends elsewhere.
+    for wheel in wheels:
+        dynamic, weight, clear = faded_dynamic(part, wheel)
+        white = whitening.whiten(dynamic, weight, spacing_m, track.step_m)
+        core = (
+            clear[own] & assessed[wheel, first * metre - track.start : last * metre - track.start]
+        )
+        whole = core.reshape(-1, metre).min(axis=1)
+        seen += whole
         sums[0] += whole * np.maximum.reduceat(np.abs(dynamic[own]), firsts)
         sums[1] += whole * np.maximum.reduceat(_contrast(white, track.step_m)[own], firsts)
         quarters = white[own].reshape(-1, TEXTURE_A_METRE, metre // TEXTURE_A_METRE)
         sums[2:] += whole * np.einsum("mqs->qm", quarters) / np.sqrt(quarters.shape[2])
     with np.errstate(invalid="ignore"):
-        sums /= seen.sum(axis=0)
+        sums /= seen
     return Trace(first, np.vstack([sums[:2], part.speed_mps[own][::metre]]), sums[2:].T.ravel())
 
 
 def joined(pieces: Sequence[Trace]) -> Trace:
     envelope = np.hstack([piece.envelope for piece in pieces])
     return Trace(pieces[0].first, envelope, np.hstack([piece.texture for piece in pieces]))
-
-
-def _whitened(part: Profile, wheel: int) -> tuple[Floats, Floats]:
-    valid, taper = part.valid[wheel], round(_TAPER_M / part.step_m)
-    masked = np.where(valid, part.values[wheel], np.float32(np.nan))
-    dynamic = high_pass(masked, start=part.start, step_m=part.step_m, low_per_m=_LOW_PER_M)
-    dynamic[~valid] = 0
-    weight, ramp = valid.astype(np.float32), np.hanning(2 * taper)[:taper]
-    for start, stop in runs(valid):
-        weight[start:stop][:taper] *= ramp[: stop - start]
-        weight[start:stop][::-1][:taper] *= ramp[: stop - start]
-    spacing_m = np.nan_to_num(part.spacing_m)  # It is the leading axle's, which ends elsewhere.
-    return dynamic, whitening.whiten(dynamic * weight, weight, spacing_m, part.step_m)
 
 
 def _contrast(white: Floats, step_m: float) -> Floats:

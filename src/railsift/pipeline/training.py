@@ -1,6 +1,6 @@
 """From recordings without labels to a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,17 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import map_on_cores
+from railsift.core.progress import Progress, quietly, with_progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
+from railsift.detectors.learned import Learned, feature_names, reach_m, training_rows
 from railsift.pipeline.calibration import calibrate, held_out
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.passes import Progress, Survey, quietly, survey, tiles_of, watched
-from railsift.pipeline.provenance import railsift_version, source_of
+from railsift.pipeline.passes import tiles_of
+from railsift.pipeline.provenance import railsift_version
+from railsift.pipeline.survey import Survey, survey
 from railsift.pipeline.tiles import Tile
 
 Suspects = list[Floats]
@@ -40,39 +43,40 @@ def train(
     Keywords change the settings: `train(runs, detector="ocsvm", features="mixed")`.
     """
     runs = [recordings] if isinstance(recordings, Recording) else recordings
-    return train_and_survey(runs, (settings or Settings()).changed(changes), progress)[0]
+    return trained(runs, (settings or Settings()).changed(changes), progress)
 
 
-def train_and_survey(
+def trained(
     recordings: Sequence[Recording],
     settings: Settings,
     progress: Progress,
     suspects: Sequence[Suspects] | None = None,
-    tapped: Callable[[Detector], Detector] = lambda detector: detector,
-) -> tuple[Model, list[Survey]]:
-    """The model, and the scans that calibrated it: a run's own events need no second one.
-
-    `suspects` has `suspects_m` of each recording, where several learners share one screening.
-    `tapped` wraps the detector for those scans, for a caller that wants more of each tile.
-    """
-    quantities = {recording.quantity for recording in recordings}
-    if len(quantities) != 1:
+) -> Model:
+    """`suspects` has `suspects_m` of each recording, where several learners share one screening."""
+    if len({recording.quantity for recording in recordings}) != 1:
         raise RailsiftError("Training needs at least one run, and all of force or of acceleration.")
-    if settings.learns:
-        from railsift.detectors.learned import Learned
+    detector = fitted_detector(recordings, settings, progress, suspects)
+    return calibrated([survey(own, settings, detector, progress) for own in recordings])
 
-        rows = healthy_rows(recordings, settings, progress, suspects)
-        progress(f"Fitting {settings.detector}", None)
-        detector: Detector = Learned.fit(rows, settings)
-        del rows
-    else:
-        detector = unfitted_detector(settings)
-    surveys = [survey(recording, settings, tapped(detector), progress) for recording in recordings]
-    names = ", ".join(recording.name for recording in recordings)
-    calibration = calibrate([(done.scanner, done.sightings) for done in surveys], names)
-    sources = tuple(source_of(recording) for recording in recordings)
-    model = Model(settings, quantities.pop(), detector, calibration, sources, railsift_version())
-    return model, surveys
+
+def fitted_detector(
+    recordings: Sequence[Recording],
+    settings: Settings,
+    progress: Progress,
+    suspects: Sequence[Suspects] | None = None,
+) -> Detector:
+    if not settings.learns:
+        return unfitted_detector(settings)
+    rows = healthy_rows(recordings, settings, progress, suspects)
+    progress(f"Fitting {settings.detector}", None)
+    return Learned.fit(rows, settings)
+
+
+def calibrated(surveys: Sequence[Survey]) -> Model:
+    """The model of the detector that made these surveys."""
+    scanner, origins = surveys[0].scanner, tuple(done.origin for done in surveys)
+    fitted = scanner.settings, scanner.quantity, scanner.detector
+    return Model(*fitted, calibrate(surveys), origins, railsift_version())
 
 
 def healthy_rows(
@@ -82,8 +86,6 @@ def healthy_rows(
     suspects: Sequence[Suspects] | None = None,
 ) -> Floats:
     """The rows of features that a learner is fitted to."""
-    from railsift.detectors.learned import feature_names, reach_m, training_rows
-
     feature_names(settings)  # Refuses an unknown feature before the screening.
     if not settings.screen:
         suspects = [[] for _ in recordings]
@@ -105,7 +107,7 @@ def healthy_rows(
                     wanted[channel, max(start, 0) : stop] = False
             return training_rows(tile.profile, settings, wanted)
 
-        followed = watched(recording, f"Describing {recording.name}", progress)
+        followed = with_progress(recording, f"Describing {recording.name}", progress)
         for rows in map_on_cores(rows_of, tiles_of(followed, settings, (reach, reach))):
             kept.append(rows[-seen % stride :: stride].copy(order="K"))
             seen += len(rows)
@@ -119,12 +121,12 @@ def suspects_m(recording: Recording, settings: Settings, progress: Progress) -> 
     screening = Settings(
         false_alarms_per_100km=_SUSPECTS_PER_100KM, min_speed_kmh=settings.min_speed_kmh
     )
-    model, (done,) = train_and_survey([recording], screening, progress)
-    events = merged(done.scanner, model, done.sightings, direction=1)[0]
-    wheelset, step_m = done.scanner.wheelset, done.scanner.step_m
-    run_m = (done.sightings[-1].stop - done.sightings[0].start) * step_m
+    done = survey(recording, screening, unfitted_detector(screening), progress)
+    events = merged(done, calibrated([done]), direction=1)[0]
+    arrangement, step_m = done.scanner.arrangement, done.scanner.step_m
+    run_m = len(done.span) * step_m
     spans = []
-    for channel, behind in zip(wheelset.channels, wheelset.behind, strict=True):
+    for channel, behind in zip(arrangement.channels, arrangement.behind, strict=True):
         own = sorted((e for e in events if e.rail == channel.rail), key=lambda e: -e.peak)
         spans_m = np.array([(e.position_m, e.position_m + e.extent_m) for e in own]).reshape(-1, 2)
         spans_m += behind * step_m + np.array([-_CLEARANCE_M[0], _CLEARANCE_M[1]])

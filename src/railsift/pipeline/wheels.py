@@ -47,6 +47,13 @@ class WheelEvidence:
         )
 
 
+def added_up(
+    earlier: tuple[WheelEvidence, ...], later: tuple[WheelEvidence, ...]
+) -> tuple[WheelEvidence, ...]:
+    """For each wheel; `earlier` is empty before the first tile."""
+    return tuple(a + b for a, b in zip(earlier, later, strict=True)) if earlier else later
+
+
 def gather_evidence(turns: Turns, tile: Tile) -> WheelEvidence:
     """From the blocks that start in the tile's core."""
     block = round(BLOCK_M / tile.profile.step_m)

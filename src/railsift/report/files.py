@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from railsift.core.outputs import staged
 from railsift.io import write_table
-from railsift.pipeline.detection import Result
+from railsift.pipeline.result import Result
 from railsift.report.page import page
 
 RESULT_FILES = ("events.csv", "not_assessed.csv", "summary.json", "report.html")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
-from railsift.pipeline.detection import Result
+from railsift.pipeline.result import Result
 from railsift.report.payload import described, encoded
 
 VIEWS = Path(__file__).with_name("views")
@@ -17,7 +17,7 @@ _IMPORT = re.compile(r'^import [^;]* from "\./(.+)";\n', re.MULTILINE)
 
 
 def page(result: Result) -> str:
-    data = encoded(described(result) | {"excerpts": result.evidence.cut()})
+    data = encoded(described(result) | {"excerpts": result.excerpts})
     script = "".join(_modules("saved.js", set()))
     style = (VIEWS / "style.css").read_text("utf-8")
     return Template(_TEMPLATE.read_text("utf-8")).substitute(

@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic_core import to_json
 
 from railsift.core.severity_limits import SEVERITIES
-from railsift.pipeline.bands import whole_run
-from railsift.pipeline.detection import Result
 from railsift.pipeline.evidence import with_reasons, worst_first
+from railsift.pipeline.outlines import whole_run
+from railsift.pipeline.result import Result
 
 
 def described(result: Result) -> dict[str, Any]:
@@ -18,13 +18,14 @@ def described(result: Result) -> dict[str, Any]:
     summary = result.summary
     rails = {channel["name"]: channel["rail"] for channel in summary.channels}
     behind_m = {channel["name"]: channel["behind_m"] for channel in summary.channels}
+    direction = -1 if summary.end_m < summary.start_m else 1
     events = with_reasons(result.events, result.model, rails)
     return {
         "summary": summary,
         "severities": SEVERITIES,
         "events": worst_first(events).reset_index(names="id"),
         "gaps": result.not_assessed,
-        "strips": whole_run(result.overview, behind_m, falling=summary.end_m < summary.start_m),
+        "strips": whole_run(result.overview, behind_m, direction=direction),
         "huge_peak": result.model.calibration.huge_peak,
     }
 

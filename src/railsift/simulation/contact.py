@@ -4,7 +4,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
-from railsift.simulation.rail import Stretch
+from railsift.simulation.rail import Surface
 from railsift.simulation.roughness import GRID_M
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.structures import track_modes, vehicle_modes
@@ -32,7 +32,7 @@ class RollingWheel:
         self._tread_m = np.append(tread_m, tread_m[:2])
         self._standing = False
 
-    def roll(self, line_m: Floats, load_n: Floats, rail: Stretch) -> Floats:
+    def roll(self, line_m: Floats, load_n: Floats, rail: Surface) -> Floats:
         """The contact force less the load, in kN, at every step from `line_m[0]` to `[-1]`."""
         on_rail = (line_m - rail.start_m) / GRID_M
         turns = line_m / self._circumference_m

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
+from railsift.core.recording import OTHER_RAIL
 from railsift.simulation.design import factorial, scatter
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.shapes import SHAPES
@@ -29,7 +30,6 @@ SIZES = {
     "hanging_sleeper": Sizes((0.5, 1.0, 2.0), (0.6, 1.2, 2.4)),
     "corrugation": Sizes((0.03, 0.06, 0.12), (20.0, 40.0, 80.0), longest_m=2000.0),
 }
-OTHER_RAIL = {"left": "right", "right": "left"}
 
 _CLEARANCE_M = 30.0
 _END_MARGIN_M = 100.0

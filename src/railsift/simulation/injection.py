@@ -9,12 +9,12 @@ from pydantic import Field
 from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Recording
-from railsift.dsp.peaks import runs
+from railsift.dsp.peaks import true_spans
 from railsift.simulation.design import factorial, scatter
+from railsift.simulation.metres import metre_by_metre
 from railsift.simulation.pulses import Pulse, as_sensed, trapezoid, wheels_behind_m, with_pulses
 from railsift.simulation.scenario import LISTED, Bandwidth, LowPass, Sensor, Side
 from railsift.simulation.streams import stream
-from railsift.simulation.survey import survey
 from railsift.simulation.waveforms import built_in_waveforms, checked_waveforms
 
 _PLAN = ["position_m", "rail", "kind", "gain", "shift_octaves"]
@@ -63,10 +63,10 @@ class Injector:
         if settings.rail not in (None, *(channel.rail for channel in recording.channels)):
             raise RailsiftError(f"{recording.name} has no wheel on the {settings.rail} rail.")
         own = None if waveforms is None else checked_waveforms(waveforms)
-        self._survey = survey(recording)
-        known_kmh = self._survey.speed_mps[np.isfinite(self._survey.speed_mps)] * KMH_PER_MPS
+        self._metres = metre_by_metre(recording)
+        known_kmh = self._metres.speed_mps[np.isfinite(self._metres.speed_mps)] * KMH_PER_MPS
         usual_kmh = float(np.median(known_kmh) if len(known_kmh) else settings.assumed_speed_kmh)
-        self._speed_mps = np.nan_to_num(self._survey.speed_mps, nan=usual_kmh / KMH_PER_MPS)
+        self._speed_mps = np.nan_to_num(self._metres.speed_mps, nan=usual_kmh / KMH_PER_MPS)
         self.waveforms = own or checked_waveforms(built_in_waveforms(recording.quantity, usual_kmh))
 
     def plan(self, rng: np.random.Generator) -> pd.DataFrame:
@@ -76,7 +76,7 @@ class Injector:
         wheels = [
             index
             for index, channel in enumerate(channels)
-            if settings.rail in (None, channel.rail) and self._survey.sound[index].any()
+            if settings.rail in (None, channel.rail) and self._metres.sound[index].any()
         ]
         travel_m = scatter(self._spans_m(wheels), settings.count, settings.spacing_m, rng)
         rails = sorted({channels[index].rail for index in wheels})
@@ -103,22 +103,22 @@ class Injector:
         fast = self._speed_mps * KMH_PER_MPS >= settings.min_speed_kmh
         usable = np.full(len(fast), bool(wheels))
         for index in wheels:
-            usable &= _moved_back(fast & self._survey.sound[index], round(self._behind_m[index]))
+            usable &= _moved_back(fast & self._metres.sound[index], round(self._behind_m[index]))
         top_mps = self._speed_mps[usable].max(initial=1.0)
         longest_s = max(len(form.values) * form.step_s(top_mps) for form in self.waveforms.values())
         margin_m = _CLEARANCE_M + longest_s * top_mps / 2 ** min(settings.shifts_octaves)
         low_m = -np.inf if settings.start_m is None else settings.start_m
         high_m = np.inf if settings.end_m is None else settings.end_m
-        spans_m = self._survey.start_m + runs(usable) + np.array([margin_m, -margin_m])
+        spans_m = self._metres.start_m + true_spans(usable) + np.array([margin_m, -margin_m])
         low_m, high_m = sorted([self._sign * low_m, self._sign * high_m])
         return np.asarray(np.clip(spans_m, low_m, high_m))
 
     def _pulse(self, position_m: float, rail: str, kind: str, gain: float, shift: float) -> Pulse:
         settings, waveform = self._settings, self.waveforms[kind]
         travel_m = self._sign * position_m
-        metre = self._survey.metre(travel_m)
+        metre = self._metres.metre(travel_m)
         speed_mps = float(self._speed_mps[metre])
-        rate_hz = self._recording.rate_hz or self._survey.samples[metre] * speed_mps
+        rate_hz = self._recording.rate_hz or self._metres.samples[metre] * speed_mps
         usual_hz = Sensor().bandwidth_hz if self._recording.quantity == "force" else rate_hz
         # The shift comes first, or the defect would hold what the sensor cannot pass.
         values, step_s = as_sensed(
@@ -142,7 +142,7 @@ class Injector:
             pd.to_numeric(plan[name], errors="coerce") for name in ("position_m", *_PLAN[-2:])
         )
         rails = sorted({channel.rail for channel in self._recording.channels})
-        moving = np.flatnonzero(self._survey.sound.any(axis=0)) + self._survey.start_m
+        moving = np.flatnonzero(self._metres.sound.any(axis=0)) + self._metres.start_m
         needs = {
             "a position_m where the train runs": np.floor(self._sign * position_m).isin(moving),
             f"{' or '.join(rails)} as its rail": plan["rail"].isin(rails),

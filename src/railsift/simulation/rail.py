@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.simulation.defects import OTHER_RAIL, Defect
+from railsift.core.recording import OTHER_RAIL
+from railsift.simulation.defects import Defect
 from railsift.simulation.roughness import GRID_M, Roughness
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.shapes import SHAPES, centre_path_m, corrugation, hanging_softness
@@ -17,7 +18,7 @@ _SUPPORT_MARGIN_M = 6.0
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Surface:
     start_m: float
     height_m: Floats
     give: Floats
@@ -36,7 +37,7 @@ class Rail:
         self._middles_m = np.array([self._middle_m(defect) for defect in self._defects])
         self._reaches_m = np.array([_reach_m(defect) for defect in self._defects])
 
-    def stretch(self, low_m: float, high_m: float) -> Stretch:
+    def surface(self, low_m: float, high_m: float) -> Surface:
         start, stop = int(low_m // GRID_M) - 1, int(high_m // GRID_M) + 3
         height_m = self._roughness.height_m(start, stop)
         bays = (stop - start) // len(self._bay) + 1
@@ -52,7 +53,7 @@ class Rail:
                 give[rows] *= self._give(defect, points[held] * GRID_M - middle_m)
             else:
                 height_m[rows] += self._path_m(defect, points * GRID_M - middle_m)[held]
-        return Stretch(start * GRID_M, height_m, give)
+        return Surface(start * GRID_M, height_m, give)
 
     def _middle_m(self, defect: Defect) -> float:
         travel_m = defect.position_m / (1 + self._scenario.sensor.odometer_error)

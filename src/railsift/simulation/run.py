@@ -12,7 +12,7 @@ from railsift.core.recording import Channel, Packet, Recording
 from railsift.simulation.contact import RollingWheel, steps_per_sample
 from railsift.simulation.defects import Defect, checked
 from railsift.simulation.motion import Motion, load_moved_left, plan_motion
-from railsift.simulation.rail import Rail, Stretch
+from railsift.simulation.rail import Rail, Surface
 from railsift.simulation.ringing import Ringer
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.sensor import sensor_response
@@ -57,7 +57,7 @@ class _MeasuringWheel:
         self._force_kn = np.empty((0, steps_per_sample(scenario)), np.float32)
         self._load_kn = np.empty(0)
 
-    def roll(self, time_s: Floats, lead_m: Floats, speed_mps: Floats, rail: Stretch) -> None:
+    def roll(self, time_s: Floats, lead_m: Floats, speed_mps: Floats, rail: Surface) -> None:
         scenario = self._scenario
         line_m = lead_m - scenario.direction * (self._channel.behind_m or 0.0)
         moved = load_moved_left(scenario, line_m, speed_mps)
@@ -99,9 +99,9 @@ def _packets(
         rolled = first - margin + block
         lead_m = scenario.start_m + scenario.direction * travel_m[new]
         span_m = (lead_m.min() - train_m, lead_m.max() + train_m)
-        stretches = {str(side): rail.stretch(*span_m) for side, rail in rails.items()}
+        surfaces = {str(side): rail.surface(*span_m) for side, rail in rails.items()}
         for wheel, channel in zip(wheels, channels, strict=True):
-            wheel.roll(time_s[new], lead_m, speed_mps[new], stretches[channel.rail])
+            wheel.roll(time_s[new], lead_m, speed_mps[new], surfaces[channel.rail])
         values = np.array([wheel.read(response, margin) for wheel in wheels])
         core = slice(margin, block - margin)
         shown_mps = speed_mps[core] * (1 + scenario.sensor.odometer_error)

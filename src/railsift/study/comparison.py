@@ -8,11 +8,12 @@ from typing import Any, get_args
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import FeatureSet, Settings
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Progress, quietly, survey
-from railsift.pipeline.training import suspects_m, train_and_survey
+from railsift.pipeline.survey import survey
+from railsift.pipeline.training import suspects_m, trained
 from railsift.simulation import Injection, Injector
 from railsift.simulation.streams import stream
 from railsift.study import runs
@@ -27,7 +28,7 @@ _MOST_SEEDS = 100
 
 
 @dataclass(frozen=True)
-class Trace:
+class Scoring:
     """One detector on the first seed's injections."""
 
     maxima: pd.DataFrame
@@ -52,7 +53,7 @@ class Comparison:
     """Every injection, and whether each detector found it at its best-case threshold."""
     misses: pd.DataFrame
     """How many of those each detector missed, by kind, gain and shift."""
-    traces: dict[str, Trace]
+    scorings: dict[str, Scoring]
     studied: str
     """The detector whose errors are shown: the best of the paper's, if any of them ran."""
     exhibits: Exhibits
@@ -104,7 +105,7 @@ def compare(
     suspects = [suspects_m(training, settings, progress) if screened else []]
 
     rows: list[dict[str, Any]] = []
-    traces: dict[str, Trace] = {}
+    scorings: dict[str, Scoring] = {}
     found: dict[str, list[bool]] = {name: [] for name in choices}
     for number, (name, own) in enumerate(choices.items()):
 
@@ -112,13 +113,13 @@ def compare(
             progress("Comparing detectors", share)
 
         started = perf_counter()
-        model = train_and_survey([training], own, report, suspects)[0]
+        model = trained([training], own, report, suspects)
         about = {"name": name, "detector": own.detector, "features": own.features * own.learns}
         train_s = perf_counter() - started
         for seed, (recording, truth) in injected.items():
-            scored, trace, hits, km = _score(model, recording, truth, report)
+            scored, scoring, hits, km = _score(model, recording, truth, report)
             rows += [about | {"seed": seed} | row | {"train_s": train_s} for row in scored]
-            traces.setdefault(name, trace)
+            scorings.setdefault(name, scoring)
             found[name] += hits
 
     table = pd.DataFrame(rows)
@@ -128,7 +129,7 @@ def compare(
     studied = _best_of_paper(summary)
     progress("Studying the errors", None)
     recording, truth = injected[injection.seed]
-    trace = traces[studied]
+    scoring = scorings[studied]
     return Comparison(
         (training.name, validation.name),
         validation.unit,
@@ -138,9 +139,11 @@ def compare(
         summary,
         every.join(pd.DataFrame(found).add_prefix("found by ")),
         _misses(every, pd.DataFrame(found)),
-        traces,
+        scorings,
         studied,
-        exhibits_of(validation, recording, truth, choices[studied], trace.maxima, trace.best_case),
+        exhibits_of(
+            validation, recording, truth, choices[studied], scoring.maxima, scoring.best_case
+        ),
     )
 
 
@@ -156,23 +159,22 @@ def figures_of(evaluation: Evaluation) -> dict[str, float]:
 
 def _score(
     model: Model, recording: Recording, truth: pd.DataFrame, progress: Progress
-) -> tuple[list[dict[str, Any]], Trace, list[bool], float]:
+) -> tuple[list[dict[str, Any]], Scoring, list[bool], float]:
     started = perf_counter()
     done = survey(recording, model.settings, model.detector, progress)
     events = runs.events_of(done, model)
     score_s = perf_counter() - started
-    maxima, km = runs.maxima(done), runs.rail_km(done)
+    maxima, km = runs.maxima(done), done.rail_km
     best = best_threshold(maxima, truth, track_km=km)
-    wheels = max(map(len, done.scanner.wheelset.rails))
-    free = model.calibration.threshold(wheels, model.settings.false_alarms_per_100km)
+    free = model.threshold(done.scanner.arrangement.most_on_a_rail)
     rules = {"best case": best, "label-free": (free, evaluate(events, truth, track_km=km))}
     rows = [
         {"rule": rule, "threshold": threshold, **figures_of(evaluation), "score_s": score_s}
         for rule, (threshold, evaluation) in rules.items()
     ]
     maxima["false"] = evaluate(maxima, truth).is_false_alarm
-    trace = Trace(maxima, sweep(maxima, truth), best.threshold, free)
-    return rows, trace, (best.evaluation.found_by >= 0).tolist(), km
+    scoring = Scoring(maxima, sweep(maxima, truth), best.threshold, free)
+    return rows, scoring, (best.evaluation.found_by >= 0).tolist(), km
 
 
 def _over_seeds(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,9 +10,9 @@ from railsift.core.errors import RailsiftError
 from railsift.core.options import Options
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.simulation import Injection, Injector
+from railsift.simulation.metres import metre_by_metre
 from railsift.simulation.scenario import LISTED, Bandwidth
 from railsift.simulation.streams import stream
-from railsift.simulation.survey import survey as metre_by_metre
 from railsift.study import runs
 from railsift.study.shapes import shape_library
 

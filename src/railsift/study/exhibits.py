@@ -22,7 +22,7 @@ _FEWEST_PAIRS, _MOST_PAIRS = 3, 200
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class Specimen:
     """The signal around one place, less its mean; zero where it is masked."""
 
     offset_m: Floats
@@ -51,13 +51,13 @@ class Exhibits:
     """Of the same wheel. Each column is the loudest of the frames that it covers."""
     closeup: Spectrogram
     """Around the largest injection."""
-    defects: list[Excerpt]
+    defects: list[Specimen]
     """For each injection, the waveform that was added."""
-    injected: list[Excerpt]
+    injected: list[Specimen]
     """For each injection, the signal with it."""
     false_alarms: pd.DataFrame
     """The highest scores away from any injection, each with the injection most like it."""
-    alarms: list[Excerpt]
+    alarms: list[Specimen]
 
 
 def exhibits_of(
@@ -77,8 +77,8 @@ def exhibits_of(
     before, _ = _cut(untouched, settings, places)
     signals, speeds = _cut(injected, settings, pd.concat([places, false[list(places)]]))
     after = signals[: len(truth)]
-    shown = [_excerpt(*pair, step_m) for pair in zip(signals, speeds, strict=True)]
-    defects = [_excerpt(*pair, step_m) for pair in zip(after - before, speeds, strict=False)]
+    shown = [_specimen(*pair, step_m) for pair in zip(signals, speeds, strict=True)]
+    defects = [_specimen(*pair, step_m) for pair in zip(after - before, speeds, strict=False)]
 
     alarms = shown[len(truth) :]
     likeness = [_likeness(alarm, defects) for alarm in alarms]
@@ -110,7 +110,7 @@ def _cut(recording: Recording, settings: Settings, places: pd.DataFrame) -> tupl
     return signals, speeds
 
 
-def _excerpt(signal: Floats, speed_mps: float, step_m: float) -> Excerpt:
+def _specimen(signal: Floats, speed_mps: float, step_m: float) -> Specimen:
     middle, half = len(signal) // 2, round(_SHOWN_M / step_m)
     shown = slice(middle - half, middle + half + 1)
     raw = np.ma.masked_invalid(signal)
@@ -122,10 +122,10 @@ def _excerpt(signal: Floats, speed_mps: float, step_m: float) -> Excerpt:
     spectra = np.abs(fft.rfft([raw[shown] * taper, filtered[shown] * taper])) * 2 / taper.sum()
     frequency = fft.rfftfreq(len(taper), step_m) * (speed_mps if speed_mps > 0 else 1)
     offset_m = np.arange(-half, half + 1) * step_m
-    return Excerpt(offset_m, raw[shown], filtered[shown], frequency, *spectra)
+    return Specimen(offset_m, raw[shown], filtered[shown], frequency, *spectra)
 
 
-def _likeness(alarm: Excerpt, defects: list[Excerpt]) -> Floats:
+def _likeness(alarm: Specimen, defects: list[Specimen]) -> Floats:
     """Each defect's best correlation with the alarm's middle, both filtered, within a metre.
 
     It compares slopes, or the long waves of healthy track would decide the match.

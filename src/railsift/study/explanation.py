@@ -10,6 +10,7 @@ from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
 from railsift.core.profile import Profile
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.learned import Learned, feature_names
@@ -17,7 +18,7 @@ from railsift.detectors.learned.windows import Windows
 from railsift.detectors.matched.bank import template_shapes
 from railsift.detectors.matched.detector import ratios_at
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Progress, quietly, survey
+from railsift.pipeline.survey import survey
 from railsift.pipeline.training import healthy_rows
 from railsift.study import runs
 from railsift.study.metrics import TOLERANCE_M
@@ -79,7 +80,7 @@ def explain(
         raise RailsiftError(f"Ask for 0 to {MOST_EVENTS} events to be explained.")
     if settings.learns:
         require("study", "shap")
-    (model,) = runs.trained([detector], recording, progress)
+    (model,) = runs.as_models([detector], recording, progress)
     done = survey(recording, settings, model.detector, progress)
     listed, maxima = runs.events_of(done, model), runs.maxima(done)
     listed = listed[listed["kind"] != "corrugation"].sort_values("peak", ascending=False)
@@ -97,7 +98,7 @@ def explain(
         progress("Explaining", len(causes) / len(places))
         place, base = places[number], np.nan
         channel, slack = int(place["channel"]), done.scanner.samples(_SLACK_M)
-        near = model.detector.read(profile).score[channel, halo[0] - slack : halo[0] + slack + 1]
+        near = model.detector.respond(profile).score[channel, halo[0] - slack : halo[0] + slack + 1]
         centre = halo[0] - slack + int(np.nanargmax(near))
         if learner:
             base, parts = _features(learner, background, profile, channel, centre)

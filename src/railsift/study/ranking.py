@@ -7,14 +7,14 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.learned import feature_names, reach_m
 from railsift.detectors.learned.windows import Windows
-from railsift.pipeline.passes import Progress, quietly
 from railsift.pipeline.training import healthy_rows
 from railsift.simulation import Injection, inject
-from railsift.simulation.survey import survey as metre_by_metre
+from railsift.simulation.metres import metre_by_metre
 from railsift.study import runs
 
 ALIKE = 0.95

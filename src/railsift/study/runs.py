@@ -10,16 +10,19 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
+from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
 from railsift.detectors.learned.windows import feature_names, window_samples
+from railsift.pipeline.candidates import best_wheel
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Progress, Survey, tiles_of, watched
-from railsift.pipeline.training import Suspects, suspects_m, train_and_survey
+from railsift.pipeline.passes import tiles_of
+from railsift.pipeline.survey import Survey
+from railsift.pipeline.training import Suspects, suspects_m, trained
 from railsift.simulation import Injection, Scenario, simulate
+from railsift.simulation.metres import Metres
 from railsift.simulation.pulses import wheels_behind_m
-from railsift.simulation.survey import Survey as Metres
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`: does the work on each job, anywhere, and yields the outcomes in order."""
@@ -33,7 +36,7 @@ def simulated_pair(km: float, seed: int = 0) -> tuple[Recording, Recording]:
 
 def held(recording: Recording, progress: Progress) -> Recording:
     """The same run in memory, since a study reads it many times. It can be pickled."""
-    packets = tuple(watched(recording, f"Reading {recording.name}", progress).packets())
+    packets = tuple(with_progress(recording, f"Reading {recording.name}", progress).packets())
     return replace(recording, packets=partial(iter, packets))
 
 
@@ -44,14 +47,13 @@ def check_study(runs: Sequence[Recording], detectors: Iterable[Model | Settings]
     quantity = runs[0].quantity
     for own in detectors:
         if isinstance(own, Model):
-            if own.quantity != quantity:
-                raise RailsiftError(f"{runs[0].name} holds {quantity}; give a model of {quantity}.")
+            own.check_suits(runs[0])
         elif own.learns:
             feature_names(own)
             window_samples(own, own.step_m(quantity))
 
 
-def trained(
+def as_models(
     detectors: Iterable[Model | Settings], training: Recording, progress: Progress
 ) -> Iterator[Model]:
     """Each as a model. The learners share one screening of the run."""
@@ -61,7 +63,7 @@ def trained(
             if own.learns and own.screen and own.min_speed_kmh not in screenings:
                 screenings[own.min_speed_kmh] = suspects_m(training, own, progress)
             suspects = [screenings.get(own.min_speed_kmh, [])]
-            own = train_and_survey([training], own, progress, suspects)[0]
+            own = trained([training], own, progress, suspects)
         yield own
 
 
@@ -82,24 +84,19 @@ def within(position_m: Any, injection: Injection) -> Any:
     return (position_m >= low_m) & (position_m <= high_m)
 
 
-def rail_km(done: Survey) -> float:
-    samples = sum(int(sighting.samples_by_wheels[1:].sum()) for sighting in done.sightings)
-    return samples * done.scanner.step_m / 1000
-
-
 def maxima(done: Survey) -> pd.DataFrame:
     """Every local maximum of the score, with the wheel that scored most and where it then was."""
-    wheelset, step_m, tables = done.scanner.wheelset, done.scanner.step_m, []
-    for rail, wheels in enumerate(wheelset.rails):
-        found = np.concatenate([sighting.candidates[rail] for sighting in done.sightings])
-        best = np.array(wheels)[np.nan_to_num(found["wheel_scores"], nan=-np.inf).argmax(axis=1)]
+    arrangement, step_m, tables = done.scanner.arrangement, done.scanner.step_m, []
+    for rail, wheels in enumerate(arrangement.rails):
+        found = done.candidates(rail)
+        best = np.array(wheels)[best_wheel(found)]
         columns = {
             "position_m": done.recording.direction * found["index"] * step_m,
-            "rail": wheelset.side(rail),
+            "rail": arrangement.side(rail),
             "score": found["score"].astype(float),
             "peak": found["peak"],
             "channel": best,
-            "sample": found["index"] + np.array(wheelset.behind)[best],
+            "sample": found["index"] + np.array(arrangement.behind)[best],
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
@@ -107,7 +104,7 @@ def maxima(done: Survey) -> pd.DataFrame:
 
 def events_of(done: Survey, model: Model) -> pd.DataFrame:
     """What `detect` would list, as far as scoring needs it."""
-    events = merged(done.scanner, model, done.sightings, direction=done.recording.direction)[0]
+    events = merged(done, model, direction=done.recording.direction)[0]
     columns = ["position_m", "rail", "kind", "extent_m", "peak", "score"]
     rows = [[getattr(event, name) for name in columns] for event in events]
     return pd.DataFrame(rows, columns=columns)

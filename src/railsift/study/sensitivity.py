@@ -10,10 +10,11 @@ import pandas as pd
 
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import Progress, quietly, survey
+from railsift.pipeline.survey import survey
 from railsift.simulation import Injector
 from railsift.simulation.streams import stream
 from railsift.study import runs
@@ -100,7 +101,7 @@ def campaign(
     injection, plan, waveforms = planned(recording, design, waveforms)
     training = runs.held(training, progress) if training else recording
     models: dict[str, Model] = {}
-    for model in runs.trained(detectors, training, progress):
+    for model in runs.as_models(detectors, training, progress):
         name = runs.label(model.settings)
         models[name + f" ({len(models) + 1})" * (name in models)] = model
 
@@ -109,7 +110,7 @@ def campaign(
         done = survey(recording, model.settings, model.detector, progress)
         maxima = runs.maxima(done)
         untouched[name] = maxima[runs.within(maxima["position_m"], injection)]
-        km = min(km, runs.rail_km(done) * len(untouched[name]) / len(maxima))
+        km = min(km, done.rail_km * len(untouched[name]) / len(maxima))
     allowed = int(design.false_alarms_per_100km * km / 100)
     events = allowed if design.events is None else design.events
     background = {name: np.sort(own["score"])[::-1] for name, own in untouched.items()}

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from railsift.core.recording import KMH_PER_MPS, Quantity
-from railsift.dsp.odometry import join_packets
+from railsift.core.recording import KMH_PER_MPS, Quantity, join_packets
 from railsift.simulation import Scenario, simulate
 from railsift.simulation.defects import SIZES
 from railsift.simulation.shapes import SHAPES

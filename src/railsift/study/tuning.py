@@ -13,14 +13,15 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.learned.windows import Windows, subset, without_subset
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.passes import Progress, quietly, survey
-from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, train_and_survey
+from railsift.pipeline.survey import survey
+from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, trained
 from railsift.simulation import Injection, inject
 from railsift.study import runs
 from railsift.study.comparison import LEARNERS, figures_of
@@ -154,7 +155,7 @@ def tune(
     table = values.join(pd.DataFrame.from_dict(rows, orient="index"))
     table = table.sort_values(["select_f1", "select_ap"], ascending=False, kind="stable")
 
-    model = train_and_survey([training], chosen[table.index[0]], progress, [suspects])[0]
+    model = trained([training], chosen[table.index[0]], progress, [suspects])
     events = runs.events_of(survey(injected, model.settings, model.detector, progress), model)
     label_free = evaluate(_halves(events, task)[1], _halves(truth, task)[1])
     names = (training.name, validation.name)

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Literal, TypeVar
 
 from railsift.core.errors import RailsiftError
-from railsift.pipeline.passes import Progress
+from railsift.core.progress import Progress
 
 Kind = Literal["run", "comparison", "explanation", "line"]
 Outcome = TypeVar("Outcome")

@@ -10,7 +10,7 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
 from railsift.core.settings import Settings
-from railsift.detectors.contract import Reading
+from railsift.detectors.contract import Response
 from railsift.detectors.learned.forest import Forest
 from railsift.detectors.learned.lof import Lof
 from railsift.detectors.learned.scaling import Scaling
@@ -70,8 +70,8 @@ class Learned:
     def reach_m(self) -> tuple[float, float]:
         return reach_m(self.settings), reach_m(self.settings)
 
-    def read(self, tile: Profile) -> Reading:
-        return Reading(self.score(tile), tile.values)
+    def respond(self, tile: Profile) -> Response:
+        return Response(self.score(tile), tile.values)
 
     def describe(self, windows: Windows, channel: int) -> tuple[Floats, Mask]:
         return windows.describe(channel)

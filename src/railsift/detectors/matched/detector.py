@@ -7,21 +7,15 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.profile import Profile
-from railsift.detectors.contract import Reading, Turns
+from railsift.detectors.contract import Response, Turns
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_ratios
+from railsift.detectors.matched.dynamic import faded_dynamic
 from railsift.detectors.matched.flats import discount_flat
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.detectors.matched.repeats import without_repeats
 from railsift.detectors.matched.size import size_score
 from railsift.detectors.matched.whitening import whiten
-from railsift.dsp.bandpass import high_pass
-from railsift.dsp.peaks import runs
 
-_LOW_PER_M = 0.2
-_TAPER_M = 1.0
-_GUARD_M = 1.5
-_SHORTEST_M = 10.0
-"""Between two gaps closer than this there is too little track to learn the background from."""
 _BANK_OFFSET_M = 6.4
 """Staggers the bank's blocks against the others, which keeps the reach ahead under 100 m."""
 
@@ -29,12 +23,12 @@ _BANK_OFFSET_M = 6.4
 class Matched:
     reach_m = (570.0, 96.0)
 
-    def read(self, tile: Profile) -> Reading:
+    def respond(self, tile: Profile) -> Response:
         whole = _whole_blocks(tile)
         inside = slice(tile.start - whole.start, tile.stop - whole.start)
-        wheels = (_read_wheel(whole, channel) for channel in range(len(whole.values)))
+        wheels = (_respond_on_wheel(whole, channel) for channel in range(len(whole.values)))
         scores, values, turns = zip(*wheels, strict=True)
-        return Reading(np.stack(scores)[:, inside], np.stack(values)[:, inside], turns)
+        return Response(np.stack(scores)[:, inside], np.stack(values)[:, inside], turns)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {}
@@ -62,17 +56,12 @@ def _banked(step_m: float) -> slice:
 
 def _whitened(tile: Profile, channel: int) -> tuple[Floats, Floats, Mask, Floats, Turns]:
     """The signal less its repeats, that whitened, where both hold, a flat's blows, the turns."""
-    values, valid, step_m = tile.values[channel], tile.valid[channel], tile.step_m
-    weight, assessed = _tapered(valid, step_m)
-    masked = np.where(valid, values, np.float32(np.nan))
-    dynamic = high_pass(masked, start=tile.start, step_m=step_m, low_per_m=_LOW_PER_M)
-    dynamic[~valid] = 0
-    dynamic *= weight
-    rest, blows, turns = without_repeats(dynamic, weight, step_m)
-    return rest, whiten(rest, weight, tile.spacing_m, step_m), assessed, blows, turns
+    dynamic, weight, assessed = faded_dynamic(tile, channel)
+    rest, blows, turns = without_repeats(dynamic, weight, tile.step_m)
+    return rest, whiten(rest, weight, tile.spacing_m, tile.step_m), assessed, blows, turns
 
 
-def _read_wheel(tile: Profile, channel: int) -> tuple[Floats, Floats, Turns]:
+def _respond_on_wheel(tile: Profile, channel: int) -> tuple[Floats, Floats, Turns]:
     rest, white, assessed, blows, turns = _whitened(tile, channel)
     values, step_m, banked = tile.values[channel], tile.step_m, _banked(tile.step_m)
     score = np.empty(len(values), np.float32)
@@ -83,16 +72,3 @@ def _read_wheel(tile: Profile, channel: int) -> tuple[Floats, Floats, Turns]:
     score[~assessed] = np.nan
     score = discount_flat(score, turns, step_m)
     return score, values - blows, turns
-
-
-def _tapered(valid: Mask, step_m: float) -> tuple[Floats, Mask]:
-    """Weights that fade the signal out towards each gap, and the samples clear of that fade."""
-    taper, guard = round(_TAPER_M / step_m), round(_GUARD_M / step_m)
-    ramp = np.sin(np.pi / 2 * (np.arange(taper) + 0.5) / taper) ** 2
-    weight, assessed = np.zeros(len(valid), np.float32), np.zeros(len(valid), bool)
-    for start, stop in runs(valid):
-        if (stop - start) * step_m >= _SHORTEST_M:
-            weight[start:stop] = 1
-            weight[start : start + taper], weight[stop - taper : stop] = ramp, ramp[::-1]
-            assessed[start + guard : stop - guard] = True
-    return weight, assessed

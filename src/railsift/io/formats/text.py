@@ -49,7 +49,7 @@ def open_source(path: Path) -> Source:
     return Source(str(path), format, columns, blocks, estimated=True)
 
 
-def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Body"]:
+def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "TextBody"]:
     """The columns of a text of `size` bytes that begins with `head`, and how to parse its rows."""
     raw = head.splitlines(keepends=True)[:HEAD_ROWS]
     lines = [line.decode(errors="replace") for line in raw]
@@ -64,7 +64,7 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Bo
     line_bytes = max(sum(map(len, raw[layout.body :])) / max(len(raw) - layout.body, 1), 1)
     columns = layout_columns(name, layout, round((size - header_bytes) / line_bytes), clock)
     widths = [len(row) for row in dialect.rows[layout.body :]]
-    return columns, Body(
+    return columns, TextBody(
         header_bytes=header_bytes,
         line_bytes=line_bytes,
         separator=dialect.separator,
@@ -130,7 +130,7 @@ def line_end(chunk: bytes, before: int) -> int:
 
 
 @dataclass(frozen=True)
-class Body:
+class TextBody:
     header_bytes: int
     line_bytes: float
     separator: str

@@ -11,15 +11,15 @@ from pydantic_core import to_json
 from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.pipeline.coverage import Coverage, Gap
-from railsift.pipeline.detection import event_table
 from railsift.pipeline.findings import Finding
 from railsift.pipeline.merge import Event, Merger
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import railsift_version
 from railsift.pipeline.quality import Inspector
+from railsift.pipeline.result import event_table
 from railsift.pipeline.scan import Scanner, Sighting
 from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
-from railsift.pipeline.wheels import WheelEvidence, wheel_findings
+from railsift.pipeline.wheels import WheelEvidence, added_up, wheel_findings
 
 Message = dict[str, Any]
 
@@ -38,7 +38,7 @@ class Teller:
         self._direction = recording.direction
         self._merger = Merger(scanner, model, direction=self._direction)
         self._coverage: Coverage | None = None
-        self._evidence: list[WheelEvidence] = []
+        self._evidence: tuple[WheelEvidence, ...] = ()
         self._told: set[tuple[str, str | None]] = set()
         self._told_faults: dict[int, int] = {}
         """By channel, where the last fault that was told began."""
@@ -49,8 +49,6 @@ class Teller:
 
     def start(self, feed: str | None) -> Message:
         recording, model, scanner = self._recording, self._model, self._scanner
-        places = zip(recording.channels, scanner.wheelset.behind, strict=True)
-        extrapolation = model.calibration.extrapolation(model.settings.false_alarms_per_100km)
         return _message(
             "start",
             input=recording.name,
@@ -60,22 +58,17 @@ class Teller:
             false_alarms_per_100km=model.settings.false_alarms_per_100km,
             model_speeds_kmh=model.calibration.speeds_kmh,
             rate_hz=recording.rate_hz,
-            channels=[
-                asdict(channel) | {"behind_m": round(behind * scanner.step_m, 3)}
-                for channel, behind in places
-            ],
-            notes=[*recording.notes, *filter(None, [extrapolation])],
+            channels=scanner.arrangement.described(scanner.step_m),
+            notes=[*recording.notes, *filter(None, [model.extrapolation])],
         )
 
     def feed(self, sighting: Sighting) -> Iterator[Message]:
-        self._coverage = self._coverage or Coverage(self._scanner.wheelset, sighting.start)
+        self._coverage = self._coverage or Coverage(self._scanner.arrangement, sighting.start)
         ended = self._coverage.feed(sighting)
-        if self._evidence:
-            self._evidence = [a + b for a, b in zip(self._evidence, sighting.wheels, strict=True)]
-        self._evidence = self._evidence or list(sighting.wheels)
+        self._evidence = added_up(self._evidence, sighting.wheels)
         lap, before = self._scanner.samples(_POLYGON_EVERY_M), self._run
         self._run += sighting.stop - sighting.start
-        self._rail_assessed += int(sighting.samples_by_wheels[1:].sum())
+        self._rail_assessed += sighting.rail_samples
         messages = [
             *self._events_of(self._merger.feed(sighting)),
             *self._wheels(all_kinds=self._run // lap > before // lap),
@@ -121,11 +114,11 @@ class Teller:
         )
 
     def _totals(self) -> Message:
-        km = self._scanner.step_m / 1000
+        km, rails = self._scanner.step_m / 1000, len(self._scanner.arrangement.rails)
         return {
             "scanned_to_m": None if self._reached is None else self._position_m(self._reached),
             "km": round(self._run * km, 4),
-            "km_assessed": round(self._rail_assessed * km / len(self._scanner.wheelset.rails), 4),
+            "km_assessed": round(self._rail_assessed * km / rails, 4),
             "no_corrugation_search_m": round(float(self._merger.unjudged_m)),
             "events": self._events,
         }

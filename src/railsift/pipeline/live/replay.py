@@ -8,8 +8,8 @@ from dataclasses import replace
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.core.settings import Settings
+from railsift.pipeline.arrangement import arrange
 from railsift.pipeline.passes import profile_of
-from railsift.pipeline.wheelset import arrange
 
 _TICK_S = 0.02
 
@@ -25,10 +25,10 @@ def replay(recording: Recording, *, pace: float = 1.0) -> Recording:
         raise RailsiftError(f"{recording.name} has no time to keep; pass --rate HZ or --pace inf.")
     settings = Settings()
     step_m = settings.step_m(recording.quantity)
-    wheelset = arrange(recording, step_m, lambda: profile_of(recording, settings))
+    arrangement = arrange(recording, step_m, lambda: profile_of(recording, settings))
     channels = tuple(
         replace(channel, behind_m=behind * step_m) if channel.behind_m is None else channel
-        for channel, behind in zip(recording.channels, wheelset.behind, strict=True)
+        for channel, behind in zip(recording.channels, arrangement.behind, strict=True)
     )
     samples_a_s = pace * (recording.rate_hz or 1.0)
 

@@ -14,14 +14,13 @@ from railsift.core.recording import Packet, Recording
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.dsp.odometry import MAX_JUMPS_KM
 from railsift.io.feeds import Feed
-from railsift.pipeline.detection import suited
+from railsift.pipeline.arrangement import arrange
 from railsift.pipeline.live.messages import Message, Teller
 from railsift.pipeline.model import Model
 from railsift.pipeline.passes import longest_core, profile_of
 from railsift.pipeline.quality import Inspector
 from railsift.pipeline.scan import Scanner
 from railsift.pipeline.tiles import tiles
-from railsift.pipeline.wheelset import arrange
 
 _PAST_BLOCK_M = 3.2
 """A tile that ends this far into a block holds all that `matched` needs of the block before."""
@@ -98,13 +97,11 @@ class _Watch:
     def _scanned(self) -> Iterator[Message]:
         source, model, settings = self._source, self._model, self._model.settings
         recording, feed = source.open() if isinstance(source, Feed) else (source, None)
-        suited(model, recording)
+        model.check_suits(recording)
         step_m = settings.step_m(recording.quantity)
-        wheelset = arrange(recording, step_m, lambda: _cannot_measure(recording))
-        scanner, inspector = (
-            Scanner(model.detector, settings, wheelset, step_m),
-            Inspector(recording),
-        )
+        arrangement = arrange(recording, step_m, lambda: _cannot_measure(recording))
+        scanner = Scanner(model.detector, settings, arrangement, recording.quantity)
+        inspector = Inspector(recording)
         self._teller = teller = Teller(recording, model, scanner, inspector)
         yield teller.start(feed)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from railsift.core.wording import counted
 from railsift.report.study.document import Folder, Section, interval, legend, panels, publish, title
 from railsift.study.sensitivity import Campaign
 
@@ -18,7 +19,7 @@ _COLUMNS = 3
 def save_campaign(result: Campaign, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
     texts = {
         "all": f"{result.design.count:,} injections into {result.rail_km:,.2f} km of rail, in "
-        f"{result.rounds} round{'s' * (result.rounds > 1)}. A size is the waveform's peak. Each "
+        f"{counted(result.rounds, 'round')}. A size is the waveform's peak. Each "
         f"detector's threshold gives {result.events} events on the untouched run, and an "
         "injection at one of those counts neither way. Sizes come from a logistic fit, and are "
         "n/a outside the sizes tried. Bands and intervals are 95%, for this run's background.",

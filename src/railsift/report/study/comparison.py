@@ -82,7 +82,7 @@ def save_comparison(result: Comparison, folder: Folder, *, inputs: Iterable[Path
                 ("false_alarms", signals.false_alarms(result)),
             )
         )
-    sweeps = pd.concat({name: own.sweep for name, own in result.traces.items()}, names=["name"])
+    sweeps = pd.concat({name: own.sweep for name, own in result.scorings.items()}, names=["name"])
     tables = {
         "comparison.csv": result.summary,
         "seeds.csv": result.table,

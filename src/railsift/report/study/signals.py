@@ -72,16 +72,16 @@ def false_alarms(result: Comparison) -> "Figure":
     figure, table = panels(len(pairs), 4, 1.5)
     for row, pair, alarm in zip(table, pairs, exhibits.alarms, strict=False):
         twin = pair["injection"]
-        for excerpt, colour, label in (
+        for specimen, colour, label in (
             (exhibits.injected[twin], GREY, "run with the injection"),
             (exhibits.defects[twin], BLUE, "the injection alone"),
             (alarm, ORANGE, "false alarm"),
         ):
             style = {"color": colour, "lw": 0.9, "label": label}
-            row[0].plot(excerpt.offset_m, excerpt.raw, **style)
-            row[1].plot(excerpt.offset_m, excerpt.filtered, **style)
-            row[2].plot(excerpt.frequency, excerpt.raw_spectrum, **style)
-            row[3].plot(excerpt.frequency, excerpt.filtered_spectrum, **style)
+            row[0].plot(specimen.offset_m, specimen.raw, **style)
+            row[1].plot(specimen.offset_m, specimen.filtered, **style)
+            row[2].plot(specimen.frequency, specimen.raw_spectrum, **style)
+            row[3].plot(specimen.frequency, specimen.filtered_spectrum, **style)
         row[0].set_ylabel(f"{pair['position_m']:,.0f} m\n{result.unit}")
         for axes in row[2:]:
             axes.set_xlim(0, min(3 * FILTER_HZ, alarm.frequency[-1]))

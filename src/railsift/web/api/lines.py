@@ -13,10 +13,10 @@ from pydantic import Field
 
 from railsift import line
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress
 from railsift.core.severity_limits import SEVERITIES
 from railsift.detectors.kinds import KINDS
 from railsift.io import read_fixes
-from railsift.pipeline.passes import Progress
 from railsift.report.exports import FORMATS, Flight, export, export_notes
 from railsift.web.api.exchange import Body, Here, answer, download
 from railsift.web.api.runs import Run

@@ -9,12 +9,11 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import Rail, Recording
+from railsift.core.progress import Progress
+from railsift.core.recording import MAX_BEHIND_M, Rail, Recording
 from railsift.core.settings import Settings
 from railsift.io import info, read
-from railsift.io.limits import MAX_BEHIND_M
 from railsift.pipeline.model import load_model
-from railsift.pipeline.passes import Progress
 from railsift.pipeline.review import Review
 from railsift.report import RESULT_FILES, save
 from railsift.report.payload import described
@@ -27,7 +26,7 @@ Metres = Annotated[float, Query(allow_inf_nan=False)]
 _MODEL_FILE = "model.railsift"
 
 
-class Wheel(Body):
+class WheelPlace(Body):
     """What is left out stays as the file or its setup has it."""
 
     rail: Rail = "unknown"
@@ -44,7 +43,7 @@ class Reading(Body):
     distance: str | None = None
     rate_hz: float | None = None
     setup: str | None = None
-    wheels: dict[str, Wheel] = Field(default_factory=dict)
+    wheels: dict[str, WheelPlace] = Field(default_factory=dict)
 
     def keywords(self, folder: Folder) -> dict[str, Any]:
         files = {"source": folder.path(self.path), "setup": self.setup and folder.path(self.setup)}
@@ -59,7 +58,7 @@ class Reading(Body):
         return replace(run, channels=tuple(channels))
 
 
-class Order(Body):
+class Scan(Body):
     reading: Reading
     model: str | None = None
     changes: dict[str, Any] = Field(default_factory=dict)
@@ -83,14 +82,14 @@ def describe(here: Here, reading: Reading) -> Response:
 
 
 @router.post("/runs")
-def start(here: Here, order: Order) -> Response:
+def start(here: Here, scan: Scan) -> Response:
     """All that is quickly checked is checked here, so that the form can show it."""
-    recording = order.reading.recording(here.folder)
-    model = load_model(here.folder.path(order.model)) if order.model else None
-    (model or Settings()).changed(order.changes)
+    recording = scan.reading.recording(here.folder)
+    model = load_model(here.folder.path(scan.model)) if scan.model else None
+    (model or Settings()).changed(scan.changes)
 
     def work(progress: Progress) -> Review:
-        return Run(order.reading, recording, model, progress=progress, **order.changes)
+        return Run(scan.reading, recording, model, progress=progress, **scan.changes)
 
     return answer(here.jobs.start("run", recording.name, work))
 
@@ -110,7 +109,7 @@ def zoom(
     end_m: Metres,
     columns: Annotated[int, Query(ge=1, le=8000)] = 1200,
 ) -> Response:
-    return answer(here.jobs.outcome(job, Review).track.zoom(start_m, end_m, columns))
+    return answer(here.jobs.outcome(job, Review).zoom.between(start_m, end_m, columns))
 
 
 @router.get("/runs/{job}/events/{row}")

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 
 from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
-from railsift.pipeline.passes import Progress
+from railsift.core.progress import Progress
 from railsift.pipeline.review import Review
 from railsift.report.study import save_comparison
 from railsift.simulation import Injection

@@ -12,7 +12,7 @@ from railsift.dsp.odometry import locate
 
 
 @dataclass(frozen=True)
-class Survey:
+class Metres:
     """One value for each metre that the leading axle travels from `start_m` on."""
 
     start_m: int
@@ -26,7 +26,7 @@ class Survey:
         return int(np.clip(travel_m - self.start_m, 0, len(self.samples) - 1))
 
 
-def survey(recording: Recording) -> Survey:
+def metre_by_metre(recording: Recording) -> Metres:
     parts, furthest_m = [], -np.inf
     for located in locate(recording):
         # A sample with no position, or behind the furthest one, spoils the metre last reached.
@@ -58,4 +58,4 @@ def survey(recording: Recording) -> Survey:
     speed_mps[seen] = np.add.reduceat(speed_sums, firsts) / samples[seen]
     sound = np.zeros((len(recording.channels), len(samples)), bool)
     sound[:, seen] = (np.maximum.reduceat(highs, firsts) > np.minimum.reduceat(lows, firsts)).T
-    return Survey(int(metres[0]), speed_mps, samples, sound)
+    return Metres(int(metres[0]), speed_mps, samples, sound)

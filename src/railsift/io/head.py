@@ -21,7 +21,7 @@ _SPACING_M = (1e-4, 2.0)
 
 
 @dataclass(frozen=True)
-class Survey:
+class Head:
     rate_hz: float | None
     falling: bool | None
     """None if there is no distance, or it does not move."""
@@ -30,7 +30,7 @@ class Survey:
     notes: tuple[str, ...]
 
 
-def survey(name: str, plan: Plan, packets: Iterator[Packet]) -> Survey:
+def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
     """Read until every axis has shown values and the distance has moved, or to the end."""
     picks: dict[Axis, Pick | Clock | None]
     picks = {"time": plan.time, "speed": plan.speed, "distance": plan.distance}
@@ -63,7 +63,7 @@ def survey(name: str, plan: Plan, packets: Iterator[Packet]) -> Survey:
     notes = _check_distance(name, plan, travel, rate_hz)
     moved_m = travel.moved_m()
     falling = moved_m < 0 if moved_m else None
-    return Survey(rate_hz, falling, starts.get("time"), starts.get("distance"), notes)
+    return Head(rate_hz, falling, starts.get("time"), starts.get("distance"), notes)
 
 
 def measured_rate_hz(time_s: Floats) -> float | None:

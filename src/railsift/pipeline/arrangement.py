@@ -1,17 +1,17 @@
 """Which wheels ride which rail, and how far behind the leading axle."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
-from railsift.core.recording import Channel, Rail, Recording
+from railsift.core.recording import MAX_BEHIND_M, Channel, Rail, Recording
 from railsift.pipeline.tiles import tiles
 
-MAX_BEHIND_M = 1000.0
 _FRAME_M = 204.8
 _LONGEST_MEASURED_M = 60.0
 _FEWEST_FRAMES, _MOST_FRAMES = 4, 100
@@ -20,13 +20,24 @@ _CLEAR_PEAK = 8.0
 
 
 @dataclass(frozen=True)
-class Wheelset:
+class Arrangement:
     channels: tuple[Channel, ...]
     rails: tuple[tuple[int, ...], ...]
     """The channels on each rail. A channel whose rail is unknown stands alone."""
     behind: tuple[int, ...]
     """Each channel's offset in grid samples."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def most_on_a_rail(self) -> int:
+        return max(map(len, self.rails))
+
+    def described(self, step_m: float) -> list[dict[str, Any]]:
+        """Each channel with the offset that was used."""
+        return [
+            asdict(channel) | {"behind_m": round(behind * step_m, 3)}
+            for channel, behind in zip(self.channels, self.behind, strict=True)
+        ]
 
     def side(self, rail: int) -> Rail:
         return self.channels[self.rails[rail][0]].rail
@@ -37,7 +48,7 @@ class Wheelset:
 
 def arrange(
     recording: Recording, step_m: float, profile: Callable[[], Iterable[Profile]]
-) -> Wheelset:
+) -> Arrangement:
     """Group the wheels by rail, and measure the offsets that the recording does not state."""
     channels = recording.channels
     groups: dict[object, list[int]] = {}
@@ -65,7 +76,7 @@ def arrange(
             "axle; give each channel's behind_m with --setup."
         )
     behind = tuple(max(round(metres / step_m), 0) for metres in behind_m)
-    return Wheelset(channels, tuple(map(tuple, groups.values())), behind, tuple(notes))
+    return Arrangement(channels, tuple(map(tuple, groups.values())), behind, tuple(notes))
 
 
 def _lag_m(

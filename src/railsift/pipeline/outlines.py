@@ -12,7 +12,7 @@ _MOST_OVERVIEW_VALUES = 200_000
 
 
 @dataclass(frozen=True)
-class Band:
+class Outline:
     """Column `i` is centred on `start_m + i * step_m`. NaN marks a column with no valid sample."""
 
     start_m: float
@@ -22,11 +22,11 @@ class Band:
     high: Floats | None = None
     """None where each column holds one value."""
 
-    def coarser(self, factor: int) -> "Band":
+    def coarser(self, factor: int) -> "Outline":
         if factor == 1 or len(self.low) == 0:
             return self
         firsts = np.arange(0, len(self.low), factor)
-        return Band(
+        return Outline(
             self.start_m + self.step_m * (factor - 1) / 2,
             self.step_m * factor,
             np.fmin.reduceat(self.low, firsts),
@@ -35,26 +35,28 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Strips:
+class Outlines:
     """All that is drawn of some track."""
 
-    channels: list[Band]
-    speed_kmh: Band
-    score: Band
+    channels: list[Outline]
+    speed_kmh: Outline
+    score: Outline
     """The highest local maximum of the score in each column."""
 
 
-def whole_run(overview: pd.DataFrame, behind_m: dict[str, float], *, falling: bool) -> Strips:
+def whole_run(overview: pd.DataFrame, behind_m: dict[str, float], *, direction: int) -> Outlines:
     """A result's overview, with each wheel moved to where it was on the track."""
-    direction, first_m = -1 if falling else 1, float(overview["position_m"].iloc[0])
+    first_m = float(overview["position_m"].iloc[0])
     factor = -(-overview.size // _MOST_OVERVIEW_VALUES)
 
-    def band(*columns: str, behind_m: float = 0.0) -> Band:
+    def outline(*columns: str, behind_m: float = 0.0) -> Outline:
         rows = (overview[column].to_numpy(np.float32) for column in columns)
-        return Band(first_m - direction * behind_m, direction * OVERVIEW_M, *rows).coarser(factor)
+        return Outline(first_m - direction * behind_m, direction * OVERVIEW_M, *rows).coarser(
+            factor
+        )
 
-    return Strips(
-        [band(f"low {name}", f"high {name}", behind_m=own) for name, own in behind_m.items()],
-        band("speed_kmh"),
-        band("score"),
+    return Outlines(
+        [outline(f"low {name}", f"high {name}", behind_m=own) for name, own in behind_m.items()],
+        outline("speed_kmh"),
+        outline("score"),
     )

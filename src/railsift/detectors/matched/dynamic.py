@@ -1,0 +1,37 @@
+"""The first stage: a wheel's signal without its static load, faded out towards each gap."""
+
+import numpy as np
+
+from railsift.core.arrays import Floats, Mask
+from railsift.core.profile import Profile
+from railsift.dsp.bandpass import high_pass
+from railsift.dsp.peaks import true_spans
+
+_LOW_PER_M = 0.2
+_TAPER_M = 1.0
+_GUARD_M = 1.5
+_SHORTEST_M = 10.0
+"""Between two gaps closer than this there is too little track to learn the background from."""
+
+
+def faded_dynamic(tile: Profile, channel: int) -> tuple[Floats, Floats, Mask]:
+    """The signal, the weights that it was faded by, and the samples clear of that fade."""
+    valid = tile.valid[channel]
+    weight, clear = _tapered(valid, tile.step_m)
+    masked = np.where(valid, tile.values[channel], np.float32(np.nan))
+    dynamic = high_pass(masked, start=tile.start, step_m=tile.step_m, low_per_m=_LOW_PER_M)
+    dynamic[~valid] = 0
+    dynamic *= weight
+    return dynamic, weight, clear
+
+
+def _tapered(valid: Mask, step_m: float) -> tuple[Floats, Mask]:
+    taper, guard = round(_TAPER_M / step_m), round(_GUARD_M / step_m)
+    ramp = np.sin(np.pi / 2 * (np.arange(taper) + 0.5) / taper) ** 2
+    weight, clear = np.zeros(len(valid), np.float32), np.zeros(len(valid), bool)
+    for start, stop in true_spans(valid):
+        if (stop - start) * step_m >= _SHORTEST_M:
+            weight[start:stop] = 1
+            weight[start : start + taper], weight[stop - taper : stop] = ramp, ramp[::-1]
+            clear[start + guard : stop - guard] = True
+    return weight, clear

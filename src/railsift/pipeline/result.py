@@ -1,0 +1,210 @@
+"""What a survey shows at a model's threshold: events, gaps, findings and their summary."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, fields
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from railsift.core.arrays import Floats
+from railsift.core.recording import KMH_PER_MPS, Quantity
+from railsift.core.settings import Settings
+from railsift.pipeline.coverage import Gap, channel_gaps, unseen_spans
+from railsift.pipeline.evidence import Excerpt, worst_excerpts
+from railsift.pipeline.findings import Finding
+from railsift.pipeline.merge import Event, Merger, merged
+from railsift.pipeline.model import Model
+from railsift.pipeline.provenance import Origin, railsift_version
+from railsift.pipeline.scan import OVERVIEW_M
+from railsift.pipeline.sensors import blind_finding, sensor_findings
+from railsift.pipeline.survey import Survey
+from railsift.pipeline.wheels import added_up, wheel_findings
+
+_DECIMALS = {
+    "position_m": 3,
+    "peak": 2,
+    "extent_m": 2,
+    "speed_kmh": 1,
+    "score": 4,
+    "force_kn": 1,
+    "load_ratio": 2,
+    "unloading": 2,
+    "kind_confidence": 2,
+    "wavelength_m": 4,
+    "level_rms": 3,
+    "level_db": 1,
+}
+_SPEED_MARGIN = 1.25
+_SHORT_M = 3000.0
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The contents of summary.json."""
+
+    input: Origin
+    railsift_version: str
+    quantity: Quantity
+    unit: str
+    channels: list[dict[str, Any]]
+    settings: Settings
+    trained_on: tuple[Origin, ...]
+    start_m: float
+    end_m: float
+    km: float
+    km_assessed: float
+    """The mean over the rails of the track that at least one wheel assessed."""
+    rail_km_assessed: float
+    """The sum over the rails, on which false alarms are counted."""
+    share_assessed: float
+    events: int
+    threshold: float
+    threshold_extrapolated: bool
+    wheel_findings: list[Finding]
+    sensor_findings: list[Finding]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    events: pd.DataFrame
+    """One row for each defect, physically largest first."""
+    not_assessed: pd.DataFrame
+    summary: Summary
+    overview: pd.DataFrame
+    """For every 10 m: position, speed, each channel's lowest and highest value, the top score."""
+    model: Model
+    paths: tuple[Path, ...]
+    excerpts: dict[int, Excerpt]
+    """The signal around the worst events, by their row."""
+
+
+def result_of(done: Survey, model: Model) -> Result:
+    found, merger = merged(done, model, direction=done.recording.direction)
+    events, overview = event_table(found), _overview(done)
+    gaps = channel_gaps(done.sightings, done.scanner.arrangement)
+    return Result(
+        events=events,
+        not_assessed=_gap_table(done, gaps),
+        summary=_summary(done, model, merger, len(events), gaps, overview),
+        overview=overview,
+        model=model,
+        paths=done.recording.paths,
+        excerpts=worst_excerpts(events, done),
+    )
+
+
+def _summary(
+    done: Survey,
+    model: Model,
+    merger: Merger,
+    events: int,
+    gaps: list[list[Gap]],
+    overview: pd.DataFrame,
+) -> Summary:
+    recording, arrangement, step_m = done.recording, done.scanner.arrangement, done.scanner.step_m
+    run_km = len(done.span) * step_m / 1000
+    unseen = [unseen_spans([gaps[wheel] for wheel in wheels]) for wheels in arrangement.rails]
+    rail_km = len(unseen) * run_km - sum(b - a for own in unseen for a, b in own) * step_m / 1000
+    wheels = reduce(added_up, (sighting.wheels for sighting in done.sightings))
+    speed_mps = float(overview["speed_kmh"].median()) / KMH_PER_MPS
+    return Summary(
+        input=done.origin,
+        railsift_version=railsift_version(),
+        quantity=recording.quantity,
+        unit=recording.unit,
+        channels=arrangement.described(step_m),
+        settings=model.settings,
+        trained_on=model.trained_on,
+        start_m=round(recording.direction * done.span.start * step_m, 3),
+        end_m=round(recording.direction * done.span.stop * step_m, 3),
+        km=round(run_km, 4),
+        km_assessed=round(rail_km / len(unseen), 4),
+        rail_km_assessed=round(rail_km, 4),
+        share_assessed=round(rail_km / len(unseen) / run_km, 6),
+        events=events,
+        threshold=model.threshold(arrangement.most_on_a_rail),
+        threshold_extrapolated=model.extrapolation is not None,
+        wheel_findings=[
+            finding
+            for channel, own in zip(recording.channels, wheels, strict=False)
+            for finding in wheel_findings(channel.name, own, recording.unit, recording.direction)
+        ],
+        sensor_findings=[
+            *sensor_findings(done, gaps, merger.simultaneous_m),
+            blind_finding(done, model, speed_mps),
+        ],
+        notes=[
+            *recording.notes,
+            *arrangement.notes,
+            *_speed_notes(model, overview),
+            *filter(None, [model.extrapolation]),
+            *_corrugation_notes(done, model, merger.unjudged_m),
+        ],
+    )
+
+
+def event_table(events: list[Event]) -> pd.DataFrame:
+    types = {
+        field.name: field.type if field.type in (float, bool) else str for field in fields(Event)
+    }
+    table = pd.DataFrame(map(astuple, events), columns=list(types)).astype(types).round(_DECIMALS)
+    order = ["peak", "position_m", "rail", "channels"]
+    return table.sort_values(order, ascending=[False, True, True, True], ignore_index=True)
+
+
+def _gap_table(done: Survey, gaps: list[list[Gap]]) -> pd.DataFrame:
+    rows = []
+    for channel, own in zip(done.recording.channels, gaps, strict=True):
+        for gap in own:
+            ends_m = gap.ends_m(done.scanner.step_m, done.recording.direction)
+            rows.append((channel.name, channel.rail, *ends_m, gap.cause.reason))
+    table = pd.DataFrame(rows, columns=["channel", "rail", "start_m", "end_m", "reason"])
+    return table.sort_values("start_m", kind="stable", ignore_index=True)
+
+
+def _overview(done: Survey) -> pd.DataFrame:
+    rows: Floats = np.concatenate([sighting.overview for sighting in done.sightings])
+    bins, firsts = np.unique(rows[:, 0].astype(int), return_index=True)  # Tiles can share a bin.
+    lows, highs = np.split(rows[:, 2:], 2, axis=1)
+    columns = {"position_m": done.recording.direction * (bins + 0.5) * OVERVIEW_M}
+    columns["speed_kmh"] = rows[firsts, 1] * KMH_PER_MPS
+    for index, channel in enumerate(done.recording.channels):
+        columns[f"low {channel.name}"] = np.fmin.reduceat(lows[:, index], firsts)
+        columns[f"high {channel.name}"] = np.fmax.reduceat(highs[:, index], firsts)
+    columns["score"] = np.full(len(bins), np.nan, np.float32)
+    for found in (rail for sighting in done.sightings for rail in sighting.candidates):
+        own = found["index"] // done.scanner.samples(OVERVIEW_M) - bins[0]
+        np.fmax.at(columns["score"], np.maximum(own, 0), found["score"])
+    return pd.DataFrame(columns)
+
+
+def _speed_notes(model: Model, overview: pd.DataFrame) -> list[str]:
+    if model.calibration.speeds_kmh is None:
+        return []
+    low, high = model.calibration.speeds_kmh
+    speed = overview["speed_kmh"][overview["score"].notna()]
+    outside = (speed < low / _SPEED_MARGIN) | (speed > high * _SPEED_MARGIN)
+    if outside.mean() <= 0.01:
+        return []
+    return [
+        f"{outside.mean():.0%} of the run is far outside the model's {low:.0f} to {high:.0f} km/h, "
+        "so there it may miss defects or raise false ones; train on a run at these speeds."
+    ]
+
+
+def _corrugation_notes(done: Survey, model: Model, unjudged_m: float) -> Iterator[str]:
+    short = len(done.span) * done.scanner.step_m < _SHORT_M
+    if short and model.calibration.usual_levels_db and model.trained_on == (done.origin,):
+        yield (
+            "Corrugation is judged against this run's own quietest quarter, so it goes unseen if "
+            "nearly all of the run has it; a model of a longer run does not have that limit."
+        )
+    if unjudged_m:
+        yield (
+            f"{unjudged_m:,.0f} m of rail were searched for short defects but not for "
+            "corrugation: too little track was run at their speed to know its usual roughness."
+        )
