@@ -91,8 +91,10 @@ def test_a_score_is_the_same_to_the_bit_in_any_tile(detector, features, start, s
     model, whole = fitted(detector, features), profile(force(seed=1), start=-3001)
     whole.flags[0, 3500:3540] = Flag.MISSING
     halo = math.ceil(reach_m(model.settings) / STEP_M)
-    part = model.score(whole.between(start - halo, start + size + halo))
-    np.testing.assert_array_equal(part[0, halo:-halo], model.score(whole)[0, start + 3001 :][:size])
+    part = model.respond(whole.between(start - halo, start + size + halo)).score
+    np.testing.assert_array_equal(
+        part[0, halo:-halo], model.respond(whole).score[0, start + 3001 :][:size]
+    )
 
 
 @every_learner
@@ -100,31 +102,31 @@ def test_a_score_is_the_same_to_the_bit_in_any_tile(detector, features, start, s
 def test_only_windows_with_masked_samples_go_unassessed(detector, features, low_pass):
     model, tile = fitted(detector, features), profile([force(2000), force(2000, seed=1)])
     tile.flags[1, 1000:1100] = Flag.MISSING
-    scores = model.score(tile)
+    scores = model.respond(tile).score
     expected = np.ones((2, 2000), bool)
     expected[:, 23 + low_pass : 1978 - low_pass] = False
     expected[1, 978 - low_pass : 1123 + low_pass] = True
     assert scores.dtype == np.float32
     np.testing.assert_array_equal(~np.isfinite(scores), expected)
     tile.values[1, 1000:1100] = 1e30
-    np.testing.assert_array_equal(model.score(tile), scores)
+    np.testing.assert_array_equal(model.respond(tile).score, scores)
 
 
 @every_learner
 @pytest.mark.parametrize("samples", [0, 1, 49])
 def test_a_tile_shorter_than_a_window_is_not_assessed(detector, samples):
-    scores = fitted(detector).score(profile(np.full(samples, 80), start=3))
+    scores = fitted(detector).respond(profile(np.full(samples, 80), start=3)).score
     assert scores.shape == (1, samples)
     assert np.isnan(scores).all()
 
 
 @every_learner
 def test_a_huge_impact_outscores_all_healthy_track(detector):
-    healthy, tops = fitted(detector).score(profile(force(seed=1))), []
+    healthy, tops = fitted(detector).respond(profile(force(seed=1))).score, []
     for size in (1e2, 1e4, 1e6, 1e37):
         values = force(seed=1)
         values[4000:4009] += size * np.hanning(9)
-        scores = fitted(detector).score(profile(values))
+        scores = fitted(detector).respond(profile(values)).score
         np.testing.assert_array_equal(np.isfinite(scores), np.isfinite(healthy))
         assert abs(np.nanargmax(scores) - 4004) * STEP_M < 1
         tops.append(np.nanmax(scores))
@@ -140,7 +142,7 @@ def test_flat_and_zero_mean_signals_train_and_score_finitely(detector):
         model = fit(training, detector=detector)
         restored = Learned.from_arrays(model.arrays(), model.settings)
         for tile in tiles:
-            assert np.isfinite(restored.score(tile)[:, 40:-40]).all()
+            assert np.isfinite(restored.respond(tile).score[:, 40:-40]).all()
 
 
 @every_learner
@@ -149,7 +151,7 @@ def test_a_model_survives_its_arrays(detector, tmp_path):
     np.savez(tmp_path / "model.npz", **model.arrays())
     with np.load(tmp_path / "model.npz", allow_pickle=False) as arrays:
         restored = Learned.from_arrays(arrays, model.settings)
-    np.testing.assert_array_equal(restored.score(tile), model.score(tile))
+    np.testing.assert_array_equal(restored.respond(tile).score, model.respond(tile).score)
 
 
 def damaged_copies(array):
@@ -189,7 +191,7 @@ from railsift.detectors.learned import Learned
 values = np.ones((1, 500), np.float32)
 tile = Profile(0, 0.025, values, np.zeros((1, 500), np.uint8), values[0], values[0])
 for name in ("ocsvm", "iforest", "lof"):
-    Learned.from_arrays(np.load(name + ".npz"), Settings(detector=name)).score(tile)
+    Learned.from_arrays(np.load(name + ".npz"), Settings(detector=name)).respond(tile).score
 print([name for name in ("sklearn", "scipy.signal") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"[]"

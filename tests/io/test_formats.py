@@ -66,10 +66,10 @@ def test_what_is_written_reads_back_without_options(written, axes, tmp_path, mak
     path = tmp_path / f"run{written}"
     io.write(replace(io.read(columns), channels=channels, quantity="acceleration"), path)
     before, after = whole(columns), whole(path)
-    assert (after.channels, after.quantity, after.falling) == (
+    assert (after.channels, after.quantity, after.direction) == (
         channels,
         "acceleration",
-        "km" in axes,
+        -1 if "km" in axes else 1,
     )
     np.testing.assert_array_equal(after.values, before.values)
     for axis in ("time_s", "speed_mps", "distance_m"):

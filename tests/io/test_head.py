@@ -45,13 +45,13 @@ def test_kilometres_under_a_header_in_metres(others, refusal, whole):
     ids=["smooth", "stairs", "roll-back first", "a break in the chainage"],
 )
 def test_direction(sign, travel_m):
-    assert io.read(RUN | {"km": 20 + sign * travel_m / 1000}).falling == (sign < 0)
+    assert io.read(RUN | {"km": 20 + sign * travel_m / 1000}).direction == sign
 
 
 def test_direction_is_found_after_a_long_stand():
     stand = np.random.default_rng(0).normal(0, 1e-3, 300_000)
     distance_m = 5000 + np.concatenate([stand, -TRAVEL_M])
-    assert io.read({"distance_m": distance_m, "Q_kN": np.ones(len(distance_m))}).falling
+    assert io.read({"distance_m": distance_m, "Q_kN": np.ones(len(distance_m))}).direction == -1
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_files_out_of_order(files, halves, refusal):
 
 def test_files_out_of_order_by_distance(files, refusal, whole):
     parts = [{"km": km - np.arange(99) * 1e-5, "Q_kN": np.ones(99)} for km in (7.0, 6.999)]
-    assert whole(files(parts)).falling
+    assert whole(files(parts)).direction == -1
     assert "no further on" in refusal(files(parts[::-1]))
 
 

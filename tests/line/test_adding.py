@@ -77,7 +77,7 @@ def test_a_vehicle_that_runs_backwards_keeps_the_rails_apart(tmp_path):
 
 def test_a_falling_distance_channel_is_the_reference(tmp_path):
     packet = replace(samples_of(run(2)), distance_m=51_960 - travel_m(run(2)) / 0.99)
-    add_run(store := tmp_path / "down.line", from_samples(run(2), packet, falling=True))
+    add_run(store := tmp_path / "down.line", from_samples(run(2), packet, direction=-1))
     assert add_run(store, run(0)).new_sites == 0
     site = site_at(store, 50_300)
     assert (site["address"], site["rail"], site["runs_seen"]) == ("50+300", "left", 2)

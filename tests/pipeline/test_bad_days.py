@@ -163,13 +163,12 @@ def test_track_rolled_back_over_is_not_counted_twice():
     assert len(gaps(result, "roll back")) == 1
 
 
-@pytest.mark.parametrize("falling", [False, True])
+@pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("held", [1, 500])
-def test_distance_alone_gives_the_same_defects(falling, held):
+def test_distance_alone_gives_the_same_defects(sign, held):
     metres = np.repeat(travel_m(four_squats())[::held], held)[: four_squats().samples].round(2)
-    sign = -1 if falling else 1
     packet = Packet(samples_of(four_squats()).values, distance_m=50_000 + sign * metres)
-    result = detect(packet, rate_hz=None, falling=falling)
+    result = detect(packet, rate_hz=None, direction=sign)
     assert sorted(sign * (result.events["position_m"] - 50_000)) == pytest.approx(PLACES_M, abs=0.5)
     assert result.events["speed_kmh"].isna().all()
     assert (result.not_assessed["start_m"] < result.not_assessed["end_m"]).all()

@@ -106,7 +106,9 @@ def test_a_distance_channel_gives_the_positions_and_the_span(whole, falling):
     distance_m = 9000 - TRAVEL_M if falling else 5000 + TRAVEL_M
     packet = Packet(steady().values, distance_m=distance_m)
     settings = Injection(count=9, start_m=6000, end_m=7000)
-    recording, truth = inject(recording_of(packet, falling=falling), settings=settings)
+    recording, truth = inject(
+        recording_of(packet, direction=-1 if falling else 1), settings=settings
+    )
     assert truth.position_m.between(6000, 7000).all()
     result = whole(recording)
     assert result.time_s is None

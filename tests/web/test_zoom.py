@@ -20,7 +20,7 @@ def review(request):
     packet = samples_of(run)
     packet.values[0, rows_between(run, 700, 800)] = np.nan
     packet = replace(packet, distance_m=5000 + request.param * travel_m(run))
-    return Review(from_samples(run, packet, falling=request.param < 0))
+    return Review(from_samples(run, packet, direction=request.param))
 
 
 def on_the_track(review, wheel):
@@ -29,7 +29,7 @@ def on_the_track(review, wheel):
     values = np.concatenate([np.where(b.valid[wheel], b.values[wheel], np.nan) for b in blocks])
     travel = (blocks[0].start + np.arange(len(values))) * blocks[0].step_m
     travel -= review.recording.channels[wheel].behind_m
-    return (-travel if review.recording.falling else travel), values
+    return review.recording.direction * travel, values
 
 
 def places_m(band):

@@ -16,23 +16,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    scoring.demo,
-    recordings.info,
-    detection.detect,
-    detection.train,
-    recordings.simulate,
-    recordings.inject,
-    scoring.evaluate,
+    *(scoring.demo, recordings.info, detection.detect, detection.train),
+    *(recordings.simulate, recordings.inject, scoring.evaluate),
+    *(study.compare, study.tune, study.campaign, study.explain),
+    *(live.watch, live.replay, serve.serve),
 ):
     app.command()(command)
-for module in (study, live, line, serve):
-    module.register(app)
+
+_line = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+for command in (
+    *(line.add, line.place, line.sites, line.history, line.runs, line.remove),
+    *(line.verdict, line.verdicts, line.inspection, line.refit),
+):
+    _line.command()(command)
+app.add_typer(_line, name="line", help="Follow a line's defects over its runs.")
 
 
 def main() -> None:
-    # Imports make a million long-lived objects. Walking them again and again, and once more at
+    # Imports make 300,000 long-lived objects. Walking them again and again, and once more at
     # exit, would be a third of a short command's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     try:
         app(prog_name="railsift")
     except RailsiftError as error:

@@ -4,14 +4,16 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from railsift.core.wording import counted
 
 if TYPE_CHECKING:
     from railsift.core.progress import Progress
+    from railsift.dsp.intervals import Estimate
     from railsift.pipeline.result import Result
-    from railsift.study.metrics import Estimate, Evaluation
+    from railsift.study.metrics import Evaluation
 
 _SHOWN_EVENTS = 5
 
@@ -72,6 +74,10 @@ def show_result(result: "Result") -> None:
         print(finding.text)
     for note in summary.notes:
         print(note)
+
+
+def point_to(out: Path) -> None:
+    print(f"Results are in {out}; open report.html.")
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:

@@ -4,46 +4,46 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import railsift
-from railsift.cli.console import progress_bar, show_result
-from railsift.cli.options import Changes, Join, Reader, Seed, SettingsFile, gathered, reads_runs
+from railsift.cli.console import point_to, progress_bar, show_result
+from railsift.cli.options import (
+    Changes,
+    DetectorName,
+    FalseAlarms,
+    Features,
+    Join,
+    ModelFile,
+    OutFolder,
+    Reader,
+    Runs,
+    Scheduler,
+    Seed,
+    SettingsFile,
+    gathered,
+    reads_runs,
+)
 from railsift.core.errors import RailsiftError
 from railsift.core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Runs = Annotated[list[Path], Argument(metavar="RUN...", help="One or more recordings.")]
-DetectorName = Annotated[
-    str | None, Option(metavar="NAME", help="matched (the default), ocsvm, iforest, lof or peak.")
-]
-Features = Annotated[
-    str | None, Option(metavar="SET", help="space, spectral, mixed (the default), wavelet or emd.")
-]
-FalseAlarms = Annotated[
-    float | None, Option(metavar="N", help="The false alarms allowed on each rail (default 5).")
-]
-
 
 @reads_runs
 def detect(
     reader: Reader,
     runs: Runs,
-    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where the results go.")],
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="From `train`; else each run calibrates itself.")
-    ] = None,
+    out: OutFolder,
+    model: ModelFile = None,
     false_alarms_per_100km: FalseAlarms = None,
     detector: DetectorName = None,
     features: Features = None,
     join: Join = False,
     settings: SettingsFile = None,
     changes: Changes = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, not on local cores.")
-    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the track defects in recordings. Of several, each gets a folder in DIR."""
     from railsift.core.outputs import check_targets
@@ -70,7 +70,7 @@ def detect(
                 result = order.detect(runs, progress)
             railsift.save(result, out)
         show_result(result)
-        print(f"Results are in {out}; open report.html.")
+        point_to(out)
         return
     with progress_bar() as progress:
         table = detect_runs(runs, out, order, scheduler=scheduler, progress=progress)

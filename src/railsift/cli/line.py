@@ -3,14 +3,25 @@
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import railsift
+from railsift import line
 from railsift.cli.console import progress_bar
-from railsift.cli.detection import FalseAlarms, Runs
-from railsift.cli.options import Changes, Join, Reader, SettingsFile, gathered, reads_runs
+from railsift.cli.options import (
+    Changes,
+    FalseAlarms,
+    Join,
+    ModelFile,
+    Reader,
+    Runs,
+    SettingsFile,
+    gathered,
+    given,
+    reads_runs,
+)
 from railsift.core.errors import RailsiftError
 from railsift.core.wording import counted
 
@@ -29,20 +40,13 @@ Coordinate = Annotated[
 _SHOWN_ROWS = 20
 
 
-def register(app: Typer) -> None:
-    line = Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command in (add, place, sites, history, runs, remove, verdict, verdicts, inspection, refit):
-        line.command()(command)
-    app.add_typer(line, name="line", help="Follow a line's defects over its runs.")
-
-
 @reads_runs
 def add(
     reader: Reader,
     store: Store,
     runs: Runs,
     date: Date = None,
-    model: Annotated[Path | None, Option(metavar="FILE", help="As for `detect`.")] = None,
+    model: ModelFile = None,
     false_alarms_per_100km: FalseAlarms = None,
     latitude: Coordinate = None,
     longitude: Coordinate = None,
@@ -55,11 +59,11 @@ def add(
 ) -> None:
     """Detect defects in runs, oldest first, and link them into the line's sites."""
     from railsift.io import read_fixes
-    from railsift.line import add_run
+    from railsift.pipeline.model import settings_of
 
     changed = gathered(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
     loaded = railsift.load_model(model) if model else None
-    railsift.Settings().changed(changed)
+    settings_of(loaded, changed)  # What every run would refuse is refused once.
     jobs, failures = [runs] if join else [[run] for run in runs], 0
     if date and len(jobs) > 1:
         raise RailsiftError("--date is the date of one run; add dated runs one at a time.")
@@ -68,13 +72,10 @@ def add(
             with progress_bar() as progress:
                 run = reader.read(paths)
                 fixes = read_fixes(paths, latitude=latitude, longitude=longitude, **reader.keywords)
-                how: dict[str, Any] = {
-                    "date": date,
-                    "fixes": fixes,
-                    "renewed": renewed,
-                    "progress": progress,
-                }
-                added = add_run(store, run, loaded, **{**changed, **how})
+                added = line.add_run(
+                    store, run, loaded, date=date, fixes=fixes, renewed=renewed, progress=progress,
+                    **changed,
+                )  # fmt: skip
         except RailsiftError as error:
             if len(jobs) == 1:
                 raise
@@ -114,12 +115,11 @@ def place(
     ] = None,
 ) -> None:
     """Give the line its name, chainage, route and assets."""
-    from railsift.line import set_place
 
     if (name, track, start_km, posts, route, assets) == (None,) * 6:
         raise RailsiftError("Nothing to set; `railsift line place --help` lists the options.")
     tables = {"posts": posts, "route": route, "assets": assets}
-    set_place(store, name=name, track=track, start_km=start_km, falling=falling, **tables)
+    line.set_place(store, name=name, track=track, start_km=start_km, falling=falling, **tables)
     print(f"Updated {store}.")
 
 
@@ -150,11 +150,10 @@ def sites(
     ] = None,
 ) -> None:
     """List the sites by urgency, or export them."""
-    from railsift.line import work_list
 
     if open_only is None:
         open_only = out is not None and out.suffix.lower() == ".plan" and not site
-    work = work_list(store, at_least=at_least, only=site or (), open_only=open_only)
+    work = line.work_list(store, at_least=at_least, only=site or (), open_only=open_only)
     tally = (
         f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
     )
@@ -168,9 +167,7 @@ def sites(
 
     flight = None
     if height_m is not None and offset_m is not None:
-        flight = Flight.of(
-            **gathered(None, None, height_m=height_m, offset_m=offset_m, range_m=range_m)
-        )
+        flight = Flight.of(**given(height_m=height_m, offset_m=offset_m, range_m=range_m))
     print(f"Wrote {', '.join(map(str, export(work, out, flight)))}: {tally}.")
     for note in (*export_notes(work, out), _coverage(store)):
         print(note)
@@ -178,8 +175,6 @@ def sites(
 
 def _coverage(store: Path) -> str:
     """Track without sites is sound only where a run has assessed it."""
-    from railsift import line
-
     table = line.runs(store)
     if table.empty:
         return "The line has no run, so no track is assessed."
@@ -192,23 +187,18 @@ def _coverage(store: Path) -> str:
 
 def history(store: Store, site: Site) -> None:
     """Show one site in every run."""
-    from railsift import line
-
     _show(line.history(store, site))
 
 
 def runs(store: Store) -> None:
     """List the line's runs."""
-    from railsift import line
-
     _show(line.runs(store))
 
 
 def remove(store: Store, run: Annotated[str, Argument(help="Its number or name.")]) -> None:
     """Take a run out. No site moves or changes its name."""
-    from railsift.line import remove_run
 
-    remove_run(store, run)
+    line.remove_run(store, run)
     print(f"Removed run {run}.")
 
 
@@ -221,9 +211,8 @@ def verdict(
     date: Date = None,
 ) -> None:
     """Record what a crew found at a site."""
-    from railsift.line import record_verdict
 
-    record_verdict(store, site, verdict, kind=kind, note=note, date=date)
+    line.record_verdict(store, site, verdict, kind=kind, note=note, date=date)
     print(f"Recorded for {site}: {verdict}.")
 
 
@@ -232,11 +221,10 @@ def verdicts(
     file: Annotated[Path | None, Argument(help="The exported workbook, filled in.")] = None,
 ) -> None:
     """Import verdicts, if a file is given, and show the precision that they imply."""
-    from railsift.line import import_verdicts, precision
 
     if file:
-        print(f"Imported {counted(import_verdicts(store, file), 'new verdict')}.")
-    _show(precision(store).round(2))
+        print(f"Imported {counted(line.import_verdicts(store, file), 'new verdict')}.")
+    _show(line.precision(store).round(2))
 
 
 def inspection(
@@ -247,12 +235,11 @@ def inspection(
     ] = None,
 ) -> None:
     """Import another system's defect list, if a file is given, and show what was missed."""
-    from railsift.line import import_inspection, recall
 
     if file is None and tolerance_m is not None:
         raise RailsiftError("--tolerance-m is kept with the defect list; give its file again.")
-    within = gathered(None, None, tolerance_m=tolerance_m)
-    found = import_inspection(store, file, **within) if file else recall(store)
+    within = given(tolerance_m=tolerance_m)
+    found = line.import_inspection(store, file, **within) if file else line.recall(store)
     if found is None:
         raise RailsiftError(f"{store} has no defect list from another system yet; give its file.")
     outcomes = found.defects["outcome"]
@@ -264,9 +251,8 @@ def inspection(
 
 def refit(store: Store) -> None:
     """Refit this line's kinds to the verdicts from the field."""
-    from railsift.line import refit_kinds
 
-    print(f"Refitted the kinds to the verdicts at {refit_kinds(store):,} sites.")
+    print(f"Refitted the kinds to the verdicts at {line.refit_kinds(store):,} sites.")
 
 
 def _show(table: "pd.DataFrame", most: int | None = None) -> None:

@@ -8,12 +8,17 @@ from pathlib import Path
 from threading import Event
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import railsift
-from railsift.cli.detection import FalseAlarms
-from railsift.cli.options import Changes, Reader, SettingsFile, gathered, reads_runs
+from railsift.cli.options import (
+    Changes,
+    FalseAlarms,
+    Reader,
+    SettingsFile,
+    gathered,
+    reads_runs,
+)
 from railsift.core.errors import RailsiftError
 
 
@@ -99,9 +104,3 @@ def _send(lines: bytes) -> None:
         raise RailsiftError(
             f"Standard output takes no more ({error.strerror}); check what reads it."
         ) from error
-
-
-def register(app: typer.Typer) -> None:
-    """Add the commands."""
-    for command in (watch, replay):
-        app.command()(command)

@@ -7,16 +7,39 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import railsift
 from railsift.core.errors import RailsiftError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from railsift.core.recording import Recording
 
 _NAMED = "NAME[:UNIT]"
 
+Run = Annotated[Path, Argument(metavar="RUN", help="A recording.")]
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="One or more recordings.")]
+OutFolder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where the results go.")]
+ModelFile = Annotated[
+    Path | None, Option(metavar="FILE", help="From `train`; else each run calibrates itself.")
+]
+DetectorName = Annotated[
+    str | None, Option(metavar="NAME", help="matched (the default), ocsvm, iforest, lof or peak.")
+]
+Features = Annotated[
+    str | None, Option(metavar="SET", help="space, spectral, mixed (the default), wavelet or emd.")
+]
+FalseAlarms = Annotated[
+    float | None, Option(metavar="N", help="The false alarms allowed on each rail (default 5).")
+]
+Waveforms = Annotated[
+    Path | None, Option(metavar="CSV", help="Your own waveforms, in place of the built-in.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, not on local cores.")
+]
 Join = Annotated[bool, Option("--join", help="Read the files as consecutive parts of one run.")]
 Seed = Annotated[int | None, Option(help="The seed of all that is random.")]
 Changes = Annotated[
@@ -49,14 +72,14 @@ class Reader:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return given(**asdict(self))
 
     @property
     def files(self) -> list[Path]:
         return [self.setup] if self.setup else []
 
     def read(self, paths: Sequence[Path]) -> "Recording":
-        return railsift.read(list(paths) if len(paths) > 1 else paths[0], **self.keywords)
+        return railsift.read(paths, **self.keywords)
 
 
 def reads_runs(command: Callable[..., None]) -> Callable[..., None]:
@@ -65,8 +88,8 @@ def reads_runs(command: Callable[..., None]) -> Callable[..., None]:
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "reader"]
 
     @functools.wraps(command)
-    def with_reader(**given: Any) -> None:
-        command(reader=Reader(**{name: given.pop(name) for name in shared}), **given)
+    def with_reader(**typed: Any) -> None:
+        command(reader=Reader(**{name: typed.pop(name) for name in shared}), **typed)
 
     parameters = [*own, *shared.values()]
     with_reader.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -78,7 +101,7 @@ def gathered(file: Path | None, changes: list[str] | None, **named: Any) -> dict
     """Changes to some settings: the file's first, then each --set, then the named options."""
     merged: dict[str, Any] = {}
     if file:
-        from railsift.io.choices import read_toml
+        from railsift.io.decoding import read_toml
 
         merged |= read_toml(file, "a settings file")
     for change in changes or []:
@@ -86,4 +109,15 @@ def gathered(file: Path | None, changes: list[str] | None, **named: Any) -> dict
         if not equals:
             raise RailsiftError(f"--set takes NAME=VALUE, not {change!r}.")
         merged[name.strip()] = None if value.lower() == "none" else value
-    return merged | {name: value for name, value in named.items() if value is not None}
+    return merged | given(**named)
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Without those that were left out, so that each default lives in one place."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def waveforms_in(file: Path | None) -> "pd.DataFrame | None":
+    from railsift.io import read_table
+
+    return read_table(file) if file else None

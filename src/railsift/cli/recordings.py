@@ -3,11 +3,21 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import railsift
 from railsift.cli.console import progress_bar
-from railsift.cli.options import Changes, Reader, Seed, SettingsFile, gathered, reads_runs
+from railsift.cli.options import (
+    Changes,
+    Reader,
+    Run,
+    Seed,
+    SettingsFile,
+    Waveforms,
+    gathered,
+    reads_runs,
+    waveforms_in,
+)
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import staged
 
@@ -17,7 +27,6 @@ if TYPE_CHECKING:
     from railsift.core.progress import Progress
     from railsift.core.recording import Recording
 
-Run = Annotated[Path, Argument(metavar="RUN", help="A recording.")]
 Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="A .parquet, .csv or .mf4 file.")]
 _TRUTH = Option(metavar="CSV", help="Where to list the defects that were put in.")
 
@@ -77,17 +86,13 @@ def inject(
     truth: Annotated[Path, _TRUTH],
     count: Annotated[int | None, Option(metavar="N", help="How many (default 81).")] = None,
     seed: Seed = None,
-    waveforms: Annotated[
-        Path | None, Option(metavar="CSV", help="Your own waveforms, in place of the built-in.")
-    ] = None,
+    waveforms: Waveforms = None,
     settings: SettingsFile = None,
     changes: Changes = None,
 ) -> None:
     """Add known defect waveforms to a recording."""
-    from railsift.io import read_table
-
     chosen = railsift.Injection().changed(gathered(settings, changes, count=count, seed=seed))
-    own = read_table(waveforms) if waveforms else None
+    own = waveforms_in(waveforms)
     inputs = [run, *reader.files, *filter(None, [settings, waveforms])]
     with progress_bar() as progress:
         injected, table = railsift.inject(reader.read([run]), settings=chosen, waveforms=own)

@@ -8,6 +8,9 @@ from typer import Argument, Option
 
 import railsift
 from railsift.cli.console import progress_bar, show_evaluation, show_result
+from railsift.cli.options import (
+    OutFolder,
+)
 from railsift.cli.recordings import write_run
 from railsift.core.errors import RailsiftError
 
@@ -44,11 +47,7 @@ def _rail_km(summary: Path) -> float | None:
         return None
 
 
-def demo(
-    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where to write.")] = Path(
-        "demo"
-    ),
-) -> None:
+def demo(out: OutFolder = Path("demo")) -> None:
     """Simulate a run, inject defects, find them without labels, and score the result."""
     run = out / "simulated_run.parquet"
     with progress_bar() as progress:

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer, launch
+from typer import Argument, Option, launch
 
-from railsift.cli.options import gathered
+from railsift.cli.options import (
+    given,
+)
 from railsift.core.extras import require
-
-
-def register(app: Typer) -> None:
-    app.command()(serve)
 
 
 def serve(
@@ -39,10 +37,8 @@ def serve(
     from railsift.web.app import listening
     from railsift.web.settings import ServeSettings
 
-    given = gathered(
-        None, None, host=host, port=port, token=token, max_upload_mb=max_upload_mb, tiles=tiles
-    )
-    server, listener, address = listening(folder, ServeSettings().changed(given))
+    chosen = given(host=host, port=port, token=token, max_upload_mb=max_upload_mb, tiles=tiles)
+    server, listener, address = listening(folder, ServeSettings().changed(chosen))
     shown = address + ("?token=TOKEN" if token else "")
     print(f"Serving {folder.resolve()} at {shown}; Ctrl+C stops it.", flush=True)
     if browser:

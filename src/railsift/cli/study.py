@@ -4,22 +4,34 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import railsift
-from railsift.cli.console import progress_bar
-from railsift.cli.options import Changes, Reader, Seed, SettingsFile, gathered, reads_runs
+from railsift.cli.console import point_to, progress_bar
+from railsift.cli.options import (
+    Changes,
+    DetectorName,
+    Features,
+    ModelFile,
+    OutFolder,
+    Reader,
+    Run,
+    Scheduler,
+    Seed,
+    SettingsFile,
+    Waveforms,
+    gathered,
+    reads_runs,
+    waveforms_in,
+)
 from railsift.core.errors import RailsiftError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from railsift.core.recording import Recording
     from railsift.study.runs import Mapper
 
 _PAPER_KM = 113.0
 
-Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where the results go.")]
 Pair = Annotated[
     list[Path] | None,
     Argument(metavar="[TRAINING VALIDATION]", help="Two runs; without them, both are simulated."),
@@ -27,30 +39,16 @@ Pair = Annotated[
 Km = Annotated[
     float | None, Option(metavar="N", help="The length of simulated runs (default 113).")
 ]
-Detector = Annotated[str | None, Option(metavar="NAME", help="matched, ocsvm, iforest or lof.")]
-Features = Annotated[
-    str | None, Option(metavar="SET", help="space, spectral, mixed (the default), wavelet or emd.")
-]
 Injecting = Annotated[
     list[str] | None,
     Option("--inject", metavar="NAME=VALUE", help="Change a setting of the injection; repeatable."),
 ]
-Waveforms = Annotated[
-    Path | None, Option(metavar="CSV", help="Your own waveforms, in place of the built-in.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
-]
 
 
-def register(app: Typer) -> None:
-    for command in (compare, tune, campaign, explain):
-        app.command()(reads_runs(command))
-
-
+@reads_runs
 def compare(
     reader: Reader,
-    out: Out,
+    out: OutFolder,
     runs: Pair = None,
     detector: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only these detectors; repeatable.")
@@ -80,7 +78,7 @@ def compare(
             *_pair(reader, runs, km, chosen.seed),
             settings=chosen,
             injection=injection,
-            waveforms=_table(waveforms),
+            waveforms=waveforms_in(waveforms),
             detectors=_listed(detector) or comparison.DETECTORS,
             features=comparison.FEATURE_SETS if sets == ["all"] else sets,
             seeds=seeds,
@@ -94,12 +92,13 @@ def compare(
         counts = own[["true_positives", "false_positives", "f1"]].to_numpy()
         cells = (f"{found:.4g} / {false:<5.4g}{f1:5.2f}" for found, false, f1 in counts)
         print(f"{name:<18}" + "".join(f"{cell:>20}" for cell in cells))
-    _point_to(out)
+    point_to(out)
 
 
+@reads_runs
 def tune(
     reader: Reader,
-    out: Out,
+    out: OutFolder,
     runs: Pair = None,
     grid: Annotated[
         list[str] | None,
@@ -132,7 +131,7 @@ def tune(
             values,
             settings=chosen,
             injection=injection,
-            waveforms=_table(waveforms),
+            waveforms=waveforms_in(waveforms),
             mapper=_mapper(scheduler),
             progress=progress,
         )
@@ -144,12 +143,13 @@ def tune(
         f"The best of {len(result.table)} is saved as {out / MODEL_FILE}. With its label-free "
         f"threshold, it has F1 {result.label_free.f1.value:.2f} on the reporting stretch."
     )
-    _point_to(out)
+    point_to(out)
 
 
+@reads_runs
 def campaign(
     reader: Reader,
-    out: Out,
+    out: OutFolder,
     run: Annotated[
         Path | None, Argument(metavar="[RUN]", help="A recording; without one, it is simulated.")
     ] = None,
@@ -202,7 +202,7 @@ def campaign(
             detectors or [chosen],
             training=None if run and not training else healthy,
             design=design,
-            waveforms=_table(waveforms),
+            waveforms=waveforms_in(waveforms),
             mapper=_mapper(scheduler),
             progress=progress,
         )
@@ -214,21 +214,20 @@ def campaign(
     sizes = result.sizes[result.sizes["by"].isin(["all", "kind"])]
     table = sizes.pivot(index="name", columns="group", values="size_90")[sizes["group"].unique()]
     print(table.rename_axis(index=None, columns=None).round(1).to_string(na_rep="n/a"))
-    _point_to(out)
+    point_to(out)
 
 
+@reads_runs
 def explain(
     reader: Reader,
-    run: Annotated[Path, Argument(metavar="RUN", help="A recording.")],
-    out: Out,
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="From `train`; else the run calibrates itself.")
-    ] = None,
+    run: Run,
+    out: OutFolder,
+    model: ModelFile = None,
     at: Annotated[
         list[float] | None, Option(metavar="M", help="A position to explain; repeatable.")
     ] = None,
     events: Annotated[int, Option(metavar="N", help="Without --at, the N largest events.")] = 5,
-    detector: Detector = None,
+    detector: DetectorName = None,
     features: Features = None,
     settings: SettingsFile = None,
     changes: Changes = None,
@@ -254,7 +253,7 @@ def explain(
         print(f"{cause.position_m:,.1f} m, {cause.channel}: {cause_text(cause)}")
     kept = ranking.settings.windows.keep
     print(f"{out / REDUCED_FILE} keeps {len(kept)} of {len(ranking.table)} features for `train`.")
-    _point_to(out)
+    point_to(out)
 
 
 def _ready(out: Path, reader: Reader, *paths: Path | None) -> list[Path]:
@@ -297,20 +296,10 @@ def _listed(options: list[str] | None) -> list[str]:
     return [part.strip() for option in options or [] for part in option.split(",") if part.strip()]
 
 
-def _table(path: Path | None) -> "pd.DataFrame | None":
-    from railsift.io import read_table
-
-    return read_table(path) if path else None
-
-
 def _mapper(scheduler: str | None) -> "Mapper":
-    """Here one job at a time already fills the cores, and shares the runs in memory."""
+    """Here one job at a time already fills the cores, and needs no copy of the runs."""
     if scheduler is None:
         return map
     from railsift.fleet.workers import map_jobs
 
     return partial(map_jobs, scheduler=scheduler)
-
-
-def _point_to(out: Path) -> None:
-    print(f"Results are in {out}; open report.html.")

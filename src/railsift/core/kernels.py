@@ -63,7 +63,8 @@ def map_on_cores(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iter
     with ThreadPoolExecutor(workers) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
-            while pending and (len(pending) > workers + 1 or pending[0].done()):
+            # One out for one in, so that a slow taker never leaves the pool idle.
+            if len(pending) > workers + 1 or pending[0].done():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

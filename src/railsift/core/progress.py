@@ -16,6 +16,11 @@ def quietly(step: str, share: float | None) -> None:
     """The progress callback that shows nothing."""
 
 
+def as_step(progress: Progress, step: str, share: float) -> Progress:
+    """For a part of some larger work: whatever it reports, that work's step is shown."""
+    return lambda _step, _share: progress(step, share)
+
+
 def with_progress(recording: Recording, step: str, progress: Progress) -> Recording:
     """The same recording, reporting as its packets are taken."""
 

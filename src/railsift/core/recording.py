@@ -73,17 +73,12 @@ class Recording:
     """Nominal sample rate. None when the recording has no time."""
     samples: int | None = None
     """Samples a channel, exact or estimated, for progress bars only."""
-    falling: bool = False
-    """Whether the distance channel falls as the train advances."""
+    direction: int = 1
+    """-1 if the distance channel falls as the train advances: it turns travel into position."""
     paths: tuple[Path, ...] = ()
     """The files behind it: hashed for provenance, and never overwritten."""
     notes: tuple[str, ...] = ()
     """What the reader has to tell the user, such as a cut file; one sentence each."""
-
-    @property
-    def direction(self) -> int:
-        """The sign that turns travel into position, and back."""
-        return -1 if self.falling else 1
 
     @property
     def unit(self) -> str:

@@ -64,7 +64,7 @@ def locate(
         count = len(packet)
         located = Located(packet, np.empty(count), np.empty(count), np.empty(count, np.uint8))
         done = _advance(
-            (time_s, speed_mps, -distance_m if recording.falling else distance_m),
+            (time_s, speed_mps, recording.direction * distance_m),
             (located.position_m, located.speed_mps, located.flags),
             state,
             jump_s,

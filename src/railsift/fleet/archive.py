@@ -16,19 +16,17 @@ from pydantic_core import to_json
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import check_targets, staged
 from railsift.core.progress import Progress, quietly
-from railsift.core.settings import Settings
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, write_table
-from railsift.io.choices import gather
+from railsift.io.setup import gather
 from railsift.pipeline.detection import detect
-from railsift.pipeline.model import load_model
+from railsift.pipeline.model import load_model, settings_of
 from railsift.pipeline.provenance import railsift_version, sha256_of
 from railsift.pipeline.result import Result
 from railsift.report import RESULT_FILES, save
 
 _COMBINED = ("events.csv", "not_assessed.csv")
 _RECEIPT = "receipt.json"
-_READING = ("signal", "speed", "time", "distance", "rate_hz", "setup")
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,7 @@ class Order:
 
     def detect(self, paths: Sequence[Path], progress: Progress = quietly) -> Result:
         model = load_model(self.model) if self.model else None
+        settings_of(model, self.changes)  # A change called `model` is refused, not passed on.
         return detect(read(paths, **self.reading), model, progress=progress, **self.changes)
 
     def absolute(self) -> "Order":
@@ -57,10 +56,8 @@ class Order:
     def fingerprint(self) -> str:
         """A hash of all that sets a result but the run. It refuses what every run would."""
         start = load_model(self.model) if self.model else None
-        settings = (
-            start.changed(self.changes).settings if start else Settings().changed(self.changes)
-        )
-        choices = gather(*(self.reading.get(key) for key in _READING))
+        settings = settings_of(start, self.changes)
+        choices = gather(**self.reading)
         parts = [railsift_version(), settings, choices, self.model and sha256_of(self.model)]
         return hashlib.sha256(to_json(parts)).hexdigest()
 

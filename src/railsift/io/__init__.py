@@ -1,7 +1,8 @@
 """Reading and writing recordings and small tables. A format's library loads on first use."""
 
 from railsift.io.gnss import read_fixes
-from railsift.io.overview import ChannelInfo, Info, info, info_text, setup_text
+from railsift.io.inventory import ChannelInfo, Info, info
+from railsift.io.inventory_text import info_text, setup_text
 from railsift.io.reading import read
 from railsift.io.tables import read_events, read_table, write_table
 from railsift.io.writing import write

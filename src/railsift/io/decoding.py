@@ -1,10 +1,14 @@
 """Bytes to text."""
 
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
 from railsift.core.errors import RailsiftError
+from railsift.io.limits import MAX_SETUP_BYTES
+from railsift.io.source import explained
 
 
 def encoding_of(path: Path | str, head: bytes) -> str:
@@ -29,3 +33,12 @@ def read_text(path: Path, max_bytes: int) -> str:
         )
     text = content.decode(encoding_of(path, content))
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    with explained(str(path), what):
+        text = read_text(path, MAX_SETUP_BYTES)
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise RailsiftError(f"{path} is not valid TOML: {error}; mend that line.") from None

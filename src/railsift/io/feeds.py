@@ -16,7 +16,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording, join_packets
 from railsift.dsp.odometry import MAX_SPACING_M
 from railsift.dsp.strays import LOOK_AHEAD, fresh_axis_state, mend_axis
-from railsift.io.choices import Choices, Frames, gather
+from railsift.io.choices import Choices, Frames
 from railsift.io.decoding import encoding_of
 from railsift.io.formats import format_of, text
 from railsift.io.formats.frames import frame_source, frame_type
@@ -24,6 +24,7 @@ from railsift.io.inflow import Inflow
 from railsift.io.layout import HEAD_ROWS
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.reading import assemble
+from railsift.io.setup import gather
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 
 _MOST_KEPT_BYTES = 2**26

@@ -10,11 +10,12 @@ import numpy as np
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel
 from railsift.core.units import Unit
-from railsift.io.choices import Choices, gather
+from railsift.io.choices import Choices
 from railsift.io.labels import label_of
 from railsift.io.picks import Pick, find, listed
 from railsift.io.reading import Readable, assemble, open_sources
 from railsift.io.roles import NOT_USED, Plan, rulers_of, settle
+from railsift.io.setup import gather
 from railsift.io.source import Column, Source
 
 if TYPE_CHECKING:
@@ -39,8 +40,7 @@ def read_fixes(
 
     from railsift.dsp.odometry import locate
 
-    keys = ("signal", "speed", "time", "distance", "rate_hz", "setup")
-    chosen, names = gather(*map(how.get, keys)), {"latitude": latitude, "longitude": longitude}
+    chosen, names = gather(**how), {"latitude": latitude, "longitude": longitude}
     sources = open_sources(source, chosen.frames)[0]
     if NOT_USED in names.values() or not _columns(sources[0], names):
         return None

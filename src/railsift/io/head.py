@@ -23,8 +23,8 @@ _SPACING_M = (1e-4, 2.0)
 @dataclass(frozen=True)
 class Head:
     rate_hz: float | None
-    falling: bool | None
-    """None if there is no distance, or it does not move."""
+    direction: int
+    """1 if the distance rises and -1 if it falls; 0 if there is none, or it does not move."""
     start_s: float | None
     start_m: float | None
     notes: tuple[str, ...]
@@ -61,9 +61,8 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
             )
     _check_rate(name, plan.time, rate_hz)
     notes = _check_distance(name, plan, travel, rate_hz)
-    moved_m = travel.moved_m()
-    falling = moved_m < 0 if moved_m else None
-    return Head(rate_hz, falling, starts.get("time"), starts.get("distance"), notes)
+    direction = int(np.sign(travel.moved_m()))
+    return Head(rate_hz, direction, starts.get("time"), starts.get("distance"), notes)
 
 
 def measured_rate_hz(time_s: Floats) -> float | None:

@@ -43,24 +43,24 @@ def in_order_of(first: Part, name: str, plan: Plan) -> Plan:
     return replace(plan, signals=tuple(by_name[signal.name] for signal in first.plan.signals))
 
 
-def joined(parts: Sequence[Part]) -> tuple[Callable[[], Iterator[Packet]], bool, tuple[str, ...]]:
-    """The packets of all parts, whether their distance falls, and what the user should know."""
-    falling = next((part.head.falling for part in parts if part.head.falling is not None), False)
+def joined(parts: Sequence[Part]) -> tuple[Callable[[], Iterator[Packet]], int, tuple[str, ...]]:
+    """The packets of all parts, the direction of their distance, and what the user should know."""
+    direction = next((part.head.direction for part in parts if part.head.direction), 1)
     if len(parts) == 1:
-        return parts[0].packets, falling, ()
+        return parts[0].packets, direction, ()
     starts_s = [part.head.start_s for part in parts if part.head.start_s is not None]
     time = parts[0].plan.time
     if isinstance(time, Pick) and time.column.time_of_day:
         starts_s = np.unwrap(starts_s, period=DAY_S).tolist()
     restarts = bool(starts_s) and max(starts_s) - min(starts_s) < _SAME_START_S
     for index, (before, after) in enumerate(pairwise(parts)):
-        _check_pair(before, after, falling)
+        _check_pair(before, after, direction)
         if starts_s and not restarts and starts_s[index + 1] <= starts_s[index]:
             raise RailsiftError(f"{after.name} starts earlier than {before.name}; {_ORDER}.")
     notes: tuple[str, ...] = ()
     if restarts and parts[0].plan.distance is None:
         notes = ("Time starts again in each file, so they are joined as given, with no gap.",)
-    return partial(_packets, parts, None if restarts else starts_s, falling), falling, notes
+    return partial(_packets, parts, None if restarts else starts_s, direction), direction, notes
 
 
 def _contents(plan: Plan) -> list[str]:
@@ -69,15 +69,15 @@ def _contents(plan: Plan) -> list[str]:
     return signals + [axis for axis, pick in axes.items() if pick]
 
 
-def _check_pair(before: Part, after: Part, falling: bool) -> None:
+def _check_pair(before: Part, after: Part, direction: int) -> None:
     one, other = before.head, after.head
     if one.rate_hz and other.rate_hz and abs(other.rate_hz / one.rate_hz - 1) > 0.02:
         raise RailsiftError(
             f"{after.name} is sampled at {other.rate_hz:g} Hz but {before.name} at "
             f"{one.rate_hz:g} Hz; read them as separate runs."
         )
-    if one.start_m is not None and other.start_m is not None and one.falling is not None:
-        advance_m = (other.start_m - one.start_m) * (-1 if falling else 1)
+    if one.start_m is not None and other.start_m is not None and one.direction:
+        advance_m = (other.start_m - one.start_m) * direction
         if advance_m <= 0:
             raise RailsiftError(
                 f"{after.name} starts at {other.start_m:,.0f} m, no further on than "
@@ -86,7 +86,7 @@ def _check_pair(before: Part, after: Part, falling: bool) -> None:
 
 
 def _packets(
-    parts: Sequence[Part], starts_s: list[float] | None, falling: bool
+    parts: Sequence[Part], starts_s: list[float] | None, direction: int
 ) -> Iterator[Packet]:
     """`starts_s` is None when each part's time has to be moved to the end of the one before."""
     end_s = end_m = np.nan
@@ -98,7 +98,7 @@ def _packets(
             if start_s < end_s - _SAME_START_S:
                 raise _overlap(parts[index - 1], part, f"{end_s - start_s:.3g} s")
         if head.start_m is not None:
-            overlap_m = (end_m - head.start_m) * (-1 if falling else 1)
+            overlap_m = (end_m - head.start_m) * direction
             if overlap_m > _OVERLAP_M:
                 raise _overlap(parts[index - 1], part, f"{overlap_m:,.0f} m")
         for packet in part.packets():

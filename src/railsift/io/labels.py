@@ -102,6 +102,14 @@ def parse_label(text: str, units: tuple[str, ...] = (), comment: str = "") -> La
     return Label(name, tuple(dict.fromkeys(stated or ending)), stem, _split_words(stem), tagged)
 
 
+def parse_rail(text: str) -> Rail | None:
+    """The rail that a person means by `text`, or None if it names none."""
+    if text.strip().lower() in ("", "unknown"):
+        return "unknown"
+    rail = parse_label(text).rail
+    return None if rail == "unknown" else rail
+
+
 def tag(channel: Channel) -> str:
     """A channel's place on the train, as text that a label or a comment can carry."""
     behind = "" if channel.behind_m is None else f" behind_m={channel.behind_m + 0.0:.6f}"

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
-from railsift.io.choices import Choices, Frames, gather
+from railsift.io.choices import Choices, Frames
 from railsift.io.formats import open_file
 from railsift.io.head import read_head
 from railsift.io.joining import Part, in_order_of, joined
 from railsift.io.packets import packets
 from railsift.io.roles import Plan, settle
+from railsift.io.setup import gather
 from railsift.io.source import Source
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def assemble(
             )
         parts.append(Part(source.name, plan, head, stream))
     first = parts[0]
-    stream_all, falling, joints = joined(parts)
+    stream_all, direction, joints = joined(parts)
     notes = [n for s, p in zip(sources, parts, strict=True) for n in (*s.notes, *p.notes)]
     recording = Recording(
         name=Path(first.name).name + (f" and {len(parts) - 1} more" if parts[1:] else ""),
@@ -89,7 +90,7 @@ def assemble(
         packets=stream_all,
         rate_hz=choices.rate_hz or first.head.rate_hz,
         samples=sum(part.plan.base.samples or 0 for part in parts) or None,
-        falling=falling,
+        direction=direction,
         notes=(*notes, *joints),
     )
     return recording, first.plan

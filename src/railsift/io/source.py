@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from railsift.io.limits import MAX_COLUMNS
 BLOCK_ROWS = 2**17
 
 Axis = Literal["time", "speed", "distance"]
+AXES: tuple[Axis, ...] = get_args(Axis)
 Block = list[NDArray[Any]]
 """The same rows of several columns: real numbers of any type, NaN where there is none."""
 

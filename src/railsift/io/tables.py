@@ -12,9 +12,10 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.io.cells import Cell, Kind, kind, number
-from railsift.io.choices import parse_rail
+from railsift.io.decoding import read_text
 from railsift.io.dialect import find_dialect, split
 from railsift.io.formats import format_of
+from railsift.io.labels import parse_rail
 from railsift.io.layout import HEAD_ROWS, Layout, Row, column_key, decimals, find_layout
 from railsift.io.limits import MAX_TABLE_BYTES
 from railsift.io.source import explained
@@ -121,8 +122,6 @@ def _rows(path: Path, expected: str | None) -> tuple[Sequence[Row], Sequence[int
         return rows, range(1, len(rows) + 1), find_layout(rows[:HEAD_ROWS], expected), ""
     if module != "text":
         raise RailsiftError(f"{path} is {format}, not a table; save the table as CSV or xlsx.")
-    from railsift.io.decoding import read_text
-
     texts = _LINE.findall(read_text(path, MAX_TABLE_BYTES) + "\n")
     lines = np.cumsum([1, *(text.count("\n") for text in texts)]).tolist()
     dialect = find_dialect(str(path), texts[:HEAD_ROWS], expected)

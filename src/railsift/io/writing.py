@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from railsift.core.errors import RailsiftError
+from railsift.core.outputs import staged
 from railsift.core.recording import KMH_PER_MPS, Channel, Packet, Recording
 from railsift.core.units import parse_unit
 from railsift.io.labels import parse_label
@@ -32,16 +33,16 @@ class Field:
 
 
 def write(recording: Recording, path: str | PathLike[str]) -> None:
-    """Write Parquet, CSV or MDF 4, as the suffix says, one packet at a time."""
+    """Write Parquet, CSV or MDF 4, as the suffix says, one packet at a time.
+
+    The file appears whole or not at all, and never in place of one that the recording reads.
+    """
     path = Path(path)
     module = _WRITERS.get(path.suffix.lower())
     if module is None:
         raise RailsiftError(f"Cannot write {path.name}; end its name in {', '.join(_WRITERS)}.")
-    fields, blocks = columns_of(recording, "f4")
-    try:
-        import_module(f"railsift.io.formats.{module}").write(path, fields, blocks)
-    except OSError as error:
-        raise RailsiftError(f"Cannot write {path.name}: {error.strerror or error}.") from error
+    with staged(path, inputs=recording.paths) as (draft,):
+        import_module(f"railsift.io.formats.{module}").write(draft, *columns_of(recording, "f4"))
 
 
 def columns_of(recording: Recording, speed_type: str) -> tuple[list[Field], Iterator[Block]]:

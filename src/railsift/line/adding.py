@@ -1,29 +1,30 @@
-"""Add a run to a line, or take one out. The detectors load only when one of these is called."""
-
-from __future__ import annotations
+"""Add a run to a line, or take one out."""
 
 import datetime
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
 from railsift.core.errors import RailsiftError
+from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
+from railsift.core.settings import Settings
+from railsift.detectors.kinds import network_id
+from railsift.line.alignment import Alignment, facing
+from railsift.line.laying import laid_envelope, laid_events, place_run
 from railsift.line.linking import link
+from railsift.line.measuring import Measured, measure
 from railsift.line.route import add_fixes
+from railsift.line.states import refresh
 from railsift.line.store import File, Store, is_started, opened
 from railsift.line.strips import CONTRAST, save_envelope
 from railsift.line.trends import readings
-
-if TYPE_CHECKING:
-    from railsift.core.progress import Progress
-    from railsift.line.alignment import Alignment
-    from railsift.line.measuring import Measured
-    from railsift.pipeline.model import Model
-    from railsift.pipeline.result import Result
+from railsift.pipeline.model import Model
+from railsift.pipeline.provenance import origin_of
+from railsift.pipeline.result import Result
 
 _EVENT_COLUMNS = [
     *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),
@@ -49,7 +50,7 @@ def add_run(
     date: datetime.date | None = None,
     fixes: pd.DataFrame | None = None,
     renewed: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = quietly,
     **changes: Any,
 ) -> Added:
     """Detect a run's defects, align it to the line and link them to sites; all or nothing.
@@ -57,20 +58,14 @@ def add_run(
     `fixes` is from `io.read_fixes`. `renewed` says that track which does not match was relaid,
     and is no other track. `progress` may raise to cancel. Keywords change the settings.
     """
-    from railsift.core.progress import quietly
-    from railsift.line.laying import place_run
-    from railsift.line.measuring import measure
-    from railsift.line.states import refresh
-    from railsift.pipeline.provenance import origin_of
-
-    progress, source = progress or quietly, origin_of(recording)
+    origin = origin_of(recording)
     wheels = sorted(channel.name for channel in recording.channels)
-    source_key = " ".join([*source.sha256, *wheels]) if source.sha256 else None
+    source_key = " ".join([*origin.sha256, *wheels]) if origin.sha256 else None
     if is_started(store):
         with opened(store) as line:
             if known := _known(line, recording, source_key, None):
                 return known
-    measured = measure(recording, model, progress, changes)
+    measured = measure(recording, (model or Settings()).changed(changes), progress)
     progress(f"Aligning {recording.name}", None)
     with opened(store, "create") as line:
         if known := _known(line, recording, source_key, measured.signal_key):
@@ -87,8 +82,6 @@ def add_run(
 
 def remove_run(store: File, run: int | str) -> None:
     """By number or name. Sites keep their names and places, and the line keeps its reference."""
-    from railsift.line.states import refresh
-
     with opened(store, "write") as line:
         found = line.execute("SELECT run FROM runs WHERE ? IN (run || '', name)", (str(run),))
         if len(numbers := found.fetchall()) != 1:
@@ -120,9 +113,6 @@ def _write(
     date: datetime.date | None,
     source_key: str | None,
 ) -> Added:
-    from railsift.detectors.kinds import network_id
-    from railsift.line.laying import laid_envelope, laid_events
-
     summary, events = measured.result.summary, laid_events(measured.events, alignment)
     envelopes = {
         rail: laid_envelope(measured.envelopes[own], alignment)
@@ -157,8 +147,6 @@ def _write(
 
 
 def _notes(alignment: Alignment, left_out: int) -> list[str]:
-    from railsift.line.alignment import facing
-
     notes = []
     if spans := alignment.unmatched_m:
         notes.append(

@@ -28,9 +28,8 @@ class Alignment:
         """Metres of line for each of travel; negative against the reference."""
         slopes = np.diff(self.line_m) / np.diff(self.travel_m)
         usual = np.sort(slopes)[len(slopes) // 2]
-        return float(
-            slopes[np.abs(slopes - usual) < _SAME_SCALE].mean()
-        )  # Without slips and jumps.
+        steady = np.abs(slopes - usual) < _SAME_SCALE  # Without slips and jumps.
+        return float(slopes[steady].mean())
 
     @property
     def direction(self) -> int:

@@ -1,8 +1,7 @@
-"""What the field says of the sites: verdicts, another system's defect list, and what they imply."""
+"""What crews found at the sites: their verdicts, and the precision that those imply."""
 
 import datetime
 import json
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +9,14 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.core.severity_limits import SEVERITIES
-from railsift.line.chainage import Chainage
-from railsift.line.linking import candidates, one_to_one
-from railsift.line.place import addressed
+from railsift.dsp.intervals import proportion
 from railsift.line.store import File, Store, opened, site_names
-from railsift.line.strips import CONTRAST, load_envelopes
 from railsift.line.tables import Rows, Table
-from railsift.line.trends import readings
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
-_LATEST = "SELECT * FROM verdicts WHERE entry IN (SELECT max(entry) FROM verdicts GROUP BY site)"
-_FEWEST_TO_REFIT = 5
+LATEST_VERDICTS = (
+    "SELECT * FROM verdicts WHERE entry IN (SELECT max(entry) FROM verdicts GROUP BY site)"
+)
 
 
 def record_verdict(
@@ -157,97 +153,12 @@ def verdicts(store: File) -> pd.DataFrame:
 def precision(store: File) -> pd.DataFrame:
     """For each severity and for all, the share of the visited sites that were real."""
     with opened(store) as line:
-        visits = line.table(_LATEST)
+        visits = line.table(LATEST_VERDICTS)
     groups = {name: visits[visits["severity"] == name] for name in reversed(SEVERITIES)}
     rows = []
     for name, own in (groups | {"all": visits}).items():
         real = int((own["verdict"] != "nothing found").sum())
-        rows.append((name, len(own), real, *_share(real, len(own))))
-    return pd.DataFrame(rows, columns=["severity", "visited", "real", "precision", "low", "high"])
-
-
-def _share(count: int, total: int) -> tuple[float, float, float]:
-    """With Wilson's 95% interval."""
-    from scipy.stats import binomtest
-
-    if not total:
-        return np.nan, np.nan, np.nan
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return count / total, low, high
-
-
-@dataclass(frozen=True)
-class Recall:
-    """Against another system's list, counting only the defects on track that a run assessed."""
-
-    recall: float
-    low: float
-    high: float
-    defects: pd.DataFrame
-    """Each with its `outcome` (missed, not covered or found), its `site` and its `contrast`."""
-
-
-def import_inspection(store: File, table: Table, *, tolerance_m: float = 10.0) -> Recall:
-    """Keep another inspection system's defect list, in place of any earlier one."""
-    if not 0 < tolerance_m <= 500:
-        raise RailsiftError(
-            f"The tolerance must be above 0 and at most 500 m, not {tolerance_m:g}."
-        )
-    rows = Rows.of(table, ["position_m", "km", "chainage"])
-    with opened(store, "write") as line:
-        listed = {"kind": rows.texts("kind"), "rail": rows.rails(), **rows.places()}
-        line.set_fact("inspection", listed)
-        line.set_fact("inspection_tolerance_m", tolerance_m)
-        return _recall(line)
-
-
-def recall(store: File) -> Recall | None:
-    """None until a list has been imported."""
-    with opened(store) as line:
-        return _recall(line) if line.fact("inspection") else None
-
-
-def _recall(line: Store) -> Recall:
-    defects = Chainage.of(line).placed(line.fact("inspection"), "the inspection")
-    sites = line.table("SELECT sites.* FROM sites JOIN states USING (site)")
-    pairs = candidates(defects, sites, line.fact("inspection_tolerance_m"))
-    rows = one_to_one(pairs, len(defects))
-    contrast = np.full(len(defects), np.nan)
-    for run in line.runs()["run"][::-1]:  # From the newest run that assessed the place.
-        latest = np.full(len(defects), np.nan)
-        for rail, envelope in load_envelopes(line, run).items():
-            either = defects.assign(rail=defects["rail"].replace("unknown", rail), length_m=0.0)
-            either = either.assign(rail=rail) if rail == "unknown" else either
-            latest = np.fmax(latest, readings(either, {rail: envelope})[CONTRAST])
-        contrast = np.where(np.isnan(contrast), latest, contrast)
-    outcome = np.select([rows >= 0, np.isnan(contrast)], ["found", "not covered"], "missed")
-    site = np.array([*site_names(sites["site"]), ""])[rows]
-    table = addressed(line, defects).assign(outcome=outcome, site=site, contrast=contrast.round(1))
-    columns = ["outcome", "address", "rail", "kind", "site", "contrast", "asset", "position_m"]
-    table = table[columns].take(np.lexsort((outcome != "missed", outcome == "found")))
-    found, missed = int((outcome == "found").sum()), int((outcome == "missed").sum())
-    return Recall(*_share(found, found + missed), table.round(2).reset_index(drop=True))
-
-
-def refit_kinds(store: File) -> int:
-    """Name this line's sites by what the field found too. Returns how many sites taught it."""
-    from railsift.detectors.kinds import KINDS, network_id, shipped_namer
-    from railsift.line.states import refresh, usable_signatures
-
-    with opened(store, "write") as line:
-        query = f"SELECT site, run, signature, found_kind FROM events JOIN ({_LATEST}) USING (site)"
-        events = line.table(query)
-        events, signatures = usable_signatures(
-            events[events["found_kind"].isin(KINDS)], line.runs()
-        )
-        if (count := events["site"].nunique()) < _FEWEST_TO_REFIT:
-            raise RailsiftError(
-                f"Refitting needs {_FEWEST_TO_REFIT} sites whose verdict names one of "
-                f"{', '.join(KINDS)}, and {store} has {count}; record more."
-            )
-        kinds = events["found_kind"].map(KINDS.index).to_numpy(int)
-        weights = 1 / events.groupby("site")["run"].transform("size").to_numpy()
-        namer = shipped_namer().refitted(signatures, kinds, weights)
-        line.set_fact("namers", {network_id(): namer.weights.tolist()})
-        refresh(line)
-        return count
+        rows.append((name, len(own), real, *proportion(real, len(own))))
+    table = pd.DataFrame(rows, columns=["severity", "visited", "real", "precision", "low", "high"])
+    table.loc[table["visited"] == 0, ["low", "high"]] = np.nan
+    return table

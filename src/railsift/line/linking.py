@@ -9,7 +9,7 @@ from railsift.line.store import Store
 _SAME_SITE_M = 2.0
 
 
-def candidates(places: pd.DataFrame, sites: pd.DataFrame, within_m: float) -> list[tuple[int, int]]:
+def near_pairs(places: pd.DataFrame, sites: pd.DataFrame, within_m: float) -> list[tuple[int, int]]:
     """Row numbers of each place and site on one rail with at most this gap, the closest first.
 
     Both tables have `rail`, `position_m` and `length_m`. An unknown rail may be either.
@@ -43,7 +43,7 @@ def link(store: Store, events: pd.DataFrame) -> Ints:
     """The site of each event. One that has none opens a site, which then never moves."""
     sites = store.table("SELECT * FROM sites")
     sorts = [list(zip(t["rail"], t["length_m"] > 0, strict=True)) for t in (events, sites)]
-    pairs = candidates(events, sites, _SAME_SITE_M)
+    pairs = near_pairs(events, sites, _SAME_SITE_M)
     rows = one_to_one([(e, s) for e, s in pairs if sorts[0][e] == sorts[1][s]], len(events))
     numbers = np.append(sites["site"].to_numpy(int), 0)[rows]
     fresh = np.flatnonzero(rows < 0)

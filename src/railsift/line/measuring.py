@@ -1,7 +1,6 @@
 """Detect a run's defects, and keep with them what comparing it to other runs needs."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
 from railsift.core.recording import Recording
+from railsift.core.settings import Settings
 from railsift.line.strips import Strip
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
@@ -38,19 +38,14 @@ class Measured:
         return digest.hexdigest()
 
 
-def measure(
-    recording: Recording,
-    model: Model | None,
-    progress: Progress,
-    changes: Mapping[str, Any],
-) -> Measured:
+def measure(recording: Recording, how: Model | Settings, progress: Progress) -> Measured:
     rails = [channel.rail for channel in recording.channels]
     if "unknown" in rails and len(rails) > 1:
         raise RailsiftError(
             f"A line needs the rail of each wheel of {recording.name}; give them with --setup, "
             "or choose one wheel with --signal."
         )
-    done, model = surveyed(recording, model, progress, changes, traced=True)
+    done, model = surveyed(recording, how, progress, traced=True)
     result, arrangement = result_of(done, model), done.scanner.arrangement
     traces: dict[str, Any] = {
         arrangement.side(rail): joined([sighting.traces[rail] for sighting in done.sightings])

@@ -5,7 +5,7 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.line.chainage import Chainage, address, checked_posts
-from railsift.line.linking import candidates
+from railsift.line.linking import near_pairs
 from railsift.line.route import Route, checked_route
 from railsift.line.store import File, Store, opened
 from railsift.line.tables import Rows, Table, parse_km
@@ -67,7 +67,7 @@ def addressed(store: Store, places: pd.DataFrame) -> pd.DataFrame:
     labels: list[list[str]] = [[] for _ in position_m]
     if known := store.fact("assets"):
         assets = chainage.placed(known, "the assets")
-        for row, asset in candidates(places, assets, _AT_ASSET_M):
+        for row, asset in near_pairs(places, assets, _AT_ASSET_M):
             labels[row].append(known["asset"][asset])
     km = chainage.km_at(position_m)
     latitude, longitude = np.round(Route.of(store).at(position_m), 7)

@@ -10,7 +10,7 @@ import pandas as pd
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.io.cells import number
-from railsift.io.choices import parse_rail
+from railsift.io.labels import parse_rail
 from railsift.io.layout import column_key
 from railsift.io.tables import read_lines
 from railsift.line.store import File

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
+from railsift.dsp.intervals import Z95
 from railsift.line.strips import CONTRAST, PEAK, SPEED, Strip
 
 _HEALTHY = 2.3
@@ -15,7 +16,6 @@ _NOISE, _RELATIVE_NOISE = 0.55, 0.04
 _STEP_RATIO, _STEP_SIGMAS = 0.65, 2.5
 _NEW_FOR_RUNS = 3
 _LEAST_GROWTH = 1.15
-_Z95 = 1.96
 _FLANK_M = 100
 _SPEED_POWERS = {"squat": (-0.5, 0.4), "weld": (0.0, 0.3), "joint": (0.0, 0.3)}
 """Contrast goes as speed to about this power, give or take the second figure."""
@@ -94,7 +94,7 @@ def trends(series: Series) -> pd.DataFrame:
         slope, error = _growth(size, used, series.time, log_speed, doubt)
     lived = np.where(used, series.time, -np.inf).max(axis=1)
     lived -= np.where(used, series.time, np.inf).min(axis=1)
-    growing = (slope > _Z95 * error) & (slope * lived > np.log(_LEAST_GROWTH))
+    growing = (slope > Z95 * error) & (slope * lived > np.log(_LEAST_GROWTH))
     young = ((covered | seen) & (turn >= first)).sum(axis=1) <= _NEW_FOR_RUNS
     trend = {
         "not covered": ~(covered | seen)[:, -1],
@@ -106,7 +106,7 @@ def trends(series: Series) -> pd.DataFrame:
         {
             "trend": np.select(list(trend.values()), list(trend), "stable"),
             "growth_pct": 100 * np.expm1(np.minimum(slope, 10)),
-            "growth_error_pct": 100 * np.exp(np.minimum(slope, 10)) * _Z95 * error,
+            "growth_error_pct": 100 * np.exp(np.minimum(slope, 10)) * Z95 * error,
         }
     ).round(1)
 

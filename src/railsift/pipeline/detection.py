@@ -1,6 +1,5 @@
 """The main job: a recording in, a result out."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from railsift.core.progress import Progress, quietly
@@ -29,24 +28,22 @@ def detect(
     >>> len(railsift.detect(run, false_alarms_per_100km=1).events)
     2
     """
-    return result_of(*surveyed(recording, model, progress, changes))
+    return result_of(*surveyed(recording, (model or Settings()).changed(changes), progress))
 
 
 def surveyed(
     recording: Recording,
-    model: Model | None,
+    how: Model | Settings,
     progress: Progress,
-    changes: Mapping[str, Any],
     *,
     traced: bool = False,
 ) -> tuple[Survey, Model]:
     """The run's one scan, and the model to read it by: the given one, or the run's own."""
-    if model:
-        model = model.changed(changes)
-        model.check_suits(recording)
-        settings, detector = model.settings, model.detector
-    else:
-        settings = Settings().changed(changes)
-        detector = fitted_detector([recording], settings, progress)
-    done = survey(recording, settings, detector, progress, keep=True, traced=traced)
-    return done, model or calibrated([done])
+    if isinstance(how, Model):
+        how.check_suits(recording)
+        return survey(
+            recording, how.settings, how.detector, progress, keep=True, traced=traced
+        ), how
+    detector = fitted_detector([recording], how, progress)
+    done = survey(recording, how, detector, progress, keep=True, traced=traced)
+    return done, calibrated([done])

@@ -126,6 +126,11 @@ class Model:
                     np.lib.format.write_array(member, array, allow_pickle=False)
 
 
+def settings_of(model: Model | None, changes: Mapping[str, Any]) -> Settings:
+    """What detection would use: the model's or the defaults, with `changes` that are allowed."""
+    return model.changed(changes).settings if model else Settings().changed(changes)
+
+
 def unfitted_detector(settings: Settings) -> Detector:
     return _UNFITTED[settings.detector]
 

@@ -6,6 +6,7 @@ from typing import Any
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
+from railsift.core.settings import Settings
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.evidence import Excerpt, excerpts
 from railsift.pipeline.model import Model
@@ -25,7 +26,8 @@ class Review:
         progress: Progress = quietly,
         **changes: Any,
     ) -> None:
-        self._survey, self.model = surveyed(recording, model, progress, changes)
+        how = (model or Settings()).changed(changes)
+        self._survey, self.model = surveyed(recording, how, progress)
         progress(f"Preparing to zoom into {recording.name}", None)
         self.recording, self.zoom = recording, Zoom(self._survey)
         self.result = lru_cache(4)(partial(_thresholded, self._survey, self.model))

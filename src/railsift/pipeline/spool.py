@@ -26,7 +26,8 @@ class Spool(Sequence[Item]):
         for item in items:
             self.append(item)
 
-    def append(self, item: Item) -> None:
+    def append(self, item: Item) -> int:
+        """Returns its index."""
         with self._lock:
             try:
                 self._file.seek(self.size_bytes)
@@ -38,6 +39,7 @@ class Spool(Sequence[Item]):
                 ) from error
             self._offsets.append(self.size_bytes)
             self.size_bytes = self._file.tell()
+            return len(self._offsets) - 1
 
     def __len__(self) -> int:
         return len(self._offsets)

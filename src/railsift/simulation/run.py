@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import fft
 
 from railsift.core.arrays import Complexes, Floats
+from railsift.core.kernels import map_on_cores
 from railsift.core.recording import Channel, Packet, Recording
 from railsift.simulation.contact import RollingWheel, steps_per_sample
 from railsift.simulation.defects import Defect, checked
@@ -45,6 +47,15 @@ def simulate(scenario: Scenario | None = None, defects: pd.DataFrame | None = No
     )
 
 
+class _Ride(NamedTuple):
+    """Consecutive moments: where the leading axle was, how fast, and each rail's surface there."""
+
+    time_s: Floats
+    lead_m: Floats
+    speed_mps: Floats
+    surfaces: dict[str, Surface]
+
+
 class _MeasuringWheel:
     """A wheel and its sensor, which filters and thins each block by overlap-save."""
 
@@ -57,13 +68,13 @@ class _MeasuringWheel:
         self._force_kn = np.empty((0, steps_per_sample(scenario)), np.float32)
         self._load_kn = np.empty(0)
 
-    def roll(self, time_s: Floats, lead_m: Floats, speed_mps: Floats, rail: Surface) -> None:
-        scenario = self._scenario
+    def roll(self, ride: _Ride) -> None:
+        scenario, (time_s, lead_m, speed_mps, surfaces) = self._scenario, ride
         line_m = lead_m - scenario.direction * (self._channel.behind_m or 0.0)
         moved = load_moved_left(scenario, line_m, speed_mps)
         share = 1 + moved if self._channel.rail == "left" else 1 - moved
         load_kn = scenario.vehicle.static_load_kn * share
-        force_kn = self._wheel.roll(line_m, load_kn * 1e3, rail)
+        force_kn = self._wheel.roll(line_m, load_kn * 1e3, surfaces[self._channel.rail])
         force_kn += self._ringer.force_kn(time_s[:-1], speed_mps[:-1])[:, None]
         self._force_kn = np.concatenate([self._force_kn, force_kn])
         self._load_kn = np.concatenate([self._load_kn, load_kn[:-1]])
@@ -89,20 +100,25 @@ def _packets(
     response = sensor_response(scenario, fft.rfftfreq(block, 1 / rate_hz)).astype(np.complex64)
     rails = {side: Rail(scenario, side, defects) for side in scenario.vehicle.rails}
     wheels = [_MeasuringWheel(scenario, motion, channel) for channel in channels]
-    train_m = max(scenario.vehicle.axles_behind_m)
+    train_m, hop = max(scenario.vehicle.axles_behind_m), block - 2 * margin
 
-    rolled = -margin
-    for first in range(0, samples, block - 2 * margin):
+    def track_under(first: int) -> tuple[Packet, _Ride]:
+        """The axes of one packet, and the track that it needs beyond the last one's."""
         time_s = np.arange(first - margin, first - margin + block + 1) / rate_hz
         travel_m, speed_mps = motion.at(time_s)
-        new = slice(rolled - (first - margin), None)
-        rolled = first - margin + block
+        new, core = slice(2 * margin if first else 0, None), slice(margin, block - margin)
         lead_m = scenario.start_m + scenario.direction * travel_m[new]
         span_m = (lead_m.min() - train_m, lead_m.max() + train_m)
         surfaces = {str(side): rail.surface(*span_m) for side, rail in rails.items()}
-        for wheel, channel in zip(wheels, channels, strict=True):
-            wheel.roll(time_s[new], lead_m, speed_mps[new], surfaces[channel.rail])
-        values = np.array([wheel.read(response, margin) for wheel in wheels])
-        core = slice(margin, block - margin)
         shown_mps = speed_mps[core] * (1 + scenario.sensor.odometer_error)
-        yield Packet(values, time_s[core], shown_mps)[: samples - first]
+        axes = Packet(np.empty((len(wheels), hop), np.float32), time_s[core], shown_mps)
+        return axes, _Ride(time_s[new], lead_m, speed_mps[new], surfaces)
+
+    def measure(ride: _Ride, wheel: _MeasuringWheel) -> Floats:
+        wheel.roll(ride)
+        return wheel.read(response, margin)
+
+    firsts = range(0, samples, hop)
+    for first, (packet, ride) in zip(firsts, map_on_cores(track_under, firsts), strict=True):
+        packet.values[:] = list(map_on_cores(partial(measure, ride), wheels))
+        yield packet[: samples - first]

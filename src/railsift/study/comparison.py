@@ -8,7 +8,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
-from railsift.core.progress import Progress, quietly
+from railsift.core.progress import Progress, as_step, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import FeatureSet, Settings
 from railsift.pipeline.model import Model
@@ -85,10 +85,7 @@ def compare(
     seeds: int = 1,
     progress: Progress = quietly,
 ) -> Comparison:
-    """Train each detector once, and score it on `seeds` sets of injections into `validation`.
-
-    Both runs are held in memory.
-    """
+    """Train each detector once, and score it on `seeds` sets of injections into `validation`."""
     settings, injection = settings or Settings(), injection or Injection()
     choices = combinations(settings, detectors, features)
     runs.check_study([training, validation], choices.values())
@@ -101,17 +98,14 @@ def compare(
         for seed in range(injection.seed, injection.seed + seeds)
     }
     training = runs.held(training, progress)
-    screened = settings.screen and any(own.learns for own in choices.values())
-    suspects = [suspects_m(training, settings, progress) if screened else []]
 
     rows: list[dict[str, Any]] = []
     scorings: dict[str, Scoring] = {}
     found: dict[str, list[bool]] = {name: [] for name in choices}
+    screened = settings.screen and any(own.learns for own in choices.values())
+    suspects = [suspects_m(training, settings, progress) if screened else []]
     for number, (name, own) in enumerate(choices.items()):
-
-        def report(_: str, __: float | None, share: float = number / len(choices)) -> None:
-            progress("Comparing detectors", share)
-
+        report = as_step(progress, "Comparing detectors", number / len(choices))
         started = perf_counter()
         model = trained([training], own, report, suspects)
         about = {"name": name, "detector": own.detector, "features": own.features * own.learns}

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from railsift.core.arrays import Floats, Mask
-from railsift.study.metrics import Estimate, proportion
+from railsift.dsp.intervals import Z95, Estimate, proportion
 from railsift.study.shapes import HELD_OUT_KINDS
 
 _BINS = 14
@@ -38,7 +38,7 @@ def size_found(size: Floats, found: Mask, chance: float = 0.9) -> Estimate:
     design, fitted = np.column_stack([np.ones(len(size)), centred]), expit(offset + slope * centred)
     information = (design.T * fitted * (1 - fitted)) @ design + np.diag([0, 1 / _WEAK_PRIOR])
     gradient = np.array([1, at]) / slope
-    reach = ndtri(0.975) * np.sqrt(gradient @ np.linalg.solve(information, gradient))
+    reach = Z95 * np.sqrt(gradient @ np.linalg.solve(information, gradient))
     return Estimate(*np.exp(logs.mean() + at + np.array([0, -reach, reach])).tolist())
 
 

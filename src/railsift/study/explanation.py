@@ -17,8 +17,8 @@ from railsift.detectors.learned import Learned, feature_names
 from railsift.detectors.learned.windows import Windows
 from railsift.detectors.matched.bank import template_shapes
 from railsift.detectors.matched.detector import ratios_at
+from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
-from railsift.pipeline.survey import survey
 from railsift.pipeline.training import healthy_rows
 from railsift.study import runs
 from railsift.study.metrics import TOLERANCE_M
@@ -80,8 +80,7 @@ def explain(
         raise RailsiftError(f"Ask for 0 to {MOST_EVENTS} events to be explained.")
     if settings.learns:
         require("study", "shap")
-    (model,) = runs.as_models([detector], recording, progress)
-    done = survey(recording, settings, model.detector, progress)
+    done, model = surveyed(recording, detector, progress)
     listed, maxima = runs.events_of(done, model), runs.maxima(done)
     listed = listed[listed["kind"] != "corrugation"].sort_values("peak", ascending=False)
     wanted = [(place, None) for place in at_m] or listed[["position_m", "rail"]].to_numpy()[:events]

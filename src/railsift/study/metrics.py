@@ -8,23 +8,14 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.special import gammaincinv, ndtri
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.errors import RailsiftError
+from railsift.dsp.intervals import Estimate, proportion, rate
 
 TOLERANCE_M = 3.0
 
-_TAIL = 0.025
 _MOST_PAIRS = 20_000_000
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval. The value is NaN when there was nothing to count."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +86,7 @@ def evaluate(
         precision=proportion(hits, hits + false),
         recall=proportion(hits, len(truth)),
         f1=Estimate(*(2 * share / (1 + share) for share in shares)),
-        false_alarms_per_100km=None if track_km is None else _rate(false, track_km / 100),
+        false_alarms_per_100km=None if track_km is None else rate(false, track_km / 100),
         found_by=found_by,
         is_false_alarm=is_false_alarm,
     )
@@ -137,22 +128,6 @@ def best_threshold(
     threshold = float(table["threshold"].iloc[table["f1"].argmax()]) if len(table) else np.inf
     kept = events[_numbers(events, "score", "events") >= threshold]
     return BestCase(threshold, evaluate(kept, truth, tolerance_m=tolerance_m, track_km=track_km))
-
-
-def proportion(count: int, total: int) -> Estimate:
-    """Wilson's interval."""
-    if not total:
-        return Estimate(np.nan, 0.0, 1.0)
-    z = float(ndtri(1 - _TAIL))
-    middle, reach = count + z * z / 2, z * (count * (total - count) / total + z * z / 4) ** 0.5
-    low, high = ((middle + side * reach) / (total + z * z) for side in (-1, 1))
-    return Estimate(count / total, low if count else 0.0, high if count < total else 1.0)
-
-
-def _rate(count: int, exposure: float) -> Estimate:
-    """The exact interval of a Poisson count."""
-    low = gammaincinv(count, _TAIL) if count else 0.0
-    return Estimate(*(float(n / exposure) for n in (count, low, gammaincinv(count + 1, 1 - _TAIL))))
 
 
 def _numbers(table: pd.DataFrame, column: str, what: str) -> Floats:

@@ -18,6 +18,7 @@ from railsift.pipeline.candidates import best_wheel
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model
 from railsift.pipeline.passes import tiles_of
+from railsift.pipeline.spool import Spool
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.training import Suspects, suspects_m, trained
 from railsift.simulation import Injection, Scenario, simulate
@@ -35,8 +36,8 @@ def simulated_pair(km: float, seed: int = 0) -> tuple[Recording, Recording]:
 
 
 def held(recording: Recording, progress: Progress) -> Recording:
-    """The same run in memory, since a study reads it many times. It can be pickled."""
-    packets = tuple(with_progress(recording, f"Reading {recording.name}", progress).packets())
+    """The same run, read once into a spool, since a study needs it many times. It pickles."""
+    packets = Spool(with_progress(recording, f"Reading {recording.name}", progress).packets())
     return replace(recording, packets=partial(iter, packets))
 
 

@@ -92,7 +92,7 @@ def campaign(
 ) -> Campaign:
     """Give each detector the same injections, and the same number of events without them.
 
-    Settings are trained on `training`, or else on the untouched run, which is held in memory.
+    Settings are trained on `training`, or else on the untouched run.
     One detector on up to ten rounds of injections is one job for `mapper`.
     """
     design, detectors = design or Design(), detectors or [Settings()]

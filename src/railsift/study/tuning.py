@@ -1,7 +1,7 @@
 """A grid search that selects on one stretch of a run and reports on another."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -20,6 +20,7 @@ from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.learned.windows import Windows, subset, without_subset
 from railsift.pipeline.model import Model, unfitted_detector
+from railsift.pipeline.spool import Spool
 from railsift.pipeline.survey import survey
 from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, trained
 from railsift.simulation import Injection, inject
@@ -68,19 +69,23 @@ class _Task:
     split_m: float
 
 
-@dataclass(frozen=True)
-class _Remembering(Learned):
-    """A learner that shares one run's rows with the others of its window setting."""
+class _Described:
+    """One run's rows of a whole feature set, each tile's worked out when first asked for."""
 
-    known: dict[tuple[int, int, int], tuple[Floats, Mask]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self._spool: Spool[tuple[Floats, Mask]] = Spool()
+        self._numbers: dict[tuple[int, int, int], int] = {}
 
-    def describe(self, windows: Windows, channel: int) -> tuple[Floats, Mask]:
+    def __call__(self, windows: Windows, channel: int) -> tuple[Floats, Mask]:
         key = (windows.tile.start, windows.tile.stop, channel)
-        if key not in self.known:
-            whole = replace(windows, settings=without_subset(self.settings))
-            self.known[key] = whole.describe(channel)
-        rows, usable = self.known[key]
-        return subset(rows, self.settings), usable
+        if key in self._numbers:
+            rows, usable = self._spool[self._numbers[key]]
+        else:
+            rows, usable = replace(windows, settings=without_subset(windows.settings)).describe(
+                channel
+            )
+            self._numbers[key] = self._spool.append((rows, usable))
+        return subset(rows, windows.settings), usable
 
 
 def default_grid(settings: Settings) -> Grid:
@@ -124,7 +129,7 @@ def tune(
     """Try every combination in `grid`, which maps dotted setting names to lists of values.
 
     Each half of `validation` gets `injection.count` defects. Each window setting is one job for
-    `mapper`, which holds the features of both runs in memory.
+    `mapper`, which describes both runs once.
     """
     settings, injection = settings or Settings(detector="ocsvm"), injection or Injection()
     grid = default_grid(settings) if grid is None else grid
@@ -182,15 +187,14 @@ def _halves(table: pd.DataFrame, task: _Task) -> tuple[pd.DataFrame, pd.DataFram
 
 
 def _try_all(task: _Task, progress: Progress, job: list[Settings]) -> list[dict[str, float]]:
-    shared, outcomes = _shared_part(job[0]), []
-    known: dict[tuple[int, int, int], tuple[Floats, Mask]] = {}
+    shared, described, outcomes = _shared_part(job[0]), _Described(), []
     if shared.learns:
         rows = healthy_rows([task.training], shared, progress, [task.suspects])
     for settings in job:
         started = perf_counter()
         if settings.learns:
             fitted = Learned.fit(subset(rows, settings), settings)
-            detector: Detector = _Remembering(settings, fitted.scaling, fitted.learner, known)
+            detector: Detector = replace(fitted, describe=described)
         else:
             detector = unfitted_detector(settings)
         maxima = runs.maxima(survey(task.injected, settings, detector, progress))

@@ -1,5 +1,6 @@
 """A scaling and a learner, fitted to rows of features and applied to tiles."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -38,6 +39,8 @@ class Learned:
     settings: Settings
     scaling: Scaling
     learner: Learner
+    describe: Callable[[Windows, int], tuple[Floats, Mask]] | None = None
+    """Stands in for `Windows.describe`, where several learners share their rows."""
 
     @classmethod
     def fit(cls, rows: Floats, settings: Settings) -> "Learned":
@@ -71,16 +74,9 @@ class Learned:
         return reach_m(self.settings), reach_m(self.settings)
 
     def respond(self, tile: Profile) -> Response:
-        return Response(self.score(tile), tile.values)
-
-    def describe(self, windows: Windows, channel: int) -> tuple[Floats, Mask]:
-        return windows.describe(channel)
-
-    def score(self, tile: Profile) -> Floats:
-        """A score for each sample; higher is worse, and NaN is track that was not assessed."""
         windows = Windows.on(tile, self.settings)
         scores = np.empty(tile.values.shape, np.float32)
         for channel in range(len(scores)):
-            rows, usable = self.describe(windows, channel)
+            rows, usable = (self.describe or Windows.describe)(windows, channel)
             scores[channel] = windows.spread(np.where(usable, self.score_rows(rows), np.nan))
-        return scores
+        return Response(scores, tile.values)

@@ -11,9 +11,8 @@ from pydantic import Field
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
 from railsift.core.recording import MAX_BEHIND_M, Rail, Recording
-from railsift.core.settings import Settings
 from railsift.io import info, read
-from railsift.pipeline.model import load_model
+from railsift.pipeline.model import load_model, settings_of
 from railsift.pipeline.review import Review
 from railsift.report import RESULT_FILES, save
 from railsift.report.payload import described
@@ -86,7 +85,7 @@ def start(here: Here, scan: Scan) -> Response:
     """All that is quickly checked is checked here, so that the form can show it."""
     recording = scan.reading.recording(here.folder)
     model = load_model(here.folder.path(scan.model)) if scan.model else None
-    (model or Settings()).changed(scan.changes)
+    settings_of(model, scan.changes)
 
     def work(progress: Progress) -> Review:
         return Run(scan.reading, recording, model, progress=progress, **scan.changes)

@@ -1,6 +1,5 @@
 """`info`: what a recording holds, and what would be used for what."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,17 +8,15 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
-from railsift.core.wording import counted
-from railsift.io.choices import Choices, gather
+from railsift.io.choices import Choices
 from railsift.io.head import measured_rate_hz
 from railsift.io.labels import label_of
 from railsift.io.packets import read_rows
 from railsift.io.picks import Pick, Role
 from railsift.io.reading import File, Readable, assemble, open_sources
-from railsift.io.roles import NOT_USED, Plan, candidates, own_time, signal_candidates
-from railsift.io.source import Axis, Clock, Column, Source
-
-_AXES: tuple[Axis, ...] = ("time", "speed", "distance")
+from railsift.io.roles import Plan, candidates, own_time, signal_candidates
+from railsift.io.setup import gather
+from railsift.io.source import AXES, Clock, Column, Source
 
 
 @dataclass(frozen=True)
@@ -85,62 +82,6 @@ def info(
     )  # fmt: skip
 
 
-def info_text(info: Info) -> str:
-    """`info` as a few lines and a table."""
-    facts = [info.format, counted(len(info.channels), "channel")]
-    facts += [f"{info.rate_hz:g} Hz"] if info.rate_hz else []
-    facts += [f"{info.duration_s:,.1f} s"] if info.duration_s is not None else []
-    facts += [f"{info.length_m / 1000:,.3f} km"] if info.length_m is not None else []
-    rows = [("channel", "unit", "rate", "samples", "looks like" if info.problem else "used as")]
-    for channel in info.channels:
-        use: str = channel.role or ""
-        if (wheel := channel.wheel) and wheel.rail != "unknown":
-            use += f", {wheel.rail} rail"
-        if wheel and wheel.behind_m is not None:
-            use += f", {wheel.behind_m:g} m behind"
-        rate = f"{channel.rate_hz:g} Hz" if channel.rate_hz else "-"
-        count = "-" if channel.samples is None else f"{'~' * info.estimated}{channel.samples:,}"
-        rows.append((channel.name, channel.unit or "-", rate, count, use))
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    remarks = [*info.notes, *([f"Not settled: {info.problem}"] if info.problem else [])]
-    lines = [f"{info.name}: {', '.join(facts)}", "", *table, *([""] if remarks else []), *remarks]
-    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
-
-
-def setup_text(info: Info) -> str:
-    """A setup file to start from. What is not known is left as a comment to fill in."""
-    lines = [f"# Setup for {_quoted(info.name)}; pass it with --setup."]
-    if info.problem:
-        lines.append(f"# Not settled: {''.join(filter(str.isprintable, info.problem))}")
-    signals = [channel for channel in info.channels if channel.role == "signal"]
-    lines += ["", _setting(info, "signal", signals)]
-    for axis in _AXES:
-        if getattr(info.choices, axis) == NOT_USED:
-            lines.append(f'{axis} = "{NOT_USED}"')
-        else:
-            lines.append(_setting(info, axis, [c for c in info.channels if c.role == axis]))
-    rate_hz = info.choices.rate_hz
-    lines.append(f"rate_hz = {rate_hz!r}" if rate_hz else "# rate_hz = 5000")
-    for signal in signals:
-        wheel = signal.wheel or Channel(signal.name)
-        lines += ["", f"[channels.{_quoted(signal.name)}]", f'rail = "{wheel.rail}"']
-        unknown = "# behind_m = 0.0  # Behind the leading axle; measured if left out."
-        lines.append(unknown if wheel.behind_m is None else f"behind_m = {wheel.behind_m!r}")
-    return "\n".join(lines) + "\n"
-
-
-def _setting(info: Info, role: Role, channels: list[ChannelInfo]) -> str:
-    """A unit in a setup file is trusted, so one that is not settled stays in a comment."""
-    choices = [_quoted(f"{c.name}:{c.unit or 'UNIT'}") for c in channels] or ['"NAME:UNIT"']
-    value = f"[{', '.join(choices)}]" if role == "signal" else " or ".join(choices)
-    return f"{'' if channels and not info.problem else '# '}{role} = {value}"
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
 def _channels(
     source: Source, plan: Plan | None, rate_hz: float | None, samples: int | None
 ) -> tuple[ChannelInfo, ...]:
@@ -148,11 +89,11 @@ def _channels(
     if plan:
         for signal, wheel in zip(plan.signals, plan.channels, strict=True):
             uses[signal.column] = ("signal", signal.unit_text, wheel)
-        for axis, pick in zip(_AXES, (plan.time, plan.speed, plan.distance), strict=True):
+        for axis, pick in zip(AXES, (plan.time, plan.speed, plan.distance), strict=True):
             if isinstance(pick, Pick):
                 uses[pick.column] = (axis, pick.unit_text, None)
     else:
-        for axis in _AXES:
+        for axis in AXES:
             uses |= dict.fromkeys(candidates(source, axis), (axis, None, None))
         for column in signal_candidates(source)[0]:
             label = label_of(column)

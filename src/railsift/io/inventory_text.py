@@ -1,0 +1,66 @@
+"""What `info` found, as a table to read and as a setup file to edit."""
+
+import json
+
+from railsift.core.recording import Channel
+from railsift.core.wording import counted
+from railsift.io.inventory import ChannelInfo, Info
+from railsift.io.picks import Role
+from railsift.io.roles import NOT_USED
+from railsift.io.source import AXES
+
+
+def info_text(info: Info) -> str:
+    """`info` as a few lines and a table."""
+    facts = [info.format, counted(len(info.channels), "channel")]
+    facts += [f"{info.rate_hz:g} Hz"] if info.rate_hz else []
+    facts += [f"{info.duration_s:,.1f} s"] if info.duration_s is not None else []
+    facts += [f"{info.length_m / 1000:,.3f} km"] if info.length_m is not None else []
+    rows = [("channel", "unit", "rate", "samples", "looks like" if info.problem else "used as")]
+    for channel in info.channels:
+        use: str = channel.role or ""
+        if (wheel := channel.wheel) and wheel.rail != "unknown":
+            use += f", {wheel.rail} rail"
+        if wheel and wheel.behind_m is not None:
+            use += f", {wheel.behind_m:g} m behind"
+        rate = f"{channel.rate_hz:g} Hz" if channel.rate_hz else "-"
+        count = "-" if channel.samples is None else f"{'~' * info.estimated}{channel.samples:,}"
+        rows.append((channel.name, channel.unit or "-", rate, count, use))
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    remarks = [*info.notes, *([f"Not settled: {info.problem}"] if info.problem else [])]
+    lines = [f"{info.name}: {', '.join(facts)}", "", *table, *([""] if remarks else []), *remarks]
+    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+
+
+def setup_text(info: Info) -> str:
+    """A setup file to start from. What is not known is left as a comment to fill in."""
+    lines = [f"# Setup for {_quoted(info.name)}; pass it with --setup."]
+    if info.problem:
+        lines.append(f"# Not settled: {''.join(filter(str.isprintable, info.problem))}")
+    signals = [channel for channel in info.channels if channel.role == "signal"]
+    lines += ["", _setting(info, "signal", signals)]
+    for axis in AXES:
+        if getattr(info.choices, axis) == NOT_USED:
+            lines.append(f'{axis} = "{NOT_USED}"')
+        else:
+            lines.append(_setting(info, axis, [c for c in info.channels if c.role == axis]))
+    rate_hz = info.choices.rate_hz
+    lines.append(f"rate_hz = {rate_hz!r}" if rate_hz else "# rate_hz = 5000")
+    for signal in signals:
+        wheel = signal.wheel or Channel(signal.name)
+        lines += ["", f"[channels.{_quoted(signal.name)}]", f'rail = "{wheel.rail}"']
+        unknown = "# behind_m = 0.0  # Behind the leading axle; measured if left out."
+        lines.append(unknown if wheel.behind_m is None else f"behind_m = {wheel.behind_m!r}")
+    return "\n".join(lines) + "\n"
+
+
+def _setting(info: Info, role: Role, channels: list[ChannelInfo]) -> str:
+    """A unit in a setup file is trusted, so one that is not settled stays in a comment."""
+    choices = [_quoted(f"{c.name}:{c.unit or 'UNIT'}") for c in channels] or ['"NAME:UNIT"']
+    value = f"[{', '.join(choices)}]" if role == "signal" else " or ".join(choices)
+    return f"{'' if channels and not info.problem else '# '}{role} = {value}"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,124 @@
+"""The setup file, and the arguments that override it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from railsift.core.errors import RailsiftError
+from railsift.core.recording import MAX_BEHIND_M
+from railsift.io.choices import Choices, Frames, Wheel
+from railsift.io.decoding import read_toml
+from railsift.io.labels import parse_rail
+from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
+
+_SETUP_KEYS = ("signal", "speed", "time", "distance", "rate_hz", "channels", "frames")
+_WHEEL_KEYS = ("rail", "behind_m", "unit")
+_FRAME_KEYS = ("fields", "byte_order", "sync", "header_bytes")
+_FIELD_TYPES = (
+    *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")),
+    "float32",
+    "float64",
+)
+
+
+def gather(
+    signal: str | Sequence[str] | None = None,
+    speed: str | None = None,
+    time: str | None = None,
+    distance: str | None = None,
+    rate_hz: float | None = None,
+    setup: str | PathLike[str] | None = None,
+) -> Choices:
+    """The setup file's choices, overridden by the arguments that are given."""
+    base = Choices() if setup is None else _load_setup(Path(setup))
+    if time is not None or rate_hz is not None:  # Two answers to one question: replace both.
+        base = replace(base, time=time, rate_hz=rate_hz)
+    if base.rate_hz is not None and not MIN_RATE_HZ <= base.rate_hz <= MAX_RATE_HZ:
+        raise RailsiftError(
+            f"A sample rate of {base.rate_hz} Hz is outside the limits; "
+            f"give --rate {MIN_RATE_HZ:g} to {MAX_RATE_HZ:.0f}."
+        )
+    return replace(
+        base,
+        signals=((signal,) if isinstance(signal, str) else tuple(signal or ())) or base.signals,
+        speed=speed or base.speed,
+        distance=distance or base.distance,
+    )
+
+
+def _load_setup(path: Path) -> Choices:
+    document = read_toml(path, "a setup file")
+    keys = _Table(path, "", document, _SETUP_KEYS)
+    signals = keys.get("signal", (str, list), '"NAME:UNIT" or a list of those') or []
+    signals = [signals] if isinstance(signals, str) else signals
+    if not all(isinstance(signal, str) for signal in signals):
+        raise keys.wrong("signal", 'a list of "NAME:UNIT"')
+    channels = keys.get("channels", (dict,), "tables such as [channels.Q1L]") or {}
+    speed, time, distance = (
+        keys.get(axis, (str,), '"NAME:UNIT"') for axis in ("speed", "time", "distance")
+    )
+    rate_hz = keys.get("rate_hz", (int, float), "a number without quotes")
+    wheels = {name: _wheel(path, name, table) for name, table in channels.items()}
+    table = keys.get("frames", (dict,), "a table, [frames]")
+    frames = None if table is None else _frames(path, table)
+    return Choices(tuple(signals), speed, time, distance, rate_hz, wheels, frames)
+
+
+def _frames(path: Path, table: dict[str, Any]) -> Frames:
+    keys = _Table(path, "frames.", {"fields": {}} | table, _FRAME_KEYS)
+    types = f"a table [frames.fields] of NAME = TYPE, with types from {', '.join(_FIELD_TYPES)}"
+    fields = keys.get("fields", (dict,), types)
+    if not fields or any(kind not in _FIELD_TYPES for kind in fields.values()):
+        raise keys.wrong("fields", types)
+    orders, hexadecimal = '"little" or "big"', 'hexadecimal bytes such as "A55A"'
+    order = keys.get("byte_order", (str,), orders)
+    if order not in (None, "little", "big"):
+        raise keys.wrong("byte_order", orders)
+    try:
+        sync = bytes.fromhex(keys.get("sync", (str,), hexadecimal) or "").hex()
+    except ValueError:
+        raise keys.wrong("sync", hexadecimal) from None
+    counts = f"a whole number from 0 to {MAX_HEADER_BYTES}"
+    header_bytes = keys.get("header_bytes", (int,), counts) or 0
+    if not 0 <= header_bytes <= MAX_HEADER_BYTES:
+        raise keys.wrong("header_bytes", counts)
+    return Frames(fields, order == "big", sync, header_bytes)
+
+
+def _wheel(path: Path, name: str, table: object) -> Wheel:
+    if not isinstance(table, dict):
+        raise RailsiftError(f"{path}: channels.{name} must be a table; write [channels.{name}].")
+    keys = _Table(path, f"channels.{name}.", table, _WHEEL_KEYS)
+    rails, lengths = '"left", "right" or "unknown"', f"a number from 0 to {MAX_BEHIND_M:g}"
+    text = keys.get("rail", (str,), rails)
+    rail = None if text is None else parse_rail(text)
+    if text is not None and not (rail and text.strip()):
+        raise keys.wrong("rail", rails)
+    behind_m = keys.get("behind_m", (int, float), lengths)
+    if behind_m is not None and not 0 <= behind_m <= MAX_BEHIND_M:
+        raise keys.wrong("behind_m", lengths)
+    unit = keys.get("unit", (str,), 'a unit such as "kN"')
+    return Wheel(rail, None if behind_m is None else float(behind_m), unit)
+
+
+class _Table:
+    """A TOML table whose keys are checked, so that a mistyped one is never ignored."""
+
+    def __init__(self, path: Path, prefix: str, table: dict[str, Any], known: Sequence[str]):
+        self._where = f"{path}: {prefix}"
+        spellings = {"rate": "rate_hz", "signals": "signal"}  # As the options suggest them.
+        self._table = {spellings.get(k.lower(), k.lower()): value for k, value in table.items()}
+        for key in self._table:
+            if key not in known:
+                raise RailsiftError(f"{self._where}{key} is not a key; use {', '.join(known)}.")
+
+    def get(self, key: str, types: tuple[type, ...], expected: str) -> Any:
+        value = self._table.get(key)
+        if value is not None and type(value) not in types:
+            raise self.wrong(key, expected)
+        return value
+
+    def wrong(self, key: str, expected: str) -> RailsiftError:
+        return RailsiftError(f"{self._where}{key} cannot be {self._table[key]!r}; give {expected}.")
