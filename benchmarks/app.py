@@ -3,13 +3,13 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from threading import Thread
 
 import httpx
 import numpy as np
 from playwright.sync_api import sync_playwright
+from timing import once
 
 import railsift
 from railsift.web.app import listening
@@ -17,12 +17,6 @@ from railsift.web.settings import ServeSettings
 
 KM, DEFECTS, ZOOMS = 113, 300, 60
 FOUR_WHEELS = {"vehicle.axles_behind_m": [0, 2.5], "vehicle.rails": ["left", "right"]}
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def run(data: Path | None) -> None:
@@ -36,7 +30,7 @@ def run(data: Path | None) -> None:
 
 def report(folder: Path) -> None:
     result, file = railsift.detect(railsift.read(folder / "run.parquet")), folder / "report.html"
-    write_s = seconds(lambda: railsift.save(result, folder))
+    write_s = once(lambda: railsift.save(result, folder))[1]
     print(f"Report of {len(result.events)} events: {file.stat().st_size / 1e6:.1f} MB")
     print(f"Writing: {write_s:.2f} s")
     if (chromium := shutil.which("chromium")) is None:
@@ -45,7 +39,7 @@ def report(folder: Path) -> None:
     with sync_playwright() as driver:
         options = {"executable_path": chromium, "args": ["--disable-background-networking"]}
         page = driver.chromium.launch(**options).new_page()
-        open_s = seconds(lambda: (page.goto(file.as_uri()), page.locator("canvas").wait_for()))
+        open_s = once(lambda: (page.goto(file.as_uri()), page.locator("canvas").wait_for()))[1]
     print(f"Opening, until the first evidence is drawn: {open_s:.2f} s")
 
 
@@ -59,8 +53,11 @@ def app(folder: Path) -> None:
                 time.sleep(0.1)
 
             def answer_ms(path: str, **query: float) -> float:
-                return 1000 * seconds(
-                    lambda: client.get(f"runs/{job}{path}", params=query).raise_for_status()
+                return (
+                    1000
+                    * once(
+                        lambda: client.get(f"runs/{job}{path}", params=query).raise_for_status()
+                    )[1]
                 )
 
             lengths_m = np.geomspace(1000 * KM, 1, ZOOMS)

@@ -12,6 +12,7 @@ from railsift.study.metrics import best_threshold
 # None of these seeds was used for tuning.
 HEALTHY_SEEDS = range(5000, 5025)
 CORRUGATION_SEEDS = range(2000, 2012)
+REPEATING_SEEDS = range(6000, 6020)
 REAL = {"distance": "Meter:km", "speed": "Speed:km/h", "signal": ["Left:m/s2", "Right:m/s2"]}
 REAL_IMPACTS_M = [1013.7, 1022.2, 1026.5, 1044.0, 1090.6, 1108.0, 1136.8, 1149.8, 1157.8]
 REAL_QUIET_M = (1350, 1990)
@@ -21,6 +22,7 @@ def run(data: Path | None) -> None:
     false_alarms()
     corrugation()
     flats()
+    repeating()
     if data is None:
         print("Skipped without --data: the yardstick, the paper's nine on it, the real recording.")
         return
@@ -98,6 +100,24 @@ def flats() -> None:
             told = sum(finding.kind == "wheel flat" for finding in result.summary.wheel_findings)
             totals += [scored.true_positives, scored.false_positives, told]
         print("  {:>2} mm: {} found, {} false, flat reported in {}".format(length_mm, *totals))
+
+
+def repeating() -> None:
+    errors_m, blamed = [], 0
+    for seed in REPEATING_SEEDS:
+        rng = np.random.default_rng(seed)
+        places_m = np.arange(1200, 1200 + rng.uniform(200, 1000), rng.uniform(2.4, 3.6))
+        squats = {"position_m": places_m, "kind": "squat", "depth_mm": 0.3, "length_m": 0.1}
+        result = railsift.detect(simulate(varied(seed, km=4), pd.DataFrame(squats)))
+        blamed += any(finding.kind == "wheel flat" for finding in result.summary.wheel_findings)
+        for row in result.events.query("kind == 'repeating'").head(1).itertuples():
+            ends_m = np.array([row.position_m, row.position_m + row.extent_m])
+            errors_m.append(np.abs(ends_m - places_m[[0, -1]]).max())
+    print(
+        f"Squats every 2.4 to 3.6 m for 200 to 1,000 m, in {len(REPEATING_SEEDS)} varied runs: "
+        f"{len(errors_m)} are a stretch, with ends within {max(errors_m):.0f} m; "
+        f"{blamed} are taken for a flat"
+    )
 
 
 def yardstick(folder: Path) -> None:

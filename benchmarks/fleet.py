@@ -1,14 +1,13 @@
 """`detect` over 20 simulated runs on one Dask worker, then two."""
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from unittest.mock import patch
 
 from distributed import Client, LocalCluster
+from timing import RAILSIFT, command
 
 import railsift
 
@@ -18,10 +17,7 @@ NETWORK_KM, PASSES_A_YEAR, YEARS = 5000, 26, 10
 
 def detect(runs: list[Path], model: Path, out: Path, *options: str) -> float:
     """The wall time of the whole command."""
-    began_s = time.perf_counter()
-    command = [sys.executable, "-m", "railsift", "detect", *runs, "--model", model, "-o", out]
-    subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - began_s
+    return command(*RAILSIFT, "detect", *runs, "--model", model, "-o", out, *options).wall_s
 
 
 def on_workers(count: int, runs: list[Path], model: Path, out: Path) -> tuple[float, float]:

@@ -1,15 +1,13 @@
 """The features and the three learners, beside the baseline. Every recording here is simulated."""
 
 import math
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import baseline
 import numpy as np
 import pandas as pd
+from timing import best
 
 from railsift.core.kernels import cores, map_on_cores
 from railsift.core.profile import Profile
@@ -20,8 +18,6 @@ from railsift.detectors.learned.batches import map_batches
 from railsift.detectors.learned.windows import Windows
 from railsift.simulation import Scenario, place_defects, simulate
 from railsift.study.metrics import sweep
-
-Outcome = TypeVar("Outcome")
 
 
 def simulated_force(scenario: Scenario, defects: pd.DataFrame | None = None) -> np.ndarray:
@@ -61,16 +57,6 @@ def our_scores(model: Learned, rows: np.ndarray) -> np.ndarray:
     return np.concatenate(list(map_batches(model.score_rows, rows)))
 
 
-def timed(work: Callable[[], Outcome]) -> tuple[Outcome, float]:
-    """The outcome, and the best time of as many tries as start within three seconds, up to five."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 3:
-        start = time.perf_counter()
-        outcome = work()
-        times.append(time.perf_counter() - start)
-    return outcome, min(times)
-
-
 def warm_up() -> None:
     """Keep compilation and imports out of the times."""
     rows = our_features(simulated_force(Scenario(km=0.2)))
@@ -80,8 +66,8 @@ def warm_up() -> None:
 
 def compare_speed(km: float) -> None:
     force = simulated_force(Scenario(km=km))
-    theirs, their_s = timed(partial(baseline.mixed_features, force))
-    ours, our_s = timed(partial(our_features, force))
+    theirs, their_s = best(partial(baseline.mixed_features, force))
+    ours, our_s = best(partial(our_features, force))
     print(f"\n{km:g} km, simulated: {len(ours):,} windows, 22 features, {cores()} cores")
     print(f"{'Step':<16}{'baseline, s':>13}{'railsift, s':>13}{'ratio':>9}")
 
@@ -93,15 +79,15 @@ def compare_speed(km: float) -> None:
         ("Forest", "iforest", baseline.fit_forest),
         ("SVM", "ocsvm", baseline.fit_svm),
     ):
-        their_model, their_s = timed(partial(fit, theirs))
-        our_model, our_s = timed(partial(Learned.fit, ours, Settings(detector=detector)))
+        their_model, their_s = best(partial(fit, theirs))
+        our_model, our_s = best(partial(Learned.fit, ours, Settings(detector=detector)))
         show(f"{name}, fit", their_s, our_s)
-        _, their_s = timed(partial(baseline.score, their_model, theirs))
-        _, our_s = timed(partial(our_scores, our_model, ours))
+        _, their_s = best(partial(baseline.score, their_model, theirs))
+        _, our_s = best(partial(our_scores, our_model, ours))
         show(f"{name}, score", their_s, our_s)
-    lof, fit_s = timed(partial(Learned.fit, ours, Settings(detector="lof")))
+    lof, fit_s = best(partial(Learned.fit, ours, Settings(detector="lof")))
     other_run = our_features(simulated_force(Scenario(km=km, seed=1)))
-    _, score_s = timed(partial(our_scores, lof, other_run))
+    _, score_s = best(partial(our_scores, lof, other_run))
     print(f"{'LOF, fit':<16}{'see below':>13}{fit_s:>13.3f}")
     print(f"{'LOF, score':<16}{'see below':>13}{score_s:>13.3f}")
 
@@ -126,8 +112,8 @@ def compare_lof(km: float) -> None:
         ("railsift, exact", partial(Learned.fit, settings=exact), our_scores),
         (f"railsift, 1 in {thinning}", partial(Learned.fit, settings=thinned), our_scores),
     ):
-        model, fit_s = timed(partial(fit, healthy))
-        scores, score_s = timed(partial(score, model, damaged))
+        model, fit_s = best(partial(fit, healthy))
+        scores, score_s = best(partial(score, model, damaged))
         f1 = sweep(baseline.peaks(scores), defects)["f1"].max()
         print(f"{name:<24}{fit_s:>9.2f}{score_s:>10.2f}{f1:>7.3f}", flush=True)
 

@@ -1,15 +1,12 @@
 """Kinds, trends and the line store's cost. All recordings here are simulated."""
 
-import resource
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import RAILSIFT, command, once
 
 import railsift
 from railsift import line
@@ -100,13 +97,8 @@ def outside(data: Path, folder: Path) -> None:
 
 
 def timed(title: str, *arguments: object) -> None:
-    def cpu_s() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    wall_s, before_s = time.perf_counter(), cpu_s()
-    command = [sys.executable, "-m", "railsift", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    print(f"{title}: {time.perf_counter() - wall_s:.2f} s, {cpu_s() - before_s:.2f} s of CPU")
+    cost = command(*RAILSIFT, *arguments)
+    print(f"{title}: {cost.wall_s:.2f} s, {cost.cpu_s:.2f} s of CPU")
 
 
 def speed(folder: Path) -> None:
@@ -123,10 +115,8 @@ def speed(folder: Path) -> None:
     print(f"Store: {size / 1e6:.2f} MB, and {(store.stat().st_size - size) / 1e6:.2f} MB a run")
 
     crowd(Path(shutil.copy(store, crowded := folder / "crowded.line")))
-    wall_s, cpu_s = time.perf_counter(), time.process_time()
-    count = len(line.sites(crowded))
-    wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
-    print(f"sites(), {count:,} sites and 100 runs: {wall_s:.2f} s, {cpu_s:.2f} s of CPU")
+    sites, wall_s = once(lambda: line.sites(crowded))
+    print(f"sites(), {len(sites):,} sites and 100 runs: {wall_s:.2f} s")
     timed("line sites", "line", "sites", crowded)
     timed("line sites -o CSV", "line", "sites", crowded, "-o", folder / "sites.csv")
 
@@ -149,10 +139,8 @@ def crowd(store: Path) -> None:
         )
         marks = ", ".join("?" * len(values))
         rows.execute(f"INSERT INTO events SELECT site, run, {marks} FROM sites, runs", list(values))
-        wall_s, cpu_s = time.perf_counter(), time.process_time()
-        refresh(rows)
-        wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
-    print(f"Trends of that many, on each add: {wall_s:.2f} s, {cpu_s:.2f} s of CPU")
+        wall_s = once(lambda: refresh(rows))[1]
+    print(f"Trends of that many, on each add: {wall_s:.2f} s")
 
 
 def run(data: Path | None) -> None:

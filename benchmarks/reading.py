@@ -1,8 +1,8 @@
 """Time to read a run in each format, beside the bare library's read of the same channels."""
 
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -14,6 +14,7 @@ import xlsxwriter
 from asammdf import MDF
 from nptdms import ChannelObject, TdmsFile, TdmsWriter
 from python_calamine import CalamineWorkbook
+from timing import once
 
 from railsift import io
 from railsift.core.arrays import Floats
@@ -33,15 +34,9 @@ def run(data: Path | None) -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "run").with_suffix(suffix)
             save(path, _columns(rows))
-            times = [(_seconds(_read, path), _seconds(load, path)) for _ in range(REPEATS)]
+            times = [[once(partial(own, path))[1] for own in (_read, load)] for _ in range(REPEATS)]
         ours, bare = np.min(times, axis=0)
         print(f"{name:10}{rows:12,}{ours:9.2f} s{bare:9.2f} s{ours / bare:7.2f}x")
-
-
-def _seconds(work: Callable[[Path], object], path: Path) -> float:
-    start = time.perf_counter()
-    work(path)
-    return time.perf_counter() - start
 
 
 def _read(path: Path) -> int:

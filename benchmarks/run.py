@@ -10,6 +10,8 @@ NAMES = [
     "detection",
     "ablation",
     "commands",
+    "scale",
+    "kernels",
     "learners",
     "reading",
     "simulation",

@@ -1,6 +1,5 @@
 """The paper's comparison and claims, and the campaigns. All is simulated but the real stretch."""
 
-import os
 import tempfile
 import time
 from functools import cache
@@ -8,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from commands import RAILSIFT, measured
-from learners import timed
+from timing import RAILSIFT, best, command
 
 import railsift
 from railsift.core.kernels import map_on_cores
@@ -40,17 +38,15 @@ def show(heading: str, table: pd.DataFrame) -> None:
     print(f"\n{heading}\n{table.round(2).to_string(index=False)}", flush=True)
 
 
-def command(*arguments: object) -> None:
-    before = os.times()
-    wall_s, memory_mb = measured(*RAILSIFT, *arguments)
-    cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
+def timed(*arguments: object) -> None:
+    wall_s, cpu_s, memory_mb = command(*RAILSIFT, *arguments)
     shown = " ".join(map(str, arguments[:-2]))
     print(f"\nrailsift {shown}: {wall_s:.0f} s, {cpu_s:.0f} s of CPU, {memory_mb:.0f} MB")
 
 
 def compared(*options: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command("compare", *options, "-o", folder)
+        timed("compare", *options, "-o", folder)
         counts = ["true_positives", "false_positives", "f1", "f1_low", "f1_high"]
         table = pd.read_csv(f"{folder}/comparison.csv")
         show("Simulated", table[["name", "rule", *counts, "train_s", "score_s"]])
@@ -82,7 +78,7 @@ def feature_costs() -> None:
             sum(map_on_cores(lambda grid: len(grid.describe(0)[0]), grids))
             return time.process_time() - started
 
-        cpu_s, wall_s = timed(describe)
+        cpu_s, wall_s = best(describe)
         print(f"{features:<10}{wall_s:6.2f} s, {cpu_s:5.2f} s of CPU", flush=True)
 
 
@@ -137,18 +133,18 @@ def drawn(result: Campaign, name: str) -> None:
     """Print the sizes, and draw `matched` beside the best of the nine."""
     sizes = result.sizes.drop(columns="by")
     overall = sizes[sizes["group"] == "all"].set_index("name", drop=False)
-    best = overall["size_90"].drop("matched").idxmin()
+    rival = overall["size_90"].drop("matched").idxmin()
     show(f"{result.name}: {result.events} events untouched, {result.rounds} rounds", overall)
-    show("The two, by group", sizes[sizes["name"].isin(["matched", best])])
-    print(f"matched / {best}: {overall['size_90']['matched'] / overall['size_90'][best]:.2f}")
-    curves = result.curves.query("name in ['matched', @best] and by == 'kind'")
+    show("The two, by group", sizes[sizes["name"].isin(["matched", rival])])
+    print(f"matched / {rival}: {overall['size_90']['matched'] / overall['size_90'][rival]:.2f}")
+    curves = result.curves.query("name in ['matched', @rival] and by == 'kind'")
     FIGURES.mkdir(exist_ok=True)
     chance_curves(curves, result.unit).savefig(FIGURES / f"{name}.png", dpi=90)
 
 
 def default_campaign() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command("campaign", "-o", folder)
+        timed("campaign", "-o", folder)
         show("Simulated", pd.read_csv(f"{folder}/sizes.csv"))
 
 

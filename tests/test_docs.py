@@ -1,17 +1,23 @@
-"""The docs agree with the product: examples run, commands parse, and links lead somewhere."""
+"""The docs agree with the product: examples run, and links lead somewhere."""
 
-import ast
+import doctest
+import json
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import typer
 
 import railsift
 from railsift import cli
+from railsift.io.setup import gather
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,44 +27,85 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-def commands(code):
-    """The arguments of each railsift command in a shell example."""
-    for line in code.replace("\\\n", " ").splitlines():
-        for part in re.split(r"\||&&", line):
-            words = shlex.split(part, comments=True)
-            if words[:1] == ["railsift"] or words[:3] == ["uv", "run", "railsift"]:
-                yield words[words.index("railsift") + 1 :]
+@pytest.fixture(scope="module")
+def users_files(tmp_path_factory):
+    """What the examples take for granted, simulated."""
+    folder = tmp_path_factory.mktemp("docs")
+    (folder / "archive").mkdir()
+    line = railsift.Scenario(km=4).changed({"track.seed": 1})
+    defects = railsift.place_defects(line, 4, scale=2)
+    for seed, name in enumerate(["healthy", "other", "run", "march", "april", "archive/one"]):
+        scenario = line.changed({"seed": seed, "km": 4 if seed < 2 else 1.5})
+        railsift.write(
+            railsift.simulate(scenario, defects[: 4 * (seed > 1)]), folder / f"{name}.mf4"
+        )
+    shutil.copy(folder / "run.mf4", folder / "archive/two.mf4")
+    run = railsift.read(folder / "run.mf4")
+    railsift.write(run, folder / "today.csv")
+    railsift.train(run).save(folder / "train.model")
+    for km in (1, 2):
+        rails = np.random.default_rng(km).normal(size=(2, 1000))
+        columns = {"Meter": km + np.arange(1000) / 1e5, "Left": rails[0], "Right": rails[1]}
+        pd.DataFrame(columns).to_csv(folder / f"km{km}.csv", index=False)
+    (folder / "assets.csv").write_text("name,km\nBridge 4,13+100\n")
+    return folder
 
 
-def test_the_tutorial_and_the_reference_run_as_written(railsift_command):
-    for page in ("tutorial.md", "reference.md"):
-        for language, code in blocks(ROOT / "docs" / page):
-            if language == "python":
-                exec(code, {})
-                continue
-            for arguments in commands(code):
-                outcome = railsift_command(*arguments)
-                assert outcome.code == 0, (arguments, outcome.err)
-    found = railsift.evaluate(pd.read_csv("march/events.csv"), pd.read_csv("defects.csv"))
-    assert found.recall.value >= 0.75
-    assert Path("work.xlsx").exists()
+def run_line(line, railsift_command):
+    """One line of a shell example. A cluster and the project's own tools are tested elsewhere."""
+    words = shlex.split(
+        line.rpartition("&&")[2].replace("uv run railsift", "railsift"), comments=True
+    )
+    if "railsift" not in words:
+        return
+    if "--scheduler" in words:
+        typer.main.get_command(cli.app).commands[words[1]].make_context("railsift", words[2:])
+    elif "|" in words:
+        stand_ins = f"""
+            logger() {{ cat today.csv; }}; mosquitto_pub() {{ cat; }}
+            railsift() {{ "{sys.executable}" -m railsift "$@"; }}"""
+        shell = ["bash", "-eo", "pipefail", "-c", f"{stand_ins}\n{line}"]
+        messages = subprocess.run(shell, capture_output=True, check=True).stdout.splitlines()
+        assert json.loads(messages[-1])["events"] > 0
+    else:
+        words = [path for word in words for path in (Path().glob(word) if "*" in word else [word])]
+        ending = ["--until-idle", "0.2"] if words[1] == "watch" else []
+        ending += ["--port", "0"] if words[1] == "serve" else []
+        outcome = railsift_command(*words[1:], *ending)
+        assert outcome.code == 0, (line, outcome.err)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_name_only_what_exists(page):
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
+def test_examples_run_as_written(page, railsift_command, users_files, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: sockets[0].close())
+    monkeypatch.setattr("railsift.cli.serve.launch", lambda address: None)
+    monkeypatch.setattr("signal.signal", lambda number, handler: None)
+    if page.name != "tutorial.md":  # It makes its own.
+        shutil.copytree(users_files, Path(), dirs_exist_ok=True)
+        Path("train.toml").write_text('[channels.Q1L_kN]\nrail = "left"\n')
+    names = {}
     for language, code in blocks(page):
         if language == "python":
-            for node in ast.walk(ast.parse(code)):
-                if isinstance(node, ast.ImportFrom):
-                    exec(ast.unparse(node), {})
-                elif isinstance(node, ast.Attribute) and ast.unparse(node.value) == "railsift":
-                    assert hasattr(import_module("railsift"), node.attr)
-        elif language != "toml":
-            for arguments in commands(code):
-                command = typer.main.get_command(cli.app)
-                while hasattr(command, "commands"):
-                    command, arguments = command.commands[arguments[0]], arguments[1:]
-                command.make_context("railsift", arguments)
+            exec(code, names)
+        elif language == "toml":
+            Path("example.toml").write_text(code)
+            assert gather(setup="example.toml").signals
+        elif language == "sh":
+            for line in code.replace("\\\n", " ").splitlines():
+                run_line(line, railsift_command)
+    if page.name == "tutorial.md":
+        found = railsift.evaluate(pd.read_csv("march/events.csv"), pd.read_csv("defects.csv"))
+        assert found.recall.value >= 0.75
+        assert Path("work.xlsx").exists()
+
+
+def test_examples_in_docstrings_run():
+    source = Path(railsift.__file__).parent
+    paths = [path for path in source.rglob("*.py") if ">>>" in path.read_text("utf-8")]
+    assert paths
+    for path in paths:
+        name = ".".join(path.relative_to(source.parent).with_suffix("").parts)
+        assert doctest.testmod(import_module(name)).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

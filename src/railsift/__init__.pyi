@@ -17,6 +17,7 @@ from .simulation import inject as inject
 from .simulation import place_defects as place_defects
 from .simulation import simulate as simulate
 from .study.comparison import compare as compare
+from .study.design import Design as Design
 from .study.explanation import explain as explain
 from .study.metrics import evaluate as evaluate
 from .study.sensitivity import campaign as campaign

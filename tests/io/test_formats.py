@@ -147,3 +147,20 @@ def test_a_workbook_with_a_cover_titles_units_and_text_numbers(tmp_path, run, wh
     found = whole(tmp_path / "run.xlsx")
     same(found, run)
     assert "Data" in found.notes[0]
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".mf4"])
+def test_writing_never_replaces_the_input_or_leaves_half_a_file(tmp_path, suffix):
+    path = tmp_path / f"run{suffix}"
+    io.write(io.read({"distance_m": np.arange(500) / 40, "Q_kN": np.ones(500)}), path)
+    run, before = io.read(path), path.read_bytes()
+    with pytest.raises(RailsiftError, match="is an input"):
+        io.write(run, path)
+
+    def cut_short():
+        yield from run.packets()
+        raise RailsiftError("The source failed.")
+
+    with pytest.raises(RailsiftError, match="source failed"):
+        io.write(replace(run, packets=cut_short), tmp_path / f"other{suffix}")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)

@@ -99,3 +99,27 @@ def test_polygonal_wear_is_told_once_and_is_not_corrugation():
 def test_sleepers_are_no_wheel_finding():
     result = railsift.detect(simulated(**{"track.sleeper_ripple": 0.08}))
     assert result.summary.wheel_findings == []
+
+
+@pytest.mark.parametrize("wheels", [{}, {"vehicle.axles_behind_m": [0, 2.5]}], ids=["one", "two"])
+def test_defects_spaced_like_wheel_turns_are_one_stretch_and_no_flat(wheels):
+    run = simulated(squats(*np.arange(1200, 1700, 3.3), depth_mm=0.2), **wheels)
+    result = railsift.detect(run, **STRICT)
+    (series,) = result.events.query("kind == 'repeating'").itertuples()
+    assert series.position_m == pytest.approx(1200, abs=3)
+    assert series.position_m + series.extent_m == pytest.approx(1700, abs=30)
+    assert series.wavelength_m == pytest.approx(3.3, abs=0.05)
+    assert result.summary.wheel_findings == []
+    live = [m for m in railsift.watch(run, result.model) if m.get("kind") == "repeating"]
+    assert [(m["position_m"], m["extent_m"]) for m in live] == [
+        (series.position_m, series.extent_m)
+    ]
+
+
+def test_a_flat_that_starts_on_the_way_stays_a_flat():
+    sound, flat = simulated(), simulated(**{"wheels.flat_on": "Q1L_kN"})
+    packet, later = samples_of(sound), rows_between(sound, 1200, 4000)
+    packet.values[:, later] = samples_of(flat).values[:, later]
+    result = railsift.detect(from_samples(sound, packet), **STRICT)
+    assert [finding.kind for finding in result.summary.wheel_findings] == ["wheel flat"]
+    assert "repeating" not in set(result.events["kind"])

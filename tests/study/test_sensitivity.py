@@ -89,3 +89,13 @@ def test_a_progress_callback_can_cancel(healthy):
 
     with pytest.raises(KeyboardInterrupt):
         campaign(healthy[0], design=DESIGN, progress=cancel)
+
+
+@pytest.mark.parametrize("detector", DETECTORS, ids=["matched", "peak"])
+def test_a_runs_own_defects_do_not_lift_the_threshold(detector):
+    design = Design(count=60, kinds=("step",))
+    sound, damaged = (
+        campaign(simulated(defects), [detector], design=design).thresholds[detector.detector]
+        for defects in (None, squats(400, 1000, 1900, depth_mm=1.0))
+    )
+    assert damaged == pytest.approx(sound, rel=0.1)

@@ -11,6 +11,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.line.strips import Strip
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
@@ -60,7 +61,7 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
 
 
 def _with_signatures(events: pd.DataFrame, done: Survey) -> pd.DataFrame:
-    length_m = events["extent_m"].where(events["kind"] == "corrugation", 0.0)
+    length_m = events["extent_m"].where(events["kind"].isin(STRETCH_KINDS), 0.0)
     travel_m = (events["position_m"] + length_m / 2) * done.recording.direction
     index, arrangement = (
         (travel_m / done.scanner.step_m).round().astype(int),

@@ -9,7 +9,7 @@ from railsift.core.severity_limits import SEVERITIES
 from railsift.detectors.kinds import SIGNATURE, Namer, network_id, shipped_namer
 from railsift.line.store import Store
 from railsift.line.strips import load_envelopes
-from railsift.line.trends import Series, readings, trends
+from railsift.line.trends import Histories, readings, trends
 
 _RECENT_RUNS = 12
 _MONTH_DAYS = 30
@@ -39,8 +39,8 @@ def refresh(store: Store) -> None:
     seen[np.searchsorted(sites["site"], events["site"]), column] = True
     time, per = _times(runs)
     time = np.append(time[max(len(runs) - len(recent) - 1, 0)], time[-len(recent) :])
-    series = Series(np.stack([older, *columns], axis=2), seen, time, kinds["kind"].tolist())
-    states = pd.concat([sites[["site", "runs_seen"]], kinds, trends(series)], axis=1)
+    histories = Histories(np.stack([older, *columns], axis=2), seen, time, kinds["kind"].tolist())
+    states = pd.concat([sites[["site", "runs_seen"]], kinds, trends(histories)], axis=1)
     states = states.assign(last_run=last["run"].to_numpy(), graded_run=_graded_runs(events))
     store.insert("states", states.assign(growth_per=per))
 

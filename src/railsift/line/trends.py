@@ -50,7 +50,7 @@ def _stretch(envelope: Strip, start: int, stop: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Series:
+class Histories:
     """Arrays by site and run, oldest run first."""
 
     readings: Floats
@@ -62,14 +62,14 @@ class Series:
     kinds: list[str]
 
 
-def trends(series: Series) -> pd.DataFrame:
+def trends(histories: Histories) -> pd.DataFrame:
     """`trend`, and `growth_pct` for each unit of time with its 95% `growth_error_pct`."""
-    seen, contrast = series.seen, series.readings[CONTRAST]
+    seen, contrast = histories.seen, histories.readings[CONTRAST]
     covered = ~np.isnan(contrast)
-    power, doubt = np.array([_SPEED_POWERS.get(k, _ANY_SPEED_POWER) for k in series.kinds]).T
+    power, doubt = np.array([_SPEED_POWERS.get(k, _ANY_SPEED_POWER) for k in histories.kinds]).T
     turn, newest = np.arange(seen.shape[1]), seen.shape[1] - 1
     first, last = seen.argmax(axis=1)[:, None], newest - seen[:, ::-1].argmax(axis=1)[:, None]
-    log_speed = np.log(series.readings[SPEED])
+    log_speed = np.log(histories.readings[SPEED])
     log_speed = np.nan_to_num(log_speed - np.take_along_axis(log_speed, last, axis=1))
     size = np.nan_to_num(contrast) * np.exp(-power[:, None] * log_speed)
 
@@ -86,14 +86,14 @@ def trends(series: Series) -> pd.DataFrame:
     with np.errstate(invalid="ignore", divide="ignore"):
         since, latest = turn > last, seen & (turn > last - 3)
         # A rail that turned rough all over drowns a defect without mending it.
-        peak = series.readings[PEAK] / np.exp(np.maximum(log_speed, 0))
+        peak = histories.readings[PEAK] / np.exp(np.maximum(log_speed, 0))
         louder = _mean(peak, since & covered) > 1.25 * _mean(peak, latest & covered)
         repaired = is_step(since, latest) & ~louder
         appeared = is_step(turn < first, turn == first)
         used = covered & ~(appeared[:, None] & (turn < first)) & ~(repaired[:, None] & since)
-        slope, error = _growth(size, used, series.time, log_speed, doubt)
-    lived = np.where(used, series.time, -np.inf).max(axis=1)
-    lived -= np.where(used, series.time, np.inf).min(axis=1)
+        slope, error = _growth(size, used, histories.time, log_speed, doubt)
+    lived = np.where(used, histories.time, -np.inf).max(axis=1)
+    lived -= np.where(used, histories.time, np.inf).min(axis=1)
     growing = (slope > Z95 * error) & (slope * lived > np.log(_LEAST_GROWTH))
     young = ((covered | seen) & (turn >= first)).sum(axis=1) <= _NEW_FOR_RUNS
     trend = {

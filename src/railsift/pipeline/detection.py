@@ -41,9 +41,8 @@ def surveyed(
     """The run's one scan, and the model to read it by: the given one, or the run's own."""
     if isinstance(how, Model):
         how.check_suits(recording)
-        return survey(
-            recording, how.settings, how.detector, progress, keep=True, traced=traced
-        ), how
+        done = survey(recording, how.settings, how.detector, progress, keep=True, traced=traced)
+        return done, how
     detector = fitted_detector([recording], how, progress)
     done = survey(recording, how, detector, progress, keep=True, traced=traced)
     return done, calibrated([done])

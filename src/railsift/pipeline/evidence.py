@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.severity_limits import SEVERITIES
+from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.model import Model
 from railsift.pipeline.outlines import Outline
@@ -38,7 +39,7 @@ def excerpts(events: pd.DataFrame, done: Survey) -> dict[int, Excerpt]:
     scanner, arrangement = done.scanner, done.scanner.arrangement
     signed_m = done.recording.direction * scanner.step_m
     length = min(scanner.samples(_EXCERPT_M), _MOST_SAMPLES)
-    middle_m = events["position_m"] + events["extent_m"] / 2 * (events["kind"] == "corrugation")
+    middle_m = events["position_m"] + events["extent_m"] / 2 * events["kind"].isin(STRETCH_KINDS)
     starts = np.round(middle_m.to_numpy() / signed_m - _SHARE_BEHIND * length).astype(int)
     reach = length + max(arrangement.behind)
     shown = [_wheels_shown(arrangement, names) for names in events["channels"]]
@@ -82,6 +83,7 @@ def with_reasons(events: pd.DataFrame, model: Model, rails: Mapping[str, str]) -
     size = events["force_kn" if model.quantity == "force" else "peak"]
     rules = {
         "roughness": events["kind"] == "corrugation",
+        "series": events["kind"] == "repeating",
         "score": events["score"] >= threshold.round(4),
         "limit": size >= model.settings.severity.absolute(model.quantity),
     }

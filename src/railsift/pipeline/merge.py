@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS, SIGNAL_UNITS, Rail
 from railsift.core.severity_limits import Severity
 from railsift.detectors.kinds import shipped_namer
+from railsift.detectors.matched.periods import BLOCK_M
 from railsift.detectors.roughness import CELL_M, bands_per_m
 from railsift.pipeline.candidates import Candidates, able_wheels
 from railsift.pipeline.model import Model
+from railsift.pipeline.repeating import Series, SeriesFinder
 from railsift.pipeline.scan import Scanner, Sighting
 from railsift.pipeline.severity import Swing, grade
 from railsift.pipeline.stretches import Cells, Stretch, StretchFinder
@@ -65,10 +67,13 @@ class Merger:
             deque(maxlen=400) for _ in arrangement.rails
         ]
         self._finders = [StretchFinder(bands_per_m(scanner.step_m)) for _ in arrangement.rails]
+        self._series = [SeriesFinder() for _ in arrangement.rails]
         known = arrangement.channels if calibration.usual_levels_db else ()
         self._usual_db = [calibration.usual_for(channel.name) for channel in known]
         self.simultaneous_m: list[float] = []
         """Where a disturbance hit several axles at one instant, and so was not in the track."""
+        self.series_m: list[list[tuple[float, float]]] = [[] for _ in arrangement.channels]
+        """By channel, the spans of travel whose once-a-turn blows were the rail's."""
         self.unjudged_m = 0.0
         """Rail at speeds for which the usual roughness is not known."""
 
@@ -78,6 +83,7 @@ class Merger:
             events += self._points(rail, candidates)
             if sighting.band_levels_db is not None:
                 events += self._stretches(rail, sighting, sighting.band_levels_db)
+                events += self._repeating(rail, sighting)
         return events
 
     def finish(self) -> list[Event]:
@@ -98,6 +104,9 @@ class Merger:
             elif certain or not self._is_repeat(rail, found):
                 self._recent[rail].append((found["index"], found["score"]))
                 events.append(self._point(rail, found))
+                if self._usual_db:
+                    travel_m = float(found["index"] * self._scanner.step_m)
+                    self._series[rail].note_event(travel_m, found["score"], found["speed_mps"])
         return events
 
     def _is_simultaneous(self, rail: int, found: Candidates) -> bool:
@@ -168,25 +177,44 @@ class Merger:
         return [self._stretch(rail, stretch) for stretch in found]
 
     def _stretch(self, rail: int, stretch: Stretch) -> Event:
-        arrangement = self._scanner.arrangement
-        wheels = np.array(arrangement.rails[rail])
         return Event(
-            **self._graded(Swing(0, stretch.peak, stretch.peak), stretch.speed_mps, clipped=False),
-            position_m=stretch.start_m if self._direction > 0 else -stretch.stop_m,
-            rail=arrangement.side(rail),
+            **self._along(rail, stretch, stretch.wheels_able),
             kind="corrugation",
-            peak=stretch.peak,
-            unit=SIGNAL_UNITS[self._model.quantity],
-            peak_at_least=False,
-            extent_m=stretch.stop_m - stretch.start_m,
-            speed_kmh=stretch.speed_mps * KMH_PER_MPS,
             score=stretch.excess_db,
-            channels=arrangement.names(wheels[stretch.wheels_able]),
-            blind_channels=arrangement.names(wheels[~stretch.wheels_able]),
             wavelength_m=stretch.wavelength_m,
             level_rms=stretch.rms,
             level_db=stretch.excess_db,
         )
+
+    def _repeating(self, rail: int, sighting: Sighting) -> list[Event]:
+        scanner, events = self._scanner, []
+        wheels = list(scanner.arrangement.rails[rail])
+        behind_m = min(scanner.arrangement.behind[wheel] for wheel in wheels) * scanner.step_m
+        start_m = -(-sighting.start // scanner.samples(BLOCK_M)) * BLOCK_M - behind_m
+        for series in self._series[rail].feed(start_m, sighting.blows[wheels]):
+            for wheel in wheels:
+                lag_m = scanner.arrangement.behind[wheel] * scanner.step_m
+                self.series_m[wheel].append((series.start_m + lag_m, series.stop_m + lag_m))
+            shared = self._along(rail, series, np.ones(len(wheels), bool))
+            score, spacing_m = float(series.score), series.spacing_m
+            events.append(Event(**shared, kind="repeating", score=score, wavelength_m=spacing_m))
+        return events
+
+    def _along(self, rail: int, found: Stretch | Series, wheels_able: Mask) -> dict[str, Any]:
+        """The columns that every event with a length fills alike."""
+        arrangement, speed_mps = self._scanner.arrangement, float(found.speed_mps)
+        wheels = np.array(arrangement.rails[rail])
+        return self._graded(Swing(0, found.peak, found.peak), speed_mps, clipped=False) | {
+            "position_m": found.start_m if self._direction > 0 else -found.stop_m,
+            "rail": arrangement.side(rail),
+            "peak": found.peak,
+            "unit": SIGNAL_UNITS[self._model.quantity],
+            "peak_at_least": False,
+            "extent_m": found.stop_m - found.start_m,
+            "speed_kmh": speed_mps * KMH_PER_MPS,
+            "channels": arrangement.names(wheels[wheels_able]),
+            "blind_channels": arrangement.names(wheels[~wheels_able]),
+        }
 
 
 def merged(done: Survey, model: Model, *, direction: int) -> tuple[list[Event], Merger]:

@@ -130,8 +130,12 @@ def _summary(
         threshold_extrapolated=model.extrapolation is not None,
         wheel_findings=[
             finding
-            for channel, own in zip(recording.channels, wheels, strict=False)
-            for finding in wheel_findings(channel.name, own, recording.unit, recording.direction)
+            for channel, own, series_m in zip(
+                recording.channels, wheels, merger.series_m, strict=False
+            )
+            for finding in wheel_findings(
+                channel.name, own.without(series_m), recording.unit, recording.direction
+            )
         ],
         sensor_findings=[
             *sensor_findings(done, gaps, merger.simultaneous_m),

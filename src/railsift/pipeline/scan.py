@@ -19,7 +19,7 @@ from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.candidates import Aligned, Candidates, find_candidates
 from railsift.pipeline.tiles import Tile
 from railsift.pipeline.traces import Trace
-from railsift.pipeline.wheels import WheelEvidence, gather_evidence
+from railsift.pipeline.wheels import WheelEvidence, blows_of, gather_evidence
 
 OVERVIEW_M = 10.0
 
@@ -44,6 +44,8 @@ class Sighting:
     band_levels_db: Floats | None
     cell_speeds_mps: Floats
     wheels: tuple[WheelEvidence, ...]
+    blows: Floats
+    """By channel, `blows_of` the blocks that start in the core; empty like `wheels`."""
     traces: tuple[Trace, ...]
     """For each rail, if the scanner is `traced`."""
 
@@ -111,6 +113,7 @@ class Scanner:
             band_levels_db=levels_db,
             cell_speeds_mps=speeds_mps.copy(),
             wheels=tuple(gather_evidence(turns, tile) for turns in response.turns),
+            blows=np.array([blows_of(turns, tile) for turns in response.turns]),
             traces=tuple(
                 traces.trace(track, assessed, wheels, tile.start, tile.stop)
                 for wheels in rails

@@ -1,6 +1,7 @@
 """Wheel findings: a flat or polygonal wear, each told once for the whole run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +37,13 @@ class WheelEvidence:
     def shows_flat(self) -> bool:
         return len(self.flats) >= _FEWEST_BLOCKS
 
+    def without(self, spans_m: Iterable[tuple[float, float]]) -> "WheelEvidence":
+        """Less the blows in these spans of travel, which turned out to be the rail's."""
+        flats = self.flats
+        for start_m, stop_m in spans_m:
+            flats = flats[(flats[:, 0] < start_m) | (flats[:, 0] > stop_m)]
+        return replace(self, flats=flats)
+
     def __add__(self, other: "WheelEvidence") -> "WheelEvidence":
         flats = np.concatenate([self.flats, other.flats])
         return WheelEvidence(
@@ -56,12 +64,10 @@ def added_up(
 
 def gather_evidence(turns: Turns, tile: Tile) -> WheelEvidence:
     """From the blocks that start in the tile's core."""
-    block = round(BLOCK_M / tile.profile.step_m)
-    first, stop = -(-tile.start // block), -(-tile.stop // block)
-    rows = slice(first - tile.profile.start // block, stop - tile.profile.start // block)
+    blocks, rows = _blocks_of(tile)
     power = turns.power[rows, : round(2 * BLOCK_M * _POLYGON_PER_M[1] * 1.3)]
     power = power[~np.isnan(power[:, 0])]
-    flats = np.column_stack([np.arange(first, stop) * BLOCK_M, turns.flat[rows]])
+    flats = np.column_stack([np.array(blocks) * BLOCK_M, turns.flat[rows]])
     circumferences_m = turns.circumference_m[rows]
     circumferences_m = circumferences_m[~np.isnan(circumferences_m)]
     return WheelEvidence(
@@ -71,6 +77,24 @@ def gather_evidence(turns: Turns, tile: Tile) -> WheelEvidence:
         np.log(power + np.float32(1e-30)).sum(axis=0, dtype=float),
         len(power),
     )
+
+
+def blows_of(turns: Turns, tile: Tile) -> Floats:
+    """For the same blocks, the peak of a blow that came once a turn, and that turn's length.
+
+    The peak is zero where no blow came, and NaN where the block was masked.
+    """
+    rows = _blocks_of(tile)[1]
+    peak = np.where(np.isnan(turns.power[rows, 0]), np.nan, np.nan_to_num(turns.flat[rows]))
+    return np.column_stack([peak, turns.circumference_m[rows]])
+
+
+def _blocks_of(tile: Tile) -> tuple[range, slice]:
+    """Their numbers along the run, and their rows in the tile's `Turns`."""
+    block = tile.profile.samples(BLOCK_M)
+    first, stop = -(-tile.start // block), -(-tile.stop // block)
+    origin = tile.profile.start // block
+    return range(first, stop), slice(first - origin, stop - origin)
 
 
 def wheel_findings(name: str, evidence: WheelEvidence, unit: str, direction: int) -> list[Finding]:

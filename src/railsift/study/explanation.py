@@ -13,6 +13,7 @@ from railsift.core.profile import Profile
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.detectors.learned import Learned, feature_names
 from railsift.detectors.learned.windows import Windows
 from railsift.detectors.matched.bank import template_shapes
@@ -82,7 +83,7 @@ def explain(
         require("study", "shap")
     done, model = surveyed(recording, detector, progress)
     listed, maxima = runs.events_of(done, model), runs.maxima(done)
-    listed = listed[listed["kind"] != "corrugation"].sort_values("peak", ascending=False)
+    listed = listed[~listed["kind"].isin(STRETCH_KINDS)].sort_values("peak", ascending=False)
     wanted = [(place, None) for place in at_m] or listed[["position_m", "rail"]].to_numpy()[:events]
     places = [_top_near(maxima, position_m, rail) for position_m, rail in wanted]
     learner = model.detector if isinstance(model.detector, Learned) else None

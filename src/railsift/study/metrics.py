@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.errors import RailsiftError
+from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.dsp.intervals import Estimate, proportion, rate
 
 TOLERANCE_M = 3.0
@@ -66,7 +67,7 @@ def evaluate(
 ) -> Evaluation:
     """Match events to defects one to one: as many as can be, and then as closely as can be.
 
-    Rails must agree where both are known. A row of kind `corrugation` is a stretch from
+    Rails must agree where both are known. A row of one of `STRETCH_KINDS` is a stretch from
     `position_m` up by `extent_m` (or `length_m`): a true one is found by any event that overlaps
     it, and a reported one finds only stretches. `track_km` is the length of rail assessed.
     """
@@ -147,7 +148,7 @@ def _words(table: pd.DataFrame, column: str) -> "pd.Series[str]":
 
 def _places(table: pd.DataFrame, what: str) -> _Places:
     start_m = _numbers(table, "position_m", what)
-    is_stretch = (_words(table, "kind") == "corrugation").to_numpy(bool)
+    is_stretch = _words(table, "kind").isin(STRETCH_KINDS).to_numpy(bool)
     extent_m: Floats = np.zeros(len(table))
     if is_stretch.any():
         column = "length_m" if "length_m" in table and "extent_m" not in table else "extent_m"

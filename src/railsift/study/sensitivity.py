@@ -13,8 +13,9 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.pipeline.model import Model
-from railsift.pipeline.survey import survey
+from railsift.pipeline.model import Model, unfitted_detector
+from railsift.pipeline.survey import Survey, survey
+from railsift.pipeline.training import calibrated
 from railsift.simulation import Injector
 from railsift.simulation.streams import stream
 from railsift.study import runs
@@ -23,6 +24,8 @@ from railsift.study.design import Design, planned
 from railsift.study.metrics import TOLERANCE_M
 
 _ROUNDS_A_JOB = 10
+_BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
+_RINGING_M = 12.0
 _SIZES_OVER_USUAL_PEAK = (0.05, 15.0)
 
 
@@ -37,7 +40,8 @@ class Campaign:
     """What each detector's threshold lets it raise on the untouched run."""
     size_range: tuple[float, float]
     background: dict[str, Floats]
-    """Each detector's local maxima on the untouched run, highest first."""
+    """Each detector's local maxima on the untouched run, highest first; with a rate in the
+    design, less those at the run's own clear defects."""
     scores: pd.DataFrame
     """A row for each injection and detector, with the `score` there and the `untouched_score`."""
 
@@ -105,15 +109,19 @@ def campaign(
         name = runs.label(model.settings)
         models[name + f" ({len(models) + 1})" * (name in models)] = model
 
-    untouched, km = {}, np.inf
+    untouched, km, matched = {}, np.inf, None
     for name, model in models.items():
         done = survey(recording, model.settings, model.detector, progress)
+        matched = done if model.settings.detector == "matched" else matched
         maxima = runs.maxima(done)
         untouched[name] = maxima[runs.within(maxima["position_m"], injection)]
         km = min(km, done.rail_km * len(untouched[name]) / len(maxima))
-    allowed = int(design.false_alarms_per_100km * km / 100)
-    events = allowed if design.events is None else design.events
-    background = {name: np.sort(own["score"])[::-1] for name, own in untouched.items()}
+    events, healthy = design.events, untouched
+    if events is None:
+        events = int(design.false_alarms_per_100km * km / 100)
+        defects = _clear_defects(recording, matched, progress)
+        healthy = {name: _away_from(defects, own) for name, own in untouched.items()}
+    background = {name: np.sort(own["score"])[::-1] for name, own in healthy.items()}
     _check_room(events, background)
 
     usual = float(next(iter(untouched.values()))["peak"].median())
@@ -129,6 +137,24 @@ def campaign(
     ]
     about = recording.name, recording.unit, design, int(plan["round"].max()), km, events
     return Campaign(*about, (low, high), background, pd.concat(parts, ignore_index=True))
+
+
+def _clear_defects(recording: Recording, done: Survey | None, progress: Progress) -> pd.DataFrame:
+    """The run's own defects, which are no false alarms. `done` is any scan of it by `matched`."""
+    settings = Settings()
+    done = done or survey(recording, settings, unfitted_detector(settings), progress)
+    return runs.events_of(done, calibrated([done]).changed(_BEYOND_DOUBT))
+
+
+def _away_from(defects: pd.DataFrame, maxima: pd.DataFrame) -> pd.DataFrame:
+    position_m, rail = maxima["position_m"].to_numpy(), maxima["rail"].to_numpy()
+    near = np.zeros(len(maxima), bool)
+    for own_rail, own in defects.groupby("rail"):
+        starts_m = np.sort(own["position_m"] - _RINGING_M)
+        ends_m = np.sort(own["position_m"] + own["extent_m"] + _RINGING_M)
+        inside = np.searchsorted(starts_m, position_m) > np.searchsorted(ends_m, position_m)
+        near |= inside & (rail == own_rail)
+    return maxima[~near]
 
 
 def _all_scores(

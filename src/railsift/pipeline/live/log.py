@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from railsift.core.errors import RailsiftError
+from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.detectors.roughness import CELL_M
 from railsift.pipeline.live.messages import Message
 
@@ -79,8 +80,8 @@ class Log:
         type, place_m = message["type"], message.get("position_m", 0.0)
         if type == "event":
             rail = message["channels"] if message["rail"] == "unknown" else message["rail"]
-            if message["kind"] == "corrugation":
-                return ("stretch", rail), (place_m, place_m + message["extent_m"]), 2 * CELL_M
+            if message["kind"] in STRETCH_KINDS:
+                return (message["kind"], rail), (place_m, place_m + message["extent_m"]), 2 * CELL_M
             return ("point", rail), (place_m, place_m), self._radius_m
         if type == "not_assessed":
             span = message["start_m"], message["end_m"]

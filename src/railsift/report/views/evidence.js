@@ -41,6 +41,9 @@ function whyRaised(event, result, unit) {
     roughness:
       `Raised because waves of ${number(1000 * event.wavelength_m)} mm stand ` +
       `${number(event.level_db)} dB above the usual level at this speed.`,
+    series:
+      `Raised because blows came about every ${number(event.wavelength_m, 1)} m and then ` +
+      "stopped, which a wheel flat's would not.",
   }[event.raised_by];
 }
 

@@ -43,4 +43,5 @@ export function marksPlot({ title, x, items, rails, severities, chosen, laneHeig
   return view;
 }
 
-export const endOf = (item) => item.position_m + (item.kind === "corrugation" ? item.extent_m : 0);
+export const endOf = (item) =>
+  item.position_m + (["corrugation", "repeating"].includes(item.kind) ? item.extent_m : 0);
