@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import baseline
+import numba
 import numpy as np
 from learners import our_features, simulated_force
-from threadpoolctl import threadpool_limits
 from timing import best, once
 
 from railsift.core.settings import Settings
@@ -26,6 +26,7 @@ STEP_M, LENGTH, HOP = baseline.STEP_M, baseline.LENGTH, baseline.HOP
 TILE = 200 * 1024
 """Samples in about 5 km, which is what a kernel is given at once."""
 SAMPLES_A_STEP = 1.8
+TERMS = tuple(map(tuple, np.linspace(0.1, 0.9, 24, dtype=np.float32).reshape(6, 4)))
 TSFEL_FEATURES = {
     "statistical": ["Mean", "Max", "Root mean square", "Skewness", "Kurtosis", "Absolute energy"],
     "spectral": ["Spectral centroid", "Spectral spread", "Spectral skewness", "Spectral kurtosis"],
@@ -39,12 +40,24 @@ class Kernel(NamedTuple):
     bytes: float
 
 
+@numba.njit(fastmath={"contract"})  # No reordering, which would fold the chains into one.
+def _multiply_add(values: np.ndarray, repeats: int) -> None:
+    """Four independent chains, which never leave the registers."""
+    for _ in range(repeats):
+        for i in range(len(values)):
+            x = a = b = c = d = values[i]
+            for term in TERMS:
+                a, b = a * x + term[0], b * x + term[1]
+                c, d = c * x + term[2], d * x + term[3]
+            values[i] = (a + b + c + d) * np.float32(0.1)
+
+
 def core_limits() -> tuple[float, float]:
-    """Operations a second in a float32 matrix product, and bytes a second in a large copy."""
-    square = np.ones((2048, 2048), np.float32)
-    source, target = np.ones((2, 2**26), np.float32)
-    product_s, copy_s = best(lambda: square @ square)[1], best(lambda: np.copyto(target, source))[1]
-    return 2 * len(square) ** 3 / product_s, 2 * source.nbytes / copy_s
+    """Operations a second in float32 multiply-adds, and bytes a second in a large copy."""
+    values, (source, target) = np.full(4096, 0.1, np.float32), np.ones((2, 2**26), np.float32)
+    adding_s = best(lambda: _multiply_add(values, 10_000))[1]
+    copying_s = best(lambda: np.copyto(target, source))[1]
+    return 10_000 * len(values) * 8 * len(TERMS) / adding_s, 2 * source.nbytes / copying_s
 
 
 def fft_operations(length: int) -> float:
@@ -156,20 +169,19 @@ def beside_tsfel(force: np.ndarray) -> None:
 
 def run(data: Path | None) -> None:
     force = simulated_force(Scenario(km=5.2))[:TILE]
-    with threadpool_limits(1):
-        operations_per_s, bytes_per_s = core_limits()
+    operations_per_s, bytes_per_s = core_limits()
     print(f"One core: {operations_per_s / 1e9:.0f} Gop/s, {bytes_per_s / 1e9:.0f} GB/s")
     print(f"{'Kernel, on 5 km':<36}{'ms':>8}{'Gop/s':>8}{'GB/s':>7}  share of its limit")
-    for kernel in (*front_kernels(force), *matched_kernels(force), *learner_kernels(force)):
-        seconds = best(kernel.work)[1]
+    for own in (*front_kernels(force), *matched_kernels(force), *learner_kernels(force)):
+        seconds = best(own.work)[1]
         limits = {
-            "arithmetic": kernel.operations / operations_per_s,
-            "memory": kernel.bytes / bytes_per_s,
+            "arithmetic": own.operations / operations_per_s,
+            "memory": own.bytes / bytes_per_s,
         }
         bound = max(limits, key=limits.get)
         print(
-            f"{kernel.name:<36}{1000 * seconds:8.2f}{kernel.operations / seconds / 1e9:8.1f}"
-            f"{kernel.bytes / seconds / 1e9:7.2f}  {limits[bound] / seconds:.0%} of {bound}",
+            f"{own.name:<36}{1000 * seconds:8.2f}{own.operations / seconds / 1e9:8.1f}"
+            f"{own.bytes / seconds / 1e9:7.2f}  {limits[bound] / seconds:.0%} of {bound}",
             flush=True,
         )
     if find_spec("tsfel"):

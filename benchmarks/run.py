@@ -1,26 +1,23 @@
-"""Print every figure in the docs: `uv run python benchmarks/run.py [--data DIR] [NAME...]`."""
+"""Print every figure in the docs: `uv run --group benchmarks python benchmarks/run.py`."""
 
 import argparse
 import importlib
 import os
 import platform
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 NAMES = [
-    "detection",
-    "ablation",
-    "commands",
-    "scale",
-    "kernels",
-    "learners",
-    "reading",
-    "simulation",
-    "study",
-    "line",
-    "live",
-    "fleet",
-    "app",
+    *("detection", "ablation", "commands", "kernels", "learners", "reading", "simulation"),
+    *("study", "line", "live", "fleet", "app", "scale"),
 ]
+
+
+def run_part(name: str, data: Path | None) -> None:
+    importlib.import_module(name).run(data)
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -34,4 +31,8 @@ if __name__ == "__main__":
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
     for name in given.names or NAMES:
         print(f"\n== {name} ==", flush=True)
-        importlib.import_module(name).run(given.data)
+        start = time.monotonic()
+        # A process for each, so that no part's memory shows in the next one's figures.
+        with ProcessPoolExecutor(1, get_context("spawn")) as own:
+            own.submit(run_part, name, given.data).result()
+        print(f"({(time.monotonic() - start) / 60:.1f} minutes)", flush=True)

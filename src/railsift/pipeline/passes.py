@@ -10,7 +10,7 @@ from railsift.pipeline.quality import Inspector
 from railsift.pipeline.resampler import to_grid
 from railsift.pipeline.tiles import Tile, tiles
 
-_MOST_TILE_SAMPLES = 400_000
+_MOST_CORE_SAMPLES, _MOST_CORE_VALUES = 400_000, 1_600_000
 
 
 def profile_of(
@@ -27,7 +27,8 @@ def profile_of(
 def longest_core(recording: Recording, settings: Settings, halo: tuple[int, int]) -> int:
     core = round(settings.tile_m / settings.step_m(recording.quantity))
     # Many channels or a fine grid shorten the core, but not to where halos are most of the work.
-    return min(core, max(_MOST_TILE_SAMPLES // len(recording.channels), 4 * sum(halo)))
+    most = min(_MOST_CORE_SAMPLES, _MOST_CORE_VALUES // len(recording.channels))
+    return min(core, max(most, 4 * sum(halo)))
 
 
 def tiles_of(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Ints
 from railsift.core.kernels import kernel
 from railsift.dsp.frames import moving_mean
 
@@ -12,7 +12,8 @@ SLEEPER_M = (0.5, 0.78)
 
 _FRAMES_BEHIND = 9
 _SMOOTH_BINS = 32
-_COARSE_PER_M = 8.0
+_COARSE_BINS = 2 * BLOCK_M * 8.0
+"""Up to 8 cycles a metre."""
 _FINE_PER_M = 14.0
 _SIGNIFICANT = 4.0
 _CLEAR = 2.5
@@ -23,7 +24,12 @@ def periods_m(power: Floats, share: Floats) -> tuple[Floats, Floats]:
     bins = round(2 * BLOCK_M * _FINE_PER_M) // _SMOOTH_BINS * _SMOOTH_BINS
     used = (share > 0.45).astype(np.float32)
     counts = np.convolve(used, np.ones(_FRAMES_BEHIND + 1))[: len(used)]
-    return _periods(moving_mean(_prominence(power[:, :bins]), used, _FRAMES_BEHIND, 0, 1), counts)
+    lines = moving_mean(_prominence(power[:, :bins]), used, _FRAMES_BEHIND, 0, 1)
+    lines *= np.sqrt(counts, dtype=np.float32)[:, None]
+    # A sleeper's lines must not vote for a wheel, nor a wheel's for a sleeper.
+    suspect_m = _best_periods(lines, SLEEPER_M)
+    wheel_m = _best_periods(_without_lines(lines, suspect_m), WHEEL_M)
+    return wheel_m, _best_periods(_without_lines(lines, wheel_m), SLEEPER_M)
 
 
 def _prominence(power: Floats) -> Floats:
@@ -40,42 +46,54 @@ def _prominence(power: Floats) -> Floats:
 
 
 @kernel
-def _periods(lines: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    wheel_m, sleeper_m = np.full(len(lines), np.nan), np.full(len(lines), np.nan)
-    for block in range(len(lines)):
-        scaled = lines[block] * np.float32(np.sqrt(counts[block]))
-        # A sleeper's lines must not vote for a wheel, nor a wheel's for a sleeper.
-        suspect_m = _best_period(scaled, SLEEPER_M)
-        wheel_m[block] = _best_period(_without_lines(scaled, suspect_m), WHEEL_M)
-        sleeper_m[block] = _best_period(_without_lines(scaled, wheel_m[block]), SLEEPER_M)
-    return wheel_m, sleeper_m
-
-
-@kernel
-def _without_lines(lines: Floats, period_m: float) -> Floats:
+def _without_lines(lines: Floats, periods_m: Floats) -> Floats:
     rest = lines.copy()
-    if not np.isnan(period_m):
-        spacing = 2 * BLOCK_M / period_m
-        for order in range(1, int(len(lines) / spacing) + 1):
-            centre = int(order * spacing)
-            rest[centre - 1 : centre + 3] = 0
+    for block, period_m in enumerate(periods_m):
+        if not np.isnan(period_m):
+            spacing = 2 * BLOCK_M / period_m
+            for order in range(1, int(lines.shape[1] / spacing) + 1):
+                centre = int(order * spacing)
+                rest[block, centre - 1 : centre + 3] = 0
     return rest
 
 
-@kernel
-def _best_period(lines: Floats, span_m: tuple[float, float]) -> float:
+def _best_periods(lines: Floats, span_m: tuple[float, float]) -> Floats:
     """The period whose harmonics stand out most, or NaN: sought on low ones, refined on all."""
     low, high = 2 * BLOCK_M / span_m[1], 2 * BLOCK_M / span_m[0]
-    coarse_bins = min(2 * BLOCK_M * _COARSE_PER_M, len(lines) - 1.0)
-    spacing, best, best_vote = low, low, -np.inf
-    while spacing < high:
-        vote = _vote(lines, spacing, coarse_bins)
-        if vote > best_vote:
-            best, best_vote = spacing, vote
-        spacing *= 1 + 0.7 / coarse_bins
-    best = _refined(lines, _refined(lines, best, coarse_bins), len(lines) - 1.0)
-    significant = max(_vote(lines, best, len(lines) - 1.0), best_vote - 1) > _SIGNIFICANT
-    return 2 * BLOCK_M / best if significant else np.nan
+    tried = low * np.exp(np.arange(0, np.log(high / low), np.log1p(0.7 / _COARSE_BINS)))
+    winners, votes = _coarse_search(np.ascontiguousarray(lines.T), tried)
+    return _confirmed(lines, tried[winners], votes)
+
+
+@kernel
+def _coarse_search(by_bin: Floats, spacings: Floats) -> tuple[Ints, Floats]:
+    """Which spacing has the best `_vote` in each block, and that vote. A block is a lane."""
+    blocks = by_bin.shape[1]
+    winners, best = np.zeros(blocks, np.int32), np.full(blocks, -np.inf, np.float32)
+    votes = np.empty(blocks, np.float32)
+    for trial, spacing in enumerate(spacings):
+        orders = int((_COARSE_BINS - 1) / spacing)
+        votes[:] = 0
+        for order in range(1, orders + 1):
+            below = int(order * spacing)
+            lower, upper, share = by_bin[below], by_bin[below + 1], np.float32(order * spacing % 1)
+            for block in range(blocks):
+                votes[block] += lower[block] + share * (upper[block] - lower[block])
+        scale = np.float32(1 / np.sqrt(orders))
+        for block in range(blocks):
+            if scale * votes[block] > best[block]:
+                winners[block], best[block] = trial, scale * votes[block]
+    return winners, best
+
+
+@kernel
+def _confirmed(lines: Floats, spacings: Floats, coarse_votes: Floats) -> Floats:
+    periods_m, bins = np.full(len(lines), np.nan), lines.shape[1] - 1.0
+    for block, own in enumerate(lines):
+        spacing = _refined(own, _refined(own, spacings[block], _COARSE_BINS), bins)
+        if max(_vote(own, spacing, bins), coarse_votes[block] - 1) > _SIGNIFICANT:
+            periods_m[block] = 2 * BLOCK_M / spacing
+    return periods_m
 
 
 @kernel
