@@ -17,6 +17,7 @@ import typer
 
 import railsift
 from railsift import cli
+from railsift.io import read_table
 from railsift.io.setup import gather
 
 ROOT = Path(__file__).parents[1]
@@ -96,7 +97,7 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
     if page.name == "tutorial.md":
         found = railsift.evaluate(pd.read_csv("march/events.csv"), pd.read_csv("defects.csv"))
         assert found.recall.value >= 0.75
-        assert Path("work.xlsx").exists()
+        assert len(read_table("work.xlsx")) > 0
 
 
 def test_examples_in_docstrings_run():

@@ -92,5 +92,5 @@ def test_a_job_that_kills_every_worker_fails_alone(scheduler):
 
 def test_without_the_extra_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(railsift.RailsiftError, match=r"pip install .*\[cluster\]"):
+    with pytest.raises(railsift.RailsiftError, match=r"cluster extra.*pip install distributed"):
         list(map_jobs(abs, [1], scheduler="tcp://127.0.0.1:1"))

@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from runs import (
     FOUR_WHEELS,
     PLACES_M,
     found_m,
     from_samples,
+    joints,
     rows_between,
     samples_of,
     simulated,
@@ -123,3 +125,28 @@ def test_a_flat_that_starts_on_the_way_stays_a_flat():
     result = railsift.detect(from_samples(sound, packet), **STRICT)
     assert [finding.kind for finding in result.summary.wheel_findings] == ["wheel flat"]
     assert "repeating" not in set(result.events["kind"])
+
+
+def test_a_flat_that_fades_in_and_out_is_no_series():
+    flat = {"km": 4, "seed": 1, "wheels.flat_on": "Q1L_kN", "wheels.flat_length_mm": 45}
+    run = simulated(squats(*np.arange(100, 3900, 45)), railsift.Scenario(), **flat)
+    assert "repeating" not in set(railsift.detect(run).events["kind"])
+
+
+def test_watch_tells_a_real_flat_that_follows_a_series():
+    series = squats(*np.arange(600, 1000, 3.3), depth_mm=0.2)
+    run, flat = simulated(series), simulated(**{"wheels.flat_on": "Q1L_kN"})
+    packet, later = samples_of(run), rows_between(run, 2000, 4000)
+    packet.values[:, later] = samples_of(flat).values[:, later]
+    run = from_samples(run, packet, 5000)
+    flats = [m for m in railsift.watch(run, railsift.train(run)) if m["type"] == "wheel"]
+    assert flats[-1]["figures"]["first_seen_m"] == pytest.approx(2050, abs=60)
+
+
+def test_a_second_series_is_one_too_and_a_large_defect_inside_stays_an_event():
+    places_m = [*np.arange(500, 900, 3.3), *np.arange(1500, 2000, 3.3)]
+    defects = pd.concat([squats(*places_m, depth_mm=0.2), joints(1750.5, depth_mm=3)])
+    events = railsift.detect(simulated(defects), **STRICT).events
+    starts_m = sorted(events.query("kind == 'repeating'")["position_m"])
+    assert starts_m == pytest.approx([500, 1500], abs=5)
+    assert events["position_m"][0] == pytest.approx(1750.5, abs=1)

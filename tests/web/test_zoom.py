@@ -111,3 +111,14 @@ def test_each_event_is_given_the_rule_that_raised_it(review):
     assert told["raised_by"].tolist() == ["score", "size", "limit", "roughness", "size"]
     assert told["threshold"][0] == result.summary.threshold
     assert told["threshold"][4] == result.model.calibration.threshold(1, 5)
+
+
+def test_a_profile_that_cannot_be_written_is_read_again(review, monkeypatch):
+    class Full(keeping.Spool):
+        def append(self, item):
+            raise railsift.RailsiftError("Disk quota exceeded.")
+
+    monkeypatch.setattr(keeping, "Spool", Full)
+    again = Review(review.recording).zoom.between(4000, 6000, 5000)
+    kept = review.zoom.between(4000, 6000, 5000)
+    np.testing.assert_array_equal(again.channels[3].high, kept.channels[3].high)

@@ -23,7 +23,7 @@ def progress_bar() -> Iterator["Progress"]:
     """A bar on a terminal; nothing in a pipe or a log, but for a word when compiling starts."""
     from railsift.core.kernels import on_first_compile
 
-    notice = "Compiling kernels for this machine; later runs skip this."
+    notice = "Compiling kernels for this machine; each is compiled only once."
     if not sys.stderr.isatty():
         with on_first_compile(lambda: print(notice, file=sys.stderr)):
             yield lambda step, share: None

@@ -8,5 +8,5 @@ from railsift.core.errors import RailsiftError
 def require(extra: str, *modules: str) -> None:
     if any(find_spec(module) is None for module in modules):
         raise RailsiftError(
-            f"This needs railsift's {extra} extra; in its folder, run: pip install '.[{extra}]'"
+            f"This needs railsift's {extra} extra; add it with: pip install {' '.join(modules)}"
         )

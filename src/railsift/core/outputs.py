@@ -13,21 +13,25 @@ from railsift.core.errors import RailsiftError
 def staged(*targets: Path, inputs: Iterable[Path] = ()) -> Iterator[list[Path]]:
     """Yield a draft path for each target, and move all into place if the block succeeds.
 
-    A draft keeps its target's name. Missing folders are made only on success.
+    A draft keeps its target's name. Missing folders are made only on success. A file that is
+    replaced keeps its permissions, and any link to it.
     """
     check_targets(targets, list(inputs))
     folders: list[Path] = []
     try:
-        for target in targets:
+        places = [target.resolve() for target in targets]
+        for place in places:
             # The nearest existing folder is on the target's disk, so the move is one rename.
-            home = next(folder for folder in target.absolute().parents if folder.exists())
+            home = next(folder for folder in place.parents if folder.exists())
             folders.append(Path(tempfile.mkdtemp(prefix=".railsift-", dir=home)))
         drafts = [folder / target.name for folder, target in zip(folders, targets, strict=True)]
         yield drafts
-        for target in targets:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        for draft, target in zip(drafts, targets, strict=True):
-            draft.replace(target)
+        for draft, place in zip(drafts, places, strict=True):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            if place.exists():
+                shutil.copymode(place, draft)
+        for draft, place in zip(drafts, places, strict=True):
+            draft.replace(place)
     except OSError as error:
         raise RailsiftError(f"Cannot write {targets[0]}: {error.strerror or error}.") from error
     finally:

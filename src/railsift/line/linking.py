@@ -41,8 +41,14 @@ def one_to_one(pairs: list[tuple[int, int]], count: int) -> Ints:
 
 def link(store: Store, events: pd.DataFrame) -> Ints:
     """The site of each event. One that has none opens a site, which then never moves."""
-    sites = store.table("SELECT * FROM sites")
-    sorts = [list(zip(t["rail"], t["length_m"] > 0, strict=True)) for t in (events, sites)]
+    sites = store.table(
+        "SELECT *, (SELECT kind FROM events WHERE site = sites.site LIMIT 1) AS kind FROM sites"
+    )
+    # A point's kind may change from run to run, but two kinds of stretch may share their track.
+    sorts = [
+        list(zip(table["rail"], table["length_m"] > 0, table["kind"] == "repeating", strict=True))
+        for table in (events, sites)
+    ]
     pairs = near_pairs(events, sites, _SAME_SITE_M)
     rows = one_to_one([(e, s) for e, s in pairs if sorts[0][e] == sorts[1][s]], len(events))
     numbers = np.append(sites["site"].to_numpy(int), 0)[rows]

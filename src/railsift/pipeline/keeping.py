@@ -3,11 +3,13 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
 from railsift.pipeline.spool import Spool
 
@@ -26,11 +28,9 @@ class KeptProfile:
         """Pass the blocks on. They are let go if they would crowd the temporary folder."""
         spool: Spool[Profile] | None = Spool()
         for block in blocks:
-            if spool is not None and spool.size_bytes + block.values.nbytes < _room_bytes():
-                spool.append(block)
-                self._spans.append((block.start, block.stop))
-            else:
+            if spool is not None and not _kept(block, spool):
                 spool = None
+            self._spans.append((block.start, block.stop))
             yield block
         self._spool = spool
 
@@ -45,6 +45,14 @@ class KeptProfile:
             return (self._spool[n] for n, span in enumerate(self._spans) if is_wanted(*span))
         again = takewhile(lambda block: block.start < firsts.max() + length, self._read_again())
         return (block for block in again if is_wanted(block.start, block.stop))
+
+
+def _kept(block: Profile, spool: Spool[Profile]) -> bool:
+    if spool.size_bytes + block.values.nbytes < _room_bytes():
+        with suppress(RailsiftError):  # A quota does not show in the free space.
+            spool.append(block)
+            return True
+    return False
 
 
 def _room_bytes() -> float:

@@ -24,7 +24,7 @@ from railsift.pipeline.usual_roughness import usual_at
 _SEEN_PER_100KM = 3000.0
 """A wheel saw an event if its own score there is one that healthy track gives this rarely."""
 _HUGE_PER_100KM = 300.0
-_ECHO_M = 12.0
+ECHO_M = 12.0
 _ECHO_SHARE = 0.03
 
 
@@ -123,7 +123,7 @@ class Merger:
     def _is_repeat(self, rail: int, found: Candidates) -> bool:
         """The last of a far larger event's ringing, or a place passed on both sides of a halt."""
         scanner = self._scanner
-        radius, echo = scanner.samples(scanner.settings.radius_m), scanner.samples(_ECHO_M)
+        radius, echo = scanner.samples(scanner.settings.radius_m), scanner.samples(ECHO_M)
         return any(
             abs(found["index"] - index) <= radius
             or (0 < found["index"] - index <= echo and 0 < found["score"] < _ECHO_SHARE * score)

@@ -3,9 +3,10 @@
 import pickle
 import weakref
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile, gettempdir
 from threading import Lock
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from railsift.core.errors import RailsiftError
 
@@ -19,7 +20,7 @@ class Spool(Sequence[Item]):
 
     def __init__(self, items: Iterable[Item] = ()) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _close, self._file)
         self._offsets: list[int] = []
         self._lock = Lock()
         self.size_bytes = 0
@@ -52,3 +53,8 @@ class Spool(Sequence[Item]):
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the items, in a spool of its own."""
         return Spool, (), None, iter(self)
+
+
+def _close(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing flushes, which fails again after a failed write.
+        file.close()

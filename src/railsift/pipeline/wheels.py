@@ -106,7 +106,12 @@ def wheel_findings(name: str, evidence: WheelEvidence, unit: str, direction: int
             f"{name} has a wheel flat: a blow of about {peak:.3g} {unit} once a turn{every}, "
             f"first seen near {start_m:,.0f} m."
         )
-        return [Finding("wheel flat", text, name, {"peak": peak, "circumference_m": turn_m})]
+        figures = {
+            "peak": peak,
+            "circumference_m": turn_m,
+            "first_seen_m": round(float(start_m), 1),
+        }
+        return [Finding("wheel flat", text, name, figures)]
     if evidence.spectra < _FEWEST_BLOCKS:
         return []
     line = _polygon(np.exp(evidence.log_power / evidence.spectra))

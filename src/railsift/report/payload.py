@@ -25,7 +25,7 @@ def described(result: Result) -> dict[str, Any]:
         "severities": SEVERITIES,
         "events": worst_first(events).reset_index(names="id"),
         "gaps": result.not_assessed,
-        "strips": whole_run(result.overview, behind_m, direction=direction),
+        "outlines": whole_run(result.overview, behind_m, direction=direction),
         "huge_peak": result.model.calibration.huge_peak,
     }
 

@@ -13,6 +13,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.pipeline.merge import ECHO_M
 from railsift.pipeline.model import Model, unfitted_detector
 from railsift.pipeline.survey import Survey, survey
 from railsift.pipeline.training import calibrated
@@ -25,7 +26,6 @@ from railsift.study.metrics import TOLERANCE_M
 
 _ROUNDS_A_JOB = 10
 _BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
-_RINGING_M = 12.0
 _SIZES_OVER_USUAL_PEAK = (0.05, 15.0)
 
 
@@ -150,8 +150,8 @@ def _away_from(defects: pd.DataFrame, maxima: pd.DataFrame) -> pd.DataFrame:
     position_m, rail = maxima["position_m"].to_numpy(), maxima["rail"].to_numpy()
     near = np.zeros(len(maxima), bool)
     for own_rail, own in defects.groupby("rail"):
-        starts_m = np.sort(own["position_m"] - _RINGING_M)
-        ends_m = np.sort(own["position_m"] + own["extent_m"] + _RINGING_M)
+        starts_m = np.sort(own["position_m"] - ECHO_M)
+        ends_m = np.sort(own["position_m"] + own["extent_m"] + ECHO_M)
         inside = np.searchsorted(starts_m, position_m) > np.searchsorted(ends_m, position_m)
         near |= inside & (rail == own_rail)
     return maxima[~near]

@@ -87,6 +87,7 @@ class Log:
             span = message["start_m"], message["end_m"]
             return (type, message["channel"], message["reason"]), span, 0.1
         if type in ("wheel", "sensor"):
+            place_m = message["figures"].get("first_seen_m", place_m)
             return (type, message["channel"], message["kind"]), (place_m, place_m), 0.1
         return None
 

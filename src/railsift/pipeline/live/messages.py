@@ -69,8 +69,10 @@ class Teller:
         lap, before = self._scanner.samples(_POLYGON_EVERY_M), self._run
         self._run += sighting.stop - sighting.start
         self._rail_assessed += sighting.rail_samples
+        events = self._merger.feed(sighting)
+        self._acquit_wheels()
         messages = [
-            *self._events_of(self._merger.feed(sighting)),
+            *self._events_of(events),
             *self._wheels(all_kinds=self._run // lap > before // lap),
             *self._faults([*ended, *self._coverage.open.items()]),
             *self._once("sensor", counted_findings(self._inspector, self._recording.channels)),
@@ -133,6 +135,17 @@ class Teller:
         rows = event_table(events).to_dict("records")
         rows.sort(key=lambda row: self._direction * row["position_m"])
         return [_message("event", **{str(name): row[name] for name in row}) for row in rows]
+
+    def _acquit_wheels(self) -> None:
+        """Blows that turned out to be the rail's must not stand in for a later, real flat."""
+        spans = self._merger.series_m
+        self._evidence = tuple(own.without(spans[n]) for n, own in enumerate(self._evidence))
+        for channel, own, series_m in zip(
+            self._recording.channels, self._evidence, spans, strict=False
+        ):
+            if series_m and not own.shows_flat:
+                self._told.discard(("wheel flat", channel.name))
+            series_m.clear()
 
     def _wheels(self, *, all_kinds: bool) -> list[Message]:
         findings = []

@@ -66,16 +66,19 @@ function whyGraded(event, { summary, severities }, unit) {
   return `Its ${name}, ${figure(value)}${suffix}${scaled}, reaches the ${event.severity} limit of ${limit}${suffix}.`;
 }
 
-/** `excerpt` has a band for each of some channels, by number. All share one scale. */
+/** `excerpt` has an outline for each of some channels, by number. All share one scale. */
 export function eventTraces(event, excerpt, { summary, gaps }) {
-  const wheels = Object.entries(excerpt).map(([n, band]) => ({ ...summary.channels[n], band }));
+  const wheels = Object.entries(excerpt).map(([n, outline]) => ({
+    ...summary.channels[n],
+    outline,
+  }));
   const saw = ({ name }) => `, ${event.channels}, `.includes(`, ${name}, `);
-  const swing = ({ band }) => extent([band.low]).reduce((low, high) => high - low);
+  const swing = ({ outline }) => extent([outline.low]).reduce((low, high) => high - low);
   const [clearest] = wheels.toSorted((a, b) => saw(b) - saw(a) || swing(b) - swing(a));
-  const { start_m, step_m, low } = clearest.band;
+  const { start_m, step_m, low } = clearest.outline;
   const x = extent([[start_m, start_m + (low.length - 1) * step_m]]);
   const y = rangeOf(
-    wheels.map(({ band }) => band),
+    wheels.map(({ outline }) => outline),
     x,
   );
   const traces = wheels
@@ -92,8 +95,8 @@ export function eventTraces(event, excerpt, { summary, gaps }) {
       view.unseen(
         gaps.filter((gap) => gap.channel === wheel.name).map((gap) => [gap.start_m, gap.end_m]),
       );
-      view.band(saw(wheel) ? "signal" : "other", wheel.band);
+      view.outline(saw(wheel) ? "signal" : "other", wheel.outline);
       return view.node;
     });
-  return h("div.traces", traces, spectrogram(clearest.band, x, clearest.name), trackAxis(x));
+  return h("div.traces", traces, spectrogram(clearest.outline, x, clearest.name), trackAxis(x));
 }

@@ -44,35 +44,36 @@ export function plot({ title, x, y, height, log = false, yTicks }) {
       const boxes = spans("", pairs);
       if (boxes.getAttribute("d")) area.append(svg("svg", { ...stretched, class: "gap" }, boxes));
     },
-    band(kind, band) {
-      const pieces = piecesOf(band, x);
+    outline(kind, outline) {
+      const pieces = piecesOf(outline, x);
       // Columns wide enough to see are drawn as steps, since a slope would invent values.
-      const coarse = band.high && X(x[0] + Math.abs(band.step_m)) > 3;
-      const sides = coarse ? [-band.step_m / 2, band.step_m / 2] : [0];
+      const coarse = outline.high && X(x[0] + Math.abs(outline.step_m)) > 3;
+      const sides = coarse ? [-outline.step_m / 2, outline.step_m / 2] : [0];
       const edge = (piece, side) =>
         piece.flatMap((column) => sides.map((by) => at(column[0] + by, column[side])));
-      const wide = band.high || pieces.some((piece) => piece.some(([, low, high]) => low !== high));
-      const outline = (piece) =>
+      const wide =
+        outline.high || pieces.some((piece) => piece.some(([, low, high]) => low !== high));
+      const drawn = (piece) =>
         wide
           ? `M${edge(piece, 2).join("L")}L${edge(piece, 1).reverse().join("L")}Z`
           : `M${edge(piece, 1).join("L")}h0`;
-      path(`${kind} ${wide ? "envelope" : "line"}`, pieces.map(outline).join(""));
+      path(`${kind} ${wide ? "envelope" : "line"}`, pieces.map(drawn).join(""));
     },
   };
 }
 
-/** The band's unbroken runs of [position, low, high] in a range, merged to a column a pixel. */
-export function piecesOf(band, x) {
-  const ends = x.map((position) => (position - band.start_m) / band.step_m);
+/** The outline's unbroken runs of [position, low, high] in a range, merged to a column a pixel. */
+export function piecesOf(outline, x) {
+  const ends = x.map((position) => (position - outline.start_m) / outline.step_m);
   const first = Math.max(Math.floor(Math.min(...ends)), 0);
-  const stop = Math.min(Math.ceil(Math.max(...ends)) + 1, band.low.length);
+  const stop = Math.min(Math.ceil(Math.max(...ends)) + 1, outline.low.length);
   const stride = Math.max(Math.floor((stop - first) / (1.2 * SIDE)), 1);
   const pieces = [[]];
   for (let i = first; i < stop; i += stride) {
-    const [low] = extent([band.low.subarray(i, i + stride)]);
-    const [, high] = extent([(band.high ?? band.low).subarray(i, i + stride)]);
+    const [low] = extent([outline.low.subarray(i, i + stride)]);
+    const [, high] = extent([(outline.high ?? outline.low).subarray(i, i + stride)]);
     if (low <= high)
-      pieces.at(-1).push([band.start_m + (i + (stride - 1) / 2) * band.step_m, low, high]);
+      pieces.at(-1).push([outline.start_m + (i + (stride - 1) / 2) * outline.step_m, low, high]);
     else pieces.push([]);
   }
   return pieces.filter((piece) => piece.length);
@@ -96,12 +97,12 @@ export function padded([low, high], least = 1e-3) {
   return [low - margin, high + margin];
 }
 
-/** One range for several bands, so that their sizes compare. */
-export const rangeOf = (bands, x, least) =>
+/** One range for several outlines, so that their sizes compare. */
+export const rangeOf = (outlines, x, least) =>
   padded(
     extent(
-      bands.flatMap((band) =>
-        piecesOf(band, x)
+      outlines.flatMap((outline) =>
+        piecesOf(outline, x)
           .flat()
           .map((c) => c.slice(1)),
       ),

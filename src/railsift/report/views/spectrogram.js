@@ -16,8 +16,8 @@ const RAMP = [
   [24, 24, 72],
 ];
 
-export function spectrogram(band, x, name) {
-  const stepM = Math.abs(band.step_m);
+export function spectrogram(outline, x, name) {
+  const stepM = Math.abs(outline.step_m);
   const y = [2.5 * stepM, LONGEST_M];
   const wavelengths = Array.from(
     { length: ROWS },
@@ -25,9 +25,11 @@ export function spectrogram(band, x, name) {
   );
   const centres = Array.from({ length: COLUMNS }, (_, column) => {
     const position = x[0] + ((x[1] - x[0]) * (column + 0.5)) / COLUMNS;
-    return Math.round((position - band.start_m) / band.step_m);
+    return Math.round((position - outline.start_m) / outline.step_m);
   });
-  const levels = wavelengths.map((wavelength) => levelsDb(band.low, centres, wavelength / stepM));
+  const levels = wavelengths.map((wavelength) =>
+    levelsDb(outline.low, centres, wavelength / stepM),
+  );
   const [, top] = extent(levels);
   const image = new ImageData(COLUMNS, ROWS);
   levels.flat().forEach((level, n) => image.data.set(colour(1 + (level - top) / RANGE_DB), 4 * n));

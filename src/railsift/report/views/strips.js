@@ -9,17 +9,17 @@ import { zoomer } from "./zoom.js";
 const FEWEST_COLUMNS = 20;
 const DOTS_UNDER = 160;
 
-/** `detail(range)`, where given, fetches finer strips than the result holds. */
+/** `detail(range)`, where given, fetches finer outlines than the result holds. */
 export function stripsView(result, { detail, onchoose }) {
   const { summary, gaps, severities } = result;
   const whole = [summary.start_m, summary.end_m].sort((a, b) => a - b);
   const rails = [...new Set(summary.channels.map((channel) => channel.rail))].sort();
   const [stack, status] = [h("div.stack"), h("div")];
   const fetched = detail && latest(detail);
-  let [strips, chosen, marks] = [result.strips, null, null];
+  let [shown, chosen, marks] = [result.outlines, null, null];
 
   const zoom = zoomer(stack, whole, {
-    shortest: detail ? 0.25 : FEWEST_COLUMNS * Math.abs(strips.score.step_m),
+    shortest: detail ? 0.25 : FEWEST_COLUMNS * Math.abs(shown.score.step_m),
     changed: refresh,
     clicked(...place) {
       const event = marks.nearest(...place);
@@ -30,10 +30,10 @@ export function stripsView(result, { detail, onchoose }) {
   async function refresh(x) {
     if (!fetched) return draw();
     try {
-      strips = await fetched(x);
+      shown = await fetched(x);
       fill(status);
     } catch (error) {
-      strips = result.strips;
+      shown = result.outlines;
       fill(status, problem(error));
     }
     draw();
@@ -41,26 +41,27 @@ export function stripsView(result, { detail, onchoose }) {
 
   function draw() {
     const x = zoom.range();
-    const y = rangeOf(strips.channels, x);
+    const y = rangeOf(shown.channels, x);
     marks = marksPlot({ title: "Defects", x, items: result.events, rails, severities, chosen });
     const wheels = summary.channels.map(({ name, rail }, n) => {
-      const band = strips.channels[n];
-      const grain = band.high
-        ? `: lowest and highest in each ${figure(Math.abs(band.step_m))} m`
+      const outline = shown.channels[n];
+      const grain = outline.high
+        ? `: lowest and highest in each ${figure(Math.abs(outline.step_m))} m`
         : "";
       const title = `${joined(name, railName(rail))} (${unitName(summary.unit)})${detail || n ? "" : grain}`;
       const view = plot({ title, x, y, height: summary.channels.length > 2 ? 58 : 92 });
       if (chosen) view.spans("chosen", [[chosen.position_m, endOf(chosen)]]);
-      view.band("signal", band);
-      if (!band.high && band.low.length < DOTS_UNDER) view.dots("signal", piecesOf(band, x).flat());
+      view.outline("signal", outline);
+      if (!outline.high && outline.low.length < DOTS_UNDER)
+        view.dots("signal", piecesOf(outline, x).flat());
       view.unseen(
         gaps.filter((gap) => gap.channel === name).map((gap) => [gap.start_m, gap.end_m]),
       );
       return view.node;
     });
     const [speed, score] = [
-      speedPlot(strips.speed_kmh, x),
-      scorePlot(strips.score, x, result.summary.threshold),
+      speedPlot(shown.speed_kmh, x),
+      scorePlot(shown.score, x, result.summary.threshold),
     ];
     fill(stack, marks.node, wheels, speed, score, trackAxis(x));
   }
@@ -86,15 +87,15 @@ export function stripsView(result, { detail, onchoose }) {
   };
 }
 
-function speedPlot(band, x) {
-  if (band.low.every(Number.isNaN)) return null;
-  const view = plot({ title: "Speed (km/h)", x, y: rangeOf([band], x, 2), height: 46 });
-  view.band("speed", band);
+function speedPlot(outline, x) {
+  if (outline.low.every(Number.isNaN)) return null;
+  const view = plot({ title: "Speed (km/h)", x, y: rangeOf([outline], x, 2), height: 46 });
+  view.outline("speed", outline);
   return view.node;
 }
 
-function scorePlot(band, x, threshold) {
-  const tops = piecesOf(band, x)
+function scorePlot(outline, x, threshold) {
+  const tops = piecesOf(outline, x)
     .flat()
     .map(([position, , high]) => [position, high]);
   const [low, high] = extent([tops.map(([, score]) => score), [threshold]]);

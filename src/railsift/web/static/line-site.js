@@ -87,7 +87,7 @@ function siteFacts(site) {
 function historyOf(site, { history, envelopes }) {
   const unit = unitName(site.unit);
   const recent = history.slice(-OVERLAID);
-  const bands = recent.map(({ run }) => {
+  const outlines = recent.map(({ run }) => {
     const cells = envelopes.filter((cell) => cell.run === run);
     return {
       start_m: cells[0].position_m - site.position_m,
@@ -95,8 +95,8 @@ function historyOf(site, { history, envelopes }) {
       low: Float32Array.from(cells, (cell) => cell.envelope ?? NaN),
     };
   });
-  const x = [bands[0].start_m, bands[0].start_m + bands[0].low.length - 1];
-  const top = Math.max(extent(bands.map((band) => band.low))[1], 1e-3);
+  const x = [outlines[0].start_m, outlines[0].start_m + outlines[0].low.length - 1];
+  const top = Math.max(extent(outlines.map((outline) => outline.low))[1], 1e-3);
   const view = plot({
     title: `The runs overlaid: the largest deviation in each metre (${unit})`,
     x,
@@ -104,7 +104,7 @@ function historyOf(site, { history, envelopes }) {
     height: 140,
   });
   const age = (n) => `age${recent.length - 1 - n}`;
-  bands.forEach((band, n) => view.band(age(n), band));
+  outlines.forEach((outline, n) => view.outline(age(n), outline));
   const outcome = (row) =>
     row.seen ? badge(row.severity) : row.covered ? "under the threshold" : h("b", "not assessed");
   const columns = [
