@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from ablation import VARIANTS
 from timing import RAILSIFT, best, command
 
 import railsift
@@ -167,6 +168,9 @@ def real_campaign(data: Path) -> None:
         again = result.with_events(events)
         show(f"With {events} events on the untouched stretch", again.sizes.query("group == 'all'"))
     print("Top scores of matched, untouched:", result.background["matched"][:41:5].round(1))
+    with VARIANTS["no size branch"]():
+        plain = campaign(recording, CONTENDERS[:1], design=design)
+    show("Without the size branch", plain.sizes.query("group == 'all'"))
 
 
 def run(data: Path | None) -> None:
