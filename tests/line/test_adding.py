@@ -34,6 +34,15 @@ def test_each_defect_is_one_site_with_its_trend_despite_drift_and_direction(tmp_
     np.testing.assert_allclose(runs["start_m"], [0, 83, -40, -70], atol=1.5)
 
 
+def test_a_line_worked_in_many_pieces_is_the_same(tmp_path, monkeypatch):
+    whole, cut = store_in(tmp_path, 2), tmp_path / "cut" / "main.line"
+    monkeypatch.setattr("railsift.line.strips._PIECE", 1500)
+    for number in range(2):
+        add_run(cut, run(number))
+    pd.testing.assert_frame_equal(line.sites(cut), line.sites(whole))
+    pd.testing.assert_frame_equal(line.runs(cut), line.runs(whole), atol=1e-4)
+
+
 def test_a_site_has_a_value_in_the_runs_before_it_was_found(tmp_path):
     site = site_at(store := store_in(tmp_path), 1200)["site"]
     history = line.history(store, site)

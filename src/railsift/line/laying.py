@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.line.alignment import Alignment, facing
 from railsift.line.matching import align
 from railsift.line.measuring import Measured
 from railsift.line.store import Store
-from railsift.line.strips import SPEED, Strip, load_reference, save_reference
+from railsift.line.strips import SPEED, Strip, load_reference, pieces, save_reference
 from railsift.pipeline.traces import TEXTURE_A_METRE
 
 _LEAST_MATCH = 0.5
@@ -53,17 +54,22 @@ def _cells(strip: Strip, alignment: Alignment, per_m: int) -> tuple[int, int]:
 def _updated(
     old: Strip | None, texture: Strip, alignment: Alignment, forward: bool, renewed: bool
 ) -> Strip:
+    def updated(piece: slice) -> Floats:
+        cells = np.arange(piece.start, piece.stop)
+        travel_m = alignment.to_travel((cells + 0.5) / TEXTURE_A_METRE)
+        new = texture.at(np.floor(travel_m * TEXTURE_A_METRE).astype(int))
+        if old is None:
+            return new
+        kept, unmatched = old.at(cells), alignment.is_unmatched(travel_m)
+        # The other direction sees the rail with another phase, so it only fills gaps.
+        share = np.where(unmatched, float(renewed), _FRESH_SHARE * forward)
+        mixed = kept + share * (new - kept)
+        return np.where(np.isnan(mixed), np.fmax(kept, new), mixed).astype(np.float32)
+
     first, stop = _cells(texture, alignment, TEXTURE_A_METRE)
-    cells = np.arange(min(first, old.first), max(stop, old.stop)) if old else np.arange(first, stop)
-    travel_m = alignment.to_travel((cells + 0.5) / TEXTURE_A_METRE)
-    new = texture.at(np.floor(travel_m * TEXTURE_A_METRE).astype(int))
-    if old is None:
-        return Strip(first, new)
-    kept, unmatched = old.at(cells), alignment.is_unmatched(travel_m)
-    # The other direction sees the rail with another phase, so it only fills gaps.
-    share = np.where(unmatched, float(renewed), _FRESH_SHARE * forward)
-    mixed = kept + share * (new - kept)
-    return Strip(int(cells[0]), np.where(np.isnan(mixed), np.fmax(kept, new), mixed))
+    if old:
+        first, stop = min(first, old.first), max(stop, old.stop)
+    return Strip(first, np.concatenate([*map(updated, pieces(first, stop))]))
 
 
 def laid_envelope(envelope: Strip, alignment: Alignment) -> Strip:

@@ -12,7 +12,7 @@ from scipy import fft
 
 from railsift.core.arrays import Complexes, Floats, Mask
 from railsift.line.alignment import Alignment, facing
-from railsift.line.strips import Strip
+from railsift.line.strips import Strip, pieces
 from railsift.pipeline.traces import TEXTURE_A_METRE
 
 _WINDOW = 64 * TEXTURE_A_METRE
@@ -22,6 +22,8 @@ _SURPRISE = 5.0
 _CLIP = 3.0
 """So that one impact, which any other impact resembles, cannot make a match."""
 _BAND_PER_M = (0.25, 1.9)
+_FILTER_REACH = 500 * TEXTURE_A_METRE
+_MOST_DIRECT_LAGS = 1000
 _PROBES = 40
 _PROBE_SCALES = (1.0, 0.993, 1.007, 1.0, 0.986, 1.014, 0.978, 1.022)
 _FINER_SCALES = np.linspace(0.988, 1.012, 13)
@@ -63,18 +65,19 @@ class _Matcher:
 
     def __init__(self, run: Mapping[str, Strip], reference: Mapping[str, Strip]) -> None:
         self._run_first = next(iter(run.values())).first
-        self._run = {rail: _analytic(strip.values).real for rail, strip in run.items()}
+        self._run = {rail: _analytic(strip.values).real.copy() for rail, strip in run.items()}
         self._run_seen = {rail: ~np.isnan(strip.values) for rail, strip in run.items()}
         self._length = len(next(iter(self._run.values())))
         self._line_first = min(strip.first for strip in reference.values()) - _WINDOW
-        cells = np.arange(self._line_first, max(s.stop for s in reference.values()) + _WINDOW)
-        textures = {rail: strip.at(cells) for rail, strip in reference.items()}
-        self._line = {rail: _analytic(texture) for rail, texture in textures.items()}
-        self._energy = {rail: _sums(np.abs(line) ** 2) for rail, line in self._line.items()}
-        self._known = {rail: _sums(~np.isnan(t)) > 0.8 * _WINDOW for rail, t in textures.items()}
-        self._size = fft.next_fast_len(len(cells))
-        self._spectra = {rail: fft.fft(line, self._size) for rail, line in self._line.items()}
-        self._lags = len(cells) - _WINDOW + 1
+        line_stop = max(strip.stop for strip in reference.values()) + _WINDOW
+        self._lags = line_stop - self._line_first - _WINDOW + 1
+        self._line, self._energy, self._known = {}, {}, {}
+        for rail, strip in reference.items():
+            margins = strip.first - self._line_first, line_stop - strip.stop
+            texture = np.pad(strip.values, margins, constant_values=np.nan)
+            self._line[rail] = _analytic(texture)
+            self._energy[rail] = _sums(np.abs(self._line[rail]) ** 2)
+            self._known[rail] = _sums(~np.isnan(texture)) > 0.8 * _WINDOW
 
     def probes(self) -> list[int]:
         """Windows with signal, in an order that spreads over the run at once."""
@@ -89,9 +92,10 @@ class _Matcher:
         best: tuple[float, dict[str, str], float, int] = (0.0, {}, scale, 0)
         for direction in (1, -1):
             for rails in _pairings(set(self._run), set(self._line), direction):
-                fit, count = self._fit(rails, window, direction * scale, slice(0, self._lags))
-                if count and (surprise := fit.max() * count) > best[0]:
-                    best = (surprise, rails, direction * scale, int(fit.argmax()))
+                for lags in pieces(0, self._lags):
+                    fit, count = self._fit(rails, window, direction * scale, lags)
+                    if count and (surprise := fit.max() * count) > best[0]:
+                        best = (surprise, rails, direction * scale, lags.start + int(fit.argmax()))
         return best[1:] if best[0] * _INDEPENDENT > np.log(self._lags) else ({}, scale, 0)
 
     def follow(
@@ -147,13 +151,9 @@ class _Matcher:
         for own, rail in rails.items():
             if rail not in self._line or self._run_seen[own][rows].mean() < 0.8:
                 continue
-            piece = np.interp(cells / slope, cells, self._run[own][rows]).astype(np.float32)
-            if len(fit) == self._lags:
-                products = self._spectra[rail] * fft.fft(piece, self._size).conj()
-                sums = fft.ifft(products)[lags]
-            else:
-                sums = np.correlate(self._line[rail][lags.start : lags.stop + _WINDOW - 1], piece)
-            energies = self._energy[rail][lags] * (piece @ piece) / 2 + 1e-9
+            ridden = np.interp(cells / slope, cells, self._run[own][rows]).astype(np.float32)
+            sums = _correlated(self._line[rail][lags.start : lags.stop + _WINDOW - 1], ridden)
+            energies = self._energy[rail][lags] * (ridden @ ridden) / 2 + 1e-9
             fit += self._known[rail][lags] * np.abs(sums) ** 2 / energies
             count += 1
         return fit / max(count, 1), count
@@ -221,14 +221,31 @@ def _consistent(places: Floats, direction: float) -> Floats:
 
 def _analytic(texture: Floats) -> Complexes:
     """Its magnitude ignores the phase, which differs between sensors and between directions."""
-    size = fft.next_fast_len(len(texture))
-    per_m = fft.fftfreq(size, 1 / TEXTURE_A_METRE)
-    band = (per_m > _BAND_PER_M[0]) & (per_m < _BAND_PER_M[1])
-    spectrum = fft.fft(np.clip(np.nan_to_num(texture), -_CLIP, _CLIP), size)
-    return np.asarray(fft.ifft(spectrum * band)[: len(texture)])
+    analytic = np.empty(len(texture), np.complex64)
+    for piece in pieces(0, len(texture)):
+        lead = min(piece.start, _FILTER_REACH)
+        part = np.nan_to_num(texture[piece.start - lead : piece.stop + _FILTER_REACH])
+        size = fft.next_fast_len(len(part))
+        per_m = fft.fftfreq(size, 1 / TEXTURE_A_METRE)
+        band = (per_m > _BAND_PER_M[0]) & (per_m < _BAND_PER_M[1])
+        spectrum = fft.fft(np.clip(part, -_CLIP, _CLIP), size)
+        analytic[piece] = fft.ifft(spectrum * band)[lead : lead + piece.stop - piece.start]
+    return analytic
+
+
+def _correlated(line: Complexes, window: Floats) -> Complexes:
+    """At each lag that keeps the window within the line."""
+    lags = len(line) - len(window) + 1
+    if lags <= _MOST_DIRECT_LAGS:
+        return np.correlate(line, window)
+    size = fft.next_fast_len(len(line))
+    return np.asarray(fft.ifft(fft.fft(line, size) * fft.fft(window, size).conj())[:lags])
 
 
 def _sums(values: Floats | Mask) -> Floats:
     """Over the window that starts at each cell."""
-    total = np.append(0, np.cumsum(values, dtype=float))
-    return np.asarray(total[_WINDOW:] - total[:-_WINDOW], np.float32)
+    sums = np.empty(len(values) - _WINDOW + 1, np.float32)
+    for piece in pieces(0, len(sums)):
+        total = np.append(0, np.cumsum(values[piece.start : piece.stop + _WINDOW - 1], dtype=float))
+        sums[piece] = total[_WINDOW:] - total[:-_WINDOW]
+    return sums

@@ -1,6 +1,7 @@
 """What the store keeps for every metre of rail: each run's envelope, and the line's texture."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from railsift.line.store import Store
 _STEPS_AN_OCTAVE, _CODE_OF_ONE = 16, 64
 _TEXTURE_STEP = 1 / 16
 _MOST_BYTES = 2**27
+_PIECE = 60_000
 _ENVELOPE_ROWS = 3
 PEAK, CONTRAST, SPEED = range(_ENVELOPE_ROWS)
 
@@ -30,6 +32,11 @@ class Strip:
         inside = (cells >= self.first) & (cells < self.stop)
         taken = self.values.take(cells - self.first, axis=-1, mode="clip")
         return np.where(inside, taken, np.float32(np.nan))
+
+
+def pieces(first: int, stop: int) -> Iterator[slice]:
+    """Cells a few at a time, so that the work on a long line stays in the cache."""
+    return (slice(start, min(start + _PIECE, stop)) for start in range(first, stop, _PIECE))
 
 
 def save_envelope(store: Store, run: int, rail: str, envelope: Strip) -> None:
