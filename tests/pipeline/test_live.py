@@ -124,6 +124,17 @@ def test_a_dead_sensor_is_told_as_it_dies_and_a_stalled_source_is_not_silent():
     assert told[-1]["scanned_to_m"] < told[-1]["position_m"] < 700
 
 
+@pytest.mark.parametrize(("speed_kmh", "outside"), [(150, False), (300, True)])
+def test_a_heartbeat_says_what_the_speed_puts_out_of_sight(speed_kmh, outside):
+    trained, run = (
+        simulated(km=0.8, speed={"min_kmh": kmh, "max_kmh": kmh}) for kmh in (150, speed_kmh)
+    )
+    model = railsift.train(trained, bandwidth_hz=225)
+    beat = told_before_more_arrives(run, 20_000, model, lambda message: "blind" in message)[-1]
+    assert beat["shortest_seen_m"] == pytest.approx(speed_kmh / 3.6 / 225, abs=0.005)
+    assert beat["outside_model_speeds"] is outside
+
+
 def test_a_failing_source_still_has_its_last_track_told():
     def packets():
         yield samples_of(day())[rows_between(day(), 0, JOINTS_M[0] + 30)]

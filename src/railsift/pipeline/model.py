@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.options import Options
 from railsift.core.outputs import staged
@@ -30,6 +30,7 @@ from railsift.pipeline.usual_roughness import NODES, shortest_seen_m, usual_at
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_MB = 512
+_SPEED_MARGIN = 1.25
 _AT_DETECTION = ("false_alarms_per_100km", "min_speed_kmh", "tile_m", "bandwidth_hz", "severity")
 _UNFITTED: dict[str, Detector] = {"matched": Matched(), "peak": Peak()}
 
@@ -90,6 +91,11 @@ class Model:
             f"The threshold is extrapolated: it was fitted on {km:.3g} km of rail, where "
             f"{rate:g} false alarms per 100 km would be less than one."
         )
+
+    def is_far_outside(self, speed_kmh: Floats) -> Mask:
+        """Which speeds are so unlike those it was trained on that it may miss defects."""
+        low, high = self.calibration.speeds_kmh or (0, np.inf)
+        return np.asarray((speed_kmh < low / _SPEED_MARGIN) | (speed_kmh > high * _SPEED_MARGIN))
 
     def shortest_seen_m(self, channels: Iterable[str], speed_mps: Floats) -> Floats:
         """The shortest wavelength that the best of these sensors passes; zero where not known."""

@@ -37,7 +37,6 @@ _DECIMALS = {
     "level_rms": 3,
     "level_db": 1,
 }
-_SPEED_MARGIN = 1.25
 _SHORT_M = 3000.0
 
 
@@ -139,7 +138,7 @@ def _summary(
         ],
         sensor_findings=[
             *sensor_findings(done, gaps, merger.simultaneous_m),
-            blind_finding(done, model, speed_mps),
+            blind_finding(recording, model, speed_mps),
         ],
         notes=[
             *recording.notes,
@@ -187,13 +186,10 @@ def _overview(done: Survey) -> pd.DataFrame:
 
 
 def _speed_notes(model: Model, overview: pd.DataFrame) -> list[str]:
-    if model.calibration.speeds_kmh is None:
+    outside = model.is_far_outside(overview["speed_kmh"][overview["score"].notna()].to_numpy())
+    if model.calibration.speeds_kmh is None or outside.sum() <= 0.01 * len(outside):
         return []
     low, high = model.calibration.speeds_kmh
-    speed = overview["speed_kmh"][overview["score"].notna()]
-    outside = (speed < low / _SPEED_MARGIN) | (speed > high * _SPEED_MARGIN)
-    if outside.mean() <= 0.01:
-        return []
     return [
         f"{outside.mean():.0%} of the run is far outside the model's {low:.0f} to {high:.0f} km/h, "
         "so there it may miss defects or raise false ones; train on a run at these speeds."

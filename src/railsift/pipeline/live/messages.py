@@ -18,7 +18,7 @@ from railsift.pipeline.provenance import railsift_version
 from railsift.pipeline.quality import Inspector
 from railsift.pipeline.result import event_table
 from railsift.pipeline.scan import Scanner, Sighting
-from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
+from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, sight, simultaneous_finding
 from railsift.pipeline.wheels import WheelEvidence, added_up, wheel_findings
 
 Message = dict[str, Any]
@@ -106,12 +106,15 @@ class Teller:
         flags = zip(self._recording.channels, latest.flags[:, 0], strict=True)
         blind = {channel.name: Flag(flag).reason for channel, flag in flags if flag >= Flag.MISSING}
         some = "partly assessing" if len(blind) < len(latest.flags) else "not assessing"
+        speed_mps = float(latest.speed_mps[0])
         return _message(
             "heartbeat",
             status=some if blind else "assessing",
             blind=blind,
             position_m=round(self._direction * float(latest.position_m[0]), 1),
-            speed_kmh=round(float(latest.speed_mps[0]) * KMH_PER_MPS, 1),
+            speed_kmh=round(speed_mps * KMH_PER_MPS, 1),
+            outside_model_speeds=self._model.is_far_outside(latest.speed_mps * KMH_PER_MPS)[0],
+            shortest_seen_m=round(sight(self._recording, self._model, speed_mps)[0], 3),
             **self._told_totals,
         )
 
