@@ -15,7 +15,7 @@ from timing import RAILSIFT, Cost, command, once
 
 SIZES = [(km, wheels) for wheels in (1, 8) for km in (1, 113, 1130)]
 TOO_LONG = {(1130, 8): ("detect --detector", "explain", "campaign", "tune", "compare")}
-"""Together these would take about two hours."""
+"""Together these would take over an hour."""
 
 
 def commands(folder: Path, km: int, wheels: int) -> dict[str, list[object]]:
