@@ -234,7 +234,7 @@ def _analytic(texture: Floats) -> Complexes:
 
 
 def _correlated(line: Complexes, window: Floats) -> Complexes:
-    """At each lag that keeps the window within the line."""
+    """At each lag that keeps the window within the line. scipy.signal is too slow to import."""
     lags = len(line) - len(window) + 1
     if lags <= _MOST_DIRECT_LAGS:
         return np.correlate(line, window)
