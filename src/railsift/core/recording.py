@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -79,6 +80,10 @@ class Recording:
     """The files behind it: hashed for provenance, and never overwritten."""
     notes: tuple[str, ...] = ()
     """What the reader has to tell the user, such as a cut file; one sentence each."""
+    doubts: tuple[str, ...] = ()
+    """The notes that may make the result wrong, such as a rate that the file only approximates."""
+    started: datetime | None = None
+    """When the first sample was taken, if the file says so, on the file's own clock."""
 
     @property
     def unit(self) -> str:

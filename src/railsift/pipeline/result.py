@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Quantity
 from railsift.core.settings import Settings
 from railsift.pipeline.coverage import Gap, channel_gaps, unseen_spans
 from railsift.pipeline.evidence import Excerpt, worst_excerpts
-from railsift.pipeline.findings import Finding
 from railsift.pipeline.merge import Event, Merger, merged
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import Origin, railsift_version
 from railsift.pipeline.scan import OVERVIEW_M
-from railsift.pipeline.sensors import blind_finding, sensor_findings
+from railsift.pipeline.sensors import sensor_findings
+from railsift.pipeline.sight import blind_finding
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.wheels import added_up, wheel_findings
 

@@ -1,20 +1,18 @@
-"""Sensor findings: what was repaired, what was lost, and what the sensor cannot see."""
+"""Sensor findings: what was repaired, and what was lost."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from railsift.core.findings import Finding
 from railsift.core.profile import Flag
-from railsift.core.recording import KMH_PER_MPS, Channel, Recording
+from railsift.core.recording import Channel
 from railsift.core.wording import counted
 from railsift.pipeline.coverage import Gap
-from railsift.pipeline.findings import Finding
-from railsift.pipeline.model import Model
 from railsift.pipeline.quality import Inspector
 from railsift.pipeline.survey import Survey
 
 SENSOR_FAULTS = (Flag.MISSING, Flag.FROZEN, Flag.NOISE_ONLY, Flag.IMPLAUSIBLE_LEVEL)
-_USABLE_SHARE_OF_RATE = 0.4
 
 
 def sensor_findings(
@@ -58,25 +56,3 @@ def simultaneous_finding(simultaneous_m: Sequence[float]) -> Finding:
         f"counted as track defects (near {places} m)."
     )
     return Finding("simultaneous", text, None, {"count": len(simultaneous_m)})
-
-
-def sight(recording: Recording, model: Model, speed_mps: float) -> tuple[float, str]:
-    """The shortest wavelength that the best channel sees at this speed, and what hides the rest."""
-    step_m, rate_hz = model.settings.step_m(recording.quantity), recording.rate_hz
-    limits_m = [(step_m / _USABLE_SHARE_OF_RATE, "the distance grid")]
-    if rate_hz and speed_mps > 0:
-        limits_m.append((speed_mps / (_USABLE_SHARE_OF_RATE * rate_hz), "the sample rate"))
-    names = (channel.name for channel in recording.channels)
-    band = "the sensor's band" if model.settings.bandwidth_hz else "the sensor's apparent band"
-    limits_m.append((float(model.shortest_seen_m(names, np.array([speed_mps]))[0]), band))
-    return max(limits_m)
-
-
-def blind_finding(recording: Recording, model: Model, speed_mps: float) -> Finding:
-    shortest_m, cause = sight(recording, model, speed_mps)
-    at = f"At the run's usual {speed_mps * KMH_PER_MPS:.0f} km/h, " if speed_mps > 0 else "Here "
-    text = (
-        f"{at}{cause} hides wavelengths under about {1000 * shortest_m:.0f} mm: shorter "
-        "corrugation cannot be seen, and shorter dips only when deep."
-    )
-    return Finding("blind wavelengths", text, None, {"wavelength_m": shortest_m})

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from railsift.core.arrays import Floats
+from railsift.core.findings import Finding
 from railsift.detectors.contract import Turns
 from railsift.detectors.matched.periods import BLOCK_M, SLEEPER_M
-from railsift.pipeline.findings import Finding
 from railsift.pipeline.tiles import Tile
 
 _FEWEST_BLOCKS = 8

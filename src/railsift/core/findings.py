@@ -9,3 +9,5 @@ class Finding:
     text: str
     channel: str | None = None
     figures: dict[str, float | None] = field(default_factory=dict)
+    doubt: bool = False
+    """Whether the result may be wrong because of it. Doubts are shown first, above the defects."""
