@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from itertools import pairwise
 
@@ -25,6 +26,7 @@ class Part:
     plan: Plan
     head: Head
     packets: Callable[[], Iterator[Packet]]
+    started: datetime | None
 
     @property
     def notes(self) -> tuple[str, ...]:

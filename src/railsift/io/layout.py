@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise, zip_longest
 
 from railsift.core.errors import RailsiftError
 from railsift.core.units import parse_unit
 from railsift.io.cells import Cell, Kind, decimal_marks, kind
+from railsift.io.dates import parse_date, parse_moment
 from railsift.io.labels import folded, parse_label
 from railsift.io.limits import MAX_HEADER_LINES
 from railsift.io.source import Clock, Column, distinct
@@ -23,6 +25,7 @@ _RATE = re.compile(
     r"(?P<before>[\W_]*k?hz)?[^\w.,]*(?P<value>\d+(?:[.,]\d{1,2}|[.,]\d{4,})?)(?![\d.,])"
     r"\s*(?P<after>k?hz)?"
 )
+_START = re.compile(r"\W*(?:t0|(?:\w+[ _])?(?:start|begin)\w*|(?:\w+ )?(?:inizio|debut|inicio))\b")
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,22 @@ def stated_clock(titles: Sequence[Row]) -> Clock | None:
         unit = match and (match["before"] or match["after"])
         if match and unit and (rate := float(match["value"].replace(",", "."))):
             return Clock(1 / (rate * 1000 if "k" in unit else rate))
+    return None
+
+
+def stated_start(layout: Layout, rows: Sequence[Row]) -> datetime | None:
+    """When the first record was taken, by its time stamp or a title such as `Start: ...`."""
+    if Kind.STAMP in layout.kinds:
+        place = layout.kinds.index(Kind.STAMP)
+        for row in rows[layout.body :]:
+            if place < len(row) and kind(row[place]) == Kind.STAMP:
+                # The date is in the stamp itself, or in a column of its own.
+                day = next((cell for cell in (row[place], *row) if parse_date(str(cell))), "")
+                return parse_moment(f"{day} {row[place]}")
+    for row in rows[: layout.body]:
+        text = " ".join(map(str, row)).strip()
+        if _START.match(folded(text)) and (moment := parse_moment(text)):
+            return moment
     return None
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.io.choices import Choices, Frames
+from railsift.io.dates import is_real_date
 from railsift.io.formats import open_file
 from railsift.io.head import read_head
 from railsift.io.joining import Part, in_order_of, joined
@@ -17,6 +18,7 @@ from railsift.io.packets import packets
 from railsift.io.roles import Plan, settle
 from railsift.io.setup import gather
 from railsift.io.source import Source
+from railsift.io.starts import find_start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,10 +81,11 @@ def assemble(
                 f"{source.name}: its times give {head.rate_hz:g} Hz, not {choices.rate_hz:g} Hz; "
                 "pass only one of --time and --rate."
             )
-        parts.append(Part(source.name, plan, head, stream))
+        parts.append(Part(source.name, plan, head, stream, find_start(source, plan, head.start_s)))
     first = parts[0]
     stream_all, direction, joints = joined(parts)
     notes = [n for s, p in zip(sources, parts, strict=True) for n in (*s.notes, *p.notes)]
+    started = first.started
     recording = Recording(
         name=Path(first.name).name + (f" and {len(parts) - 1} more" if parts[1:] else ""),
         quantity=first.plan.quantity,
@@ -92,5 +95,6 @@ def assemble(
         samples=sum(part.plan.base.samples or 0 for part in parts) or None,
         direction=direction,
         notes=(*notes, *joints),
+        started=started.replace(tzinfo=None) if started and is_real_date(started) else None,
     )
     return recording, first.plan

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -59,6 +60,10 @@ class Source:
     notes: tuple[str, ...] = ()
     estimated: bool = False
     """Whether the numbers of samples are estimates."""
+    started: datetime | None = None
+    """When the first sample was taken, by the file's header or its first time stamp."""
+    time_zero: datetime | None = None
+    """The moment from which the file's time masters count, in a format that defines one."""
 
     def read(self, columns: Sequence[Column]) -> Iterator[Block]:
         """`blocks`, without empty ones and with every failure explained."""

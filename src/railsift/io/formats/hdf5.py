@@ -1,6 +1,7 @@
 """HDF5, and MATLAB v7.3 which is built on it, through h5py."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,15 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from railsift.io.formats.memory import MAX_CELLS, RATE_NAMES, clock_of, one_rate_one_length, vectors
+from railsift.io.formats.memory import (
+    MAX_CELLS,
+    RATE_NAMES,
+    START_NAMES,
+    clock_of,
+    moment_of,
+    one_rate_one_length,
+    vectors,
+)
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct
 
 
@@ -37,8 +46,21 @@ def open_source(path: Path) -> Source:
             if name.rpartition("/")[2].lower() in RATE_NAMES and dataset.size == 1
         }
         columns = [c for name, item in datasets.items() for c in _columns(name, item, clocks)]
+        started = _start_time(file, datasets)
     found = distinct(str(path), one_rate_one_length(columns))
-    return Source(str(path), format, found, partial(_blocks, path))
+    return Source(str(path), format, found, partial(_blocks, path), started=started)
+
+
+def _start_time(file: Any, datasets: dict[str, Any]) -> datetime | None:
+    """The start that an attribute or a scalar states, in the file or beside any dataset."""
+    owners = [file, *(owner for item in datasets.values() for owner in (item.parent, item))]
+    stated = [v for owner in owners for k, v in _attributes(owner).items() if k in START_NAMES]
+    stated += [
+        dataset[()]
+        for name, dataset in datasets.items()
+        if name.rpartition("/")[2].lower() in START_NAMES and dataset.size == 1
+    ]
+    return next(filter(None, map(moment_of, stated)), None)
 
 
 def _opened(path: Path) -> Any:
@@ -60,7 +82,7 @@ def _is_own_data(dataset: Any) -> bool:
 def _attributes(item: Any) -> dict[str, Any]:
     """The attributes that matter here, by lower-case name."""
     known = {*RATE_NAMES, "unit", "units", "columns", "scale_factor", "scale", "add_offset"}
-    known |= {"offset", "_fillvalue", "matlab_class", "matlab_empty"}
+    known |= {"offset", "_fillvalue", "matlab_class", "matlab_empty", *START_NAMES}
     return {name.lower(): item.attrs[name] for name in item.attrs if name.lower() in known}
 
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from railsift.core.errors import RailsiftError
 from railsift.io.cells import Kind, number
+from railsift.io.dates import parse_moment
 from railsift.io.dialect import Dialect, split
-from railsift.io.layout import find_layout
+from railsift.io.layout import Row, find_layout
 from railsift.io.source import Clock
 
 FIRST_LINE = "LabVIEW Measurement"
@@ -43,3 +45,9 @@ def lvm_dialect(name: str, lines: Sequence[str]) -> tuple[Dialect, Clock | None]
     clock = Clock(step) if 0 < step != 1 else None
     layout = replace(layout, names=tuple(names), units=tuple(units))
     return Dialect(separator, layout, rows), clock
+
+
+def lvm_start(titles: Sequence[Row]) -> datetime | None:
+    """The date and time of the first segment, whose header follows that of the file."""
+    facts = {row[0]: row[1] for row in titles if len(row) > 1}
+    return parse_moment(f"{facts.get('Date', '')} {facts.get('Time', '')}")

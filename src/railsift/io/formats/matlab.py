@@ -50,7 +50,7 @@ def _arrays(folder: str, fields: dict[str, Any]) -> Iterator[tuple[str, str, NDA
         elif isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
             cells = list(value if isinstance(value, list) else value.flat)[:MAX_CELLS]
             yield from _arrays(folder, {f"{name}_{i + 1}": cell for i, cell in enumerate(cells)})
-        elif isinstance(value, np.ndarray | int | float):
+        elif isinstance(value, np.ndarray | int | float | str):
             yield folder, name, np.asarray(value)
 
 

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from asammdf import MDF, Signal
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
+from railsift.io.dates import UNIX_EPOCH, parse_moment
 from railsift.io.labels import tag
 from railsift.io.source import BLOCK_ROWS, Axis, Block, Column, Source, distinct
 from railsift.io.writing import Field
@@ -48,8 +50,9 @@ def open_source(path: Path) -> Source:
                 )
             columns += _columns(mdf, number)
         format = f"MDF {mdf.version}"
-    blocks = partial(_blocks, path)
-    return Source(str(path), format, distinct(str(path), columns), blocks, tuple(notes))
+        time_zero = _start_time(mdf)
+    found, blocks = distinct(str(path), columns), partial(_blocks, path)
+    return Source(str(path), format, found, blocks, tuple(notes), time_zero=time_zero)
 
 
 def write(path: Path, fields: Sequence[Field], blocks: Iterator[Block]) -> None:
@@ -58,6 +61,8 @@ def write(path: Path, fields: Sequence[Field], blocks: Iterator[Block]) -> None:
     others = [index for index in range(len(fields)) if index != master]
     metadata = (fields[master].name, _SYNC_TIME if fields[master].unit == "s" else _SYNC_DISTANCE)
     with path.open("w+b") as file, MDF(version="4.10", temporary_folder=path.parent) as mdf:
+        # Left alone, asammdf would date the run by the moment of writing.
+        mdf.header.start_time = UNIX_EPOCH
         first = next(blocks)
         signals = [
             Signal(
@@ -120,6 +125,21 @@ def _load(file: Any) -> Any:
         raise ValueError(cause)
     finally:
         sys.unraisablehook = hook
+
+
+def _start_time(mdf: Any) -> datetime | None:
+    header = mdf.header
+    if mdf.version >= "4":
+        try:
+            moment: datetime = header.start_time
+        except ValueError:  # The offset of its time zone is a day or more.
+            return None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    # Here asammdf's `start_time` gives the present moment for a header that it cannot read.
+    day, time = (text.decode("latin-1").strip("\0") for text in (header.date, header.time))
+    written = parse_moment(f"{day.replace(':', '.')} {time}")
+    fraction = timedelta(microseconds=getattr(header, "abs_time", 0) % 10**9 // 1000)
+    return written + fraction if written else None
 
 
 def _record_bytes(group: Any) -> int:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
+from railsift.io.dates import from_unix_time, parse_moment
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
 
 RATE_NAMES = ("fs", "rate_hz", "sample_rate", "samplerate", "sampling_rate", "sampling_frequency")
+START_NAMES = ("start_time", "starttime", "started", "t0")
 MAX_MATRIX_COLUMNS = 256
 MAX_CELLS = 256
 
@@ -62,7 +65,9 @@ def array_source(name: str, format: str, arrays: Sequence[tuple[str, str, NDArra
         for start in range(0, wanted[0].samples or 0, BLOCK_ROWS):
             yield [seconds(held[column.key][start : start + BLOCK_ROWS]) for column in wanted]
 
-    return Source(name, format, distinct(name, one_rate_one_length(columns)), blocks)
+    starts = (moment_of(array) for _, label, array in arrays if label.lower() in START_NAMES)
+    found = distinct(name, one_rate_one_length(columns))
+    return Source(name, format, found, blocks, started=next(filter(None, starts), None))
 
 
 def vectors(shape: tuple[int, ...]) -> Iterator[tuple[str, tuple[int | slice, ...], int]]:
@@ -79,6 +84,17 @@ def clock_of(rate_hz: Any) -> Clock | None:
     rate = np.asarray(rate_hz)
     usable = rate.size == 1 and rate.dtype.kind in "fiu" and 0 < rate.item() < np.inf
     return Clock(1 / rate.item()) if usable else None
+
+
+def moment_of(start: Any) -> datetime | None:
+    """The moment that a scalar holds, as text, as a date or in Unix seconds."""
+    array = np.asarray(start)
+    if array.size != 1:
+        return None
+    if array.dtype.kind in "fiuM":
+        return from_unix_time(float(seconds(array).item()))
+    text = array.item()
+    return parse_moment(text.decode(errors="replace") if isinstance(text, bytes) else str(text))
 
 
 def one_rate_one_length(columns: Sequence[Column]) -> list[Column]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from nptdms import TdmsFile
 from nptdms.log import log_manager
 from numpy.typing import NDArray
 
+from railsift.io.dates import from_unix_time
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
 
 log_manager.set_level(logging.CRITICAL + 1)  # What it warns of becomes a note.
@@ -31,10 +33,20 @@ def open_source(path: Path) -> Source:
             # Channels that a cut left unequal still share their rows.
             intended = len(channel) + (last.expected_length - last.read_length if last else 0)
             columns.append(_column(channel, intended))
+        started = _start_time(file)
     notes: tuple[str, ...] = ()
     if status.incomplete_final_segment or last_chunks:
         notes = (f"{path} is cut short; it is read as far as all its channels go.",)
-    return Source(str(path), "TDMS", distinct(str(path), columns), partial(_blocks, path), notes)
+    found = distinct(str(path), columns)
+    return Source(str(path), "TDMS", found, partial(_blocks, path), notes, started=started)
+
+
+def _start_time(file: Any) -> datetime | None:
+    """The earliest `wf_start_time`. It dates a file whose signal has no waveform timing."""
+    channels = (channel for group in file.groups() for channel in group.channels())
+    starts = (np.asarray(channel.properties.get("wf_start_time")) for channel in channels)
+    moments = (from_unix_time(float(seconds(start))) for start in starts if start.dtype.kind == "M")
+    return min(filter(None, moments), default=None)
 
 
 @contextmanager

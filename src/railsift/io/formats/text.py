@@ -5,6 +5,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,14 @@ from railsift.io.formats import lvm
 from railsift.io.formats.arrow import from_numbers, to_numbers
 from railsift.io.formats.rows import parse_rows
 from railsift.io.labels import parse_label, tag
-from railsift.io.layout import HEAD_ROWS, Layout, decimals, layout_columns, stated_clock
+from railsift.io.layout import (
+    HEAD_ROWS,
+    Layout,
+    decimals,
+    layout_columns,
+    stated_clock,
+    stated_start,
+)
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.writing import Field
@@ -46,7 +54,7 @@ def open_source(path: Path) -> Source:
         yield body.parse(body.without_footer(chunk), wanted)
 
     format = "LabVIEW text" if body.segmented else "text"
-    return Source(str(path), format, columns, blocks, estimated=True)
+    return Source(str(path), format, columns, blocks, estimated=True, started=body.started)
 
 
 def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "TextBody"]:
@@ -56,9 +64,11 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
     is_lvm = head.startswith(lvm.FIRST_LINE.encode())
     if is_lvm:
         dialect, clock = lvm.lvm_dialect(name, lines)
+        started = lvm.lvm_start(dialect.rows[: dialect.layout.body])
     else:
         dialect = find_dialect(name, lines)
         clock = stated_clock(dialect.rows[: dialect.layout.header or dialect.layout.body])
+        started = stated_start(dialect.layout, dialect.rows)
     layout = dialect.layout
     header_bytes = sum(map(len, raw[: layout.body]))
     line_bytes = max(sum(map(len, raw[layout.body :])) / max(len(raw) - layout.body, 1), 1)
@@ -72,6 +82,7 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
         layout=layout,
         decimals=decimals(name, layout, dialect.rows, dialect.separator),
         segmented=is_lvm,
+        started=started,
     )
 
 
@@ -140,6 +151,7 @@ class TextBody:
     decimals: tuple[str, ...]
     segmented: bool
     """Whether headers with numbers in them recur inside the body."""
+    started: datetime | None
 
     def without_footer(self, chunk: bytes) -> bytes:
         end = len(chunk)

@@ -20,6 +20,7 @@ from railsift.io.layout import (
     find_layout,
     layout_columns,
     stated_clock,
+    stated_start,
 )
 from railsift.io.limits import MAX_LOADED_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
@@ -42,7 +43,9 @@ def open_source(path: Path) -> Source:
         for start in range(layout.body, end, BLOCK_ROWS):
             yield parse_rows(rows[start : min(start + BLOCK_ROWS, end)], wanted, layout, marks)
 
-    return Source(name, "Excel workbook", columns, blocks, notes)
+    return Source(
+        name, "Excel workbook", columns, blocks, notes, started=stated_start(layout, head)
+    )
 
 
 def load_sheet(path: Path, expected: str | None) -> tuple[list[Row], tuple[str, ...]]:
