@@ -49,7 +49,7 @@ def detect(
     from railsift.core.outputs import check_targets
     from railsift.fleet.archive import Order, detect_runs
     from railsift.fleet.workers import map_jobs
-    from railsift.report import RESULT_FILES
+    from railsift.report import result_outputs
 
     changed = gathered(
         settings,
@@ -60,7 +60,7 @@ def detect(
     )
     order = Order(model, changed, reader.keywords)
     inputs = [*runs, *order.files, *filter(None, [settings])]
-    check_targets([out / name for name in RESULT_FILES], inputs)
+    check_targets(result_outputs(out), inputs)
     if join or len(runs) == 1:
         with progress_bar() as progress:
             if scheduler:
@@ -111,6 +111,7 @@ def train(
 ) -> None:
     """Learn healthy track from recordings, which need no labels."""
     from railsift.core.outputs import check_targets
+    from railsift.pipeline.model import MODEL_KIND
 
     changed = gathered(
         settings,
@@ -121,7 +122,7 @@ def train(
         seed=seed,
     )
     chosen = railsift.Settings().changed(changed)
-    check_targets([out], [*runs, *reader.files, *filter(None, [settings])])
+    check_targets([MODEL_KIND.at(out)], [*runs, *reader.files, *filter(None, [settings])])
     with progress_bar() as progress:
         recordings = [reader.read(runs)] if join else [reader.read([run]) for run in runs]
         model = railsift.train(recordings, chosen, progress=progress)

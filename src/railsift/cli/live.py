@@ -45,9 +45,10 @@ def watch(
     changes: Changes = None,
 ) -> None:
     """Report defects as samples arrive, in JSON Lines."""
-    from railsift.core.outputs import check_targets
+    from railsift.core.outputs import check_replaceable
     from railsift.io.feeds import follow
     from railsift.pipeline import live
+    from railsift.pipeline.live.log import LOG_KIND
 
     if file is None and sys.stdin.isatty():
         raise RailsiftError("There is nothing to watch; pipe samples in, or give a growing FILE.")
@@ -56,7 +57,7 @@ def watch(
     feed = follow(file, stop=stop, idle_s=until_idle, **reader.keywords)
     messages = live.watch(feed, loaded, heartbeat_s=heartbeat)
     if log:
-        check_targets([log], [model, *reader.files, *filter(None, [file, settings])])
+        check_replaceable(LOG_KIND.at(log), [model, *reader.files, *filter(None, [file, settings])])
     kept = live.Log(log, radius_m=loaded.settings.radius_m) if log else None
 
     def on_signal(number: int, _: object) -> None:

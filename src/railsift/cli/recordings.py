@@ -19,16 +19,25 @@ from railsift.cli.options import (
     waveforms_in,
 )
 from railsift.core.errors import RailsiftError
-from railsift.core.outputs import staged
+from railsift.core.output_kinds import table_kind
+from railsift.core.outputs import Output, OutputKind, check_targets, staged
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from railsift.core.progress import Progress
     from railsift.core.recording import Recording
+    from railsift.io.writers import Maker
 
 Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="A .parquet, .csv or .mf4 file.")]
 _TRUTH = Option(metavar="CSV", help="Where to list the defects that were put in.")
+_TRUTH_KIND = table_kind(
+    "a truth table from `simulate` or `inject`",
+    "position_m,kind,rail,depth_mm,length_m,shape,wavelength_m",
+    "position_m,rail,kind,gain,shift_octaves,peak,unit",
+)
+# A setup file is written to be edited, so even an earlier one is the user's.
+_SETUP_KIND = OutputKind("empty: it may hold your edits", lambda path: False)
 
 
 @reads_runs
@@ -42,11 +51,11 @@ def info(
     """Show a recording's channels, and what each would be used for."""
     from railsift.io import info_text, setup_text
 
+    setup = [_SETUP_KIND.at(write_setup)] if write_setup else []
+    check_targets(setup, [run, *reader.files])
     found = railsift.info(run, **reader.keywords)
-    if write_setup:
-        if write_setup.exists():
-            raise RailsiftError(f"{write_setup} exists and may hold your edits; choose a new name.")
-        with staged(write_setup) as (draft,):
+    with staged(*setup) as drafts:
+        for draft in drafts:
             draft.write_text(setup_text(found), encoding="utf-8")
     print(info_text(found))
 
@@ -67,14 +76,17 @@ def simulate(
 ) -> None:
     """Simulate a measuring wheel on track."""
     from railsift.io import read_events
+    from railsift.simulation.defects import Defect
 
     scenario = railsift.Scenario().changed(gathered(settings, changes, km=km, seed=seed))
     if defects and defects_from:
         raise RailsiftError("Give --defects or --defects-from, not both.")
     table = read_events(defects_from) if defects_from else railsift.place_defects(scenario, defects)
-    inputs = [*filter(None, [settings, defects_from])]
+    outputs = check_run_outputs("simulate", out, truth, [*filter(None, [settings, defects_from])])
+    # A truth table is known by its columns, so it has them all even if the user's list did not.
+    listed = table.reindex(columns=list(dict.fromkeys([*table.columns, *Defect._fields])))
     with progress_bar() as progress:
-        write_run(railsift.simulate(scenario, table), out, table, truth, inputs, progress)
+        write_run("simulate", railsift.simulate(scenario, table), listed, outputs, progress)
     print(f"Wrote {out}: {scenario.km:g} simulated km with {len(table)} defects.")
 
 
@@ -94,24 +106,37 @@ def inject(
     chosen = railsift.Injection().changed(gathered(settings, changes, count=count, seed=seed))
     own = waveforms_in(waveforms)
     inputs = [run, *reader.files, *filter(None, [settings, waveforms])]
+    outputs = check_run_outputs("inject", out, truth, inputs)
     with progress_bar() as progress:
         injected, table = railsift.inject(reader.read([run]), settings=chosen, waveforms=own)
-        write_run(injected, out, table, truth, inputs, progress)
+        write_run("inject", injected, table, outputs, progress)
     print(f"Wrote {out} with {len(table)} injected defects, listed in {truth}.")
 
 
+def check_run_outputs(
+    maker: "Maker", out: Path, truth: Path | None, inputs: list[Path]
+) -> list[Output]:
+    """The run and any truth table to write, once it is clear that they can be written."""
+    from railsift.io.writing import recording_kind, writer_for
+
+    writer_for(out)
+    outputs = [recording_kind(maker).at(out), *([_TRUTH_KIND.at(truth)] if truth else [])]
+    check_targets(outputs, inputs)
+    return outputs
+
+
 def write_run(
+    maker: "Maker",
     recording: "Recording",
-    out: Path,
-    table: "pd.DataFrame",
-    truth: Path | None,
-    inputs: list[Path],
+    truth: "pd.DataFrame",
+    outputs: list[Output],
     progress: "Progress",
 ) -> None:
     from railsift.core.progress import with_progress
     from railsift.io import write_table
+    from railsift.io.writing import write_draft
 
-    with staged(out, *filter(None, [truth]), inputs=inputs) as drafts:
-        railsift.write(with_progress(recording, f"Writing {out.name}", progress), drafts[0])
-        if truth:
-            write_table(table, drafts[1])
+    with staged(*outputs) as (run, *tables):
+        write_draft(with_progress(recording, f"Writing {run.name}", progress), run, maker)
+        for table in tables:
+            write_table(truth, table)

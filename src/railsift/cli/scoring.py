@@ -11,8 +11,9 @@ from railsift.cli.console import progress_bar, show_evaluation, show_result
 from railsift.cli.options import (
     OutFolder,
 )
-from railsift.cli.recordings import write_run
+from railsift.cli.recordings import check_run_outputs, write_run
 from railsift.core.errors import RailsiftError
+from railsift.core.outputs import check_targets
 
 _DEMO_KM = 40
 
@@ -49,11 +50,15 @@ def _rail_km(summary: Path) -> float | None:
 
 def demo(out: OutFolder = Path("demo")) -> None:
     """Simulate a run, inject defects, find them without labels, and score the result."""
+    from railsift.report import result_outputs
+
     run = out / "simulated_run.parquet"
+    outputs = check_run_outputs("inject", run, out / "truth.csv", [])
+    check_targets(result_outputs(out), [])
     with progress_bar() as progress:
         progress(f"Simulating {_DEMO_KM} km", None)
         injected, truth = railsift.inject(railsift.simulate(railsift.Scenario(km=_DEMO_KM)))
-        write_run(injected, run, truth, out / "truth.csv", [], progress)
+        write_run("inject", injected, truth, outputs, progress)
         result = railsift.detect(railsift.read(run), progress=progress)
         railsift.save(result, out)
     show_result(result)

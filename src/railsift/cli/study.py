@@ -28,6 +28,7 @@ from railsift.core.errors import RailsiftError
 
 if TYPE_CHECKING:
     from railsift.core.recording import Recording
+    from railsift.report.study.folders import StudyFolder
     from railsift.study.runs import Mapper
 
 _PAPER_KM = 113.0
@@ -66,13 +67,13 @@ def compare(
     changes: Changes = None,
 ) -> None:
     """Compare detectors and feature sets on injected defects."""
-    from railsift.report.study import save_comparison
+    from railsift.report.study import folders, save_comparison
     from railsift.study import comparison
 
     sets = _listed(features) or comparison.PAPER_SETS
     chosen = railsift.Settings().changed(gathered(settings, changes, seed=seed))
     injection = railsift.Injection().changed(gathered(None, inject, seed=seed))
-    inputs = _ready(out, reader, *runs or [], settings, waveforms)
+    inputs = _ready(folders.COMPARISON, out, reader, *runs or [], settings, waveforms)
     with progress_bar() as progress:
         result = comparison.compare(
             *_pair(reader, runs, km, chosen.seed),
@@ -117,14 +118,14 @@ def tune(
     changes: Changes = None,
 ) -> None:
     """Search a grid of settings, and save the winning model."""
-    from railsift.report.study.tuning import MODEL_FILE, save_tuning
+    from railsift.report.study import folders, save_tuning
     from railsift.study import tuning
 
     changed = gathered(settings, changes, detector=detector, features=features, seed=seed)
     chosen = railsift.Settings(detector="ocsvm").changed(changed)
     injection = railsift.Injection().changed(gathered(None, inject, seed=seed))
     values = _grid(grid) if grid else None
-    inputs = _ready(out, reader, *runs or [], settings, waveforms)
+    inputs = _ready(folders.TUNING, out, reader, *runs or [], settings, waveforms)
     with progress_bar() as progress:
         result = tuning.tune(
             *_pair(reader, runs, km, chosen.seed),
@@ -140,8 +141,9 @@ def tune(
     shown = shown.round({"select_f1": 3, "f1": 3}).rename(columns={"f1": "report_f1"})
     print(shown.to_string(index=False))
     print(
-        f"The best of {len(result.table)} is saved as {out / MODEL_FILE}. With its label-free "
-        f"threshold, it has F1 {result.label_free.f1.value:.2f} on the reporting stretch."
+        f"The best of {len(result.table)} is saved as {out / folders.MODEL_FILE}. With its "
+        f"label-free threshold, it has F1 {result.label_free.f1.value:.2f} on the reporting "
+        "stretch."
     )
     point_to(out)
 
@@ -180,7 +182,7 @@ def campaign(
     changes: Changes = None,
 ) -> None:
     """Measure the chance of detection against the size of a defect."""
-    from railsift.report.study import save_campaign
+    from railsift.report.study import folders, save_campaign
     from railsift.study import sensitivity
     from railsift.study.design import Design
 
@@ -192,7 +194,7 @@ def campaign(
         for name in _listed(detector)
     ]
     detectors += map(railsift.load_model, model or [])
-    inputs = _ready(out, reader, run, training, *model or [], settings, waveforms)
+    inputs = _ready(folders.CAMPAIGN, out, reader, run, training, *model or [], settings, waveforms)
     healthy, recording = _pair(reader, [training or run, run] if run else None, km, chosen.seed)
     if training and not run:
         healthy = reader.read([training])
@@ -233,7 +235,8 @@ def explain(
     changes: Changes = None,
 ) -> None:
     """Tell which features or bands raised events, and rank the features."""
-    from railsift.report.study.explanation import REDUCED_FILE, cause_text, save_explanation
+    from railsift.report.study.explanation import cause_text, save_explanation
+    from railsift.report.study.folders import EXPLANATION, REDUCED_FILE
     from railsift.study import explanation
     from railsift.study.ranking import rank_features
     from railsift.study.runs import held
@@ -241,7 +244,7 @@ def explain(
     changed = gathered(settings, changes, detector=detector, features=features)
     loaded = railsift.load_model(model).changed(changed) if model else None
     chosen = loaded.settings if loaded else railsift.Settings().changed(changed)
-    inputs = _ready(out, reader, run, model, settings)
+    inputs = _ready(EXPLANATION, out, reader, run, model, settings)
     with progress_bar() as progress:
         recording = held(reader.read([run]), progress)
         result = explanation.explain(
@@ -256,14 +259,14 @@ def explain(
     point_to(out)
 
 
-def _ready(out: Path, reader: Reader, *paths: Path | None) -> list[Path]:
+def _ready(study: "StudyFolder", out: Path, reader: Reader, *paths: Path | None) -> list[Path]:
     """The inputs, once it is clear that the results can be drawn and written."""
     from railsift.core.extras import require
     from railsift.core.outputs import check_targets
 
     require("study", "matplotlib")
     inputs = [*reader.files, *filter(None, paths)]
-    check_targets([out / "report.html", out / "figures" / "any.png"], inputs)
+    check_targets(study.outputs(out), inputs)
     return inputs
 
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from railsift.core.errors import RailsiftError
+from railsift.core.output_kinds import table_kind, text_kind
 from railsift.core.outputs import check_targets, staged
 from railsift.core.progress import Progress, quietly
 from railsift.fleet.workers import map_jobs
@@ -23,10 +24,13 @@ from railsift.pipeline.detection import detect
 from railsift.pipeline.model import load_model, settings_of
 from railsift.pipeline.provenance import railsift_version, sha256_of
 from railsift.pipeline.result import Result
-from railsift.report import RESULT_FILES, save
+from railsift.report import RESULT_FILES, result_outputs, save
+from railsift.report.files import RESULT_KINDS
 
 _COMBINED = ("events.csv", "not_assessed.csv")
 _RECEIPT = "receipt.json"
+_RECEIPT_KIND = text_kind("a receipt from `detect`", r'\{\s*"order": .*"modified_ns": ')
+_RUNS_KIND = table_kind("a table of runs from `detect`", "run,file,status,km_assessed")
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,8 @@ def detect_runs(
     A run that fails has a row that says why.
     """
     names, fingerprint = _folder_names(runs), order.fingerprint()
-    targets = [out / name for name in ("runs.csv", *_COMBINED)]
+    targets = [_RUNS_KIND.at(out / "runs.csv")]
+    targets += [RESULT_KINDS[name].at(out / name) for name in _COMBINED]
     check_targets(targets, [*runs, *order.files])
     folders = [out.absolute() / name for name in names]
     progress("Checking for unchanged runs", None)
@@ -165,6 +170,8 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
     run, folder = job
     try:
         before = run.stat()
+        receipt_file = _RECEIPT_KIND.at(folder / _RECEIPT)
+        check_targets([*result_outputs(folder), receipt_file], [run, *order.files])
         result = order.detect([run])
         save(result, folder, inputs=order.files)
         summary = result.summary
@@ -185,7 +192,7 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
             files={name: sha256_of(folder / name) for name in RESULT_FILES},
             row=row,
         )
-        with staged(folder / _RECEIPT, inputs=[run, *order.files]) as (draft,):
+        with staged(receipt_file) as (draft,):
             draft.write_text(receipt.model_dump_json(indent=2), encoding="utf-8")
     except RailsiftError as error:
         return _failed(str(error))

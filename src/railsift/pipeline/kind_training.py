@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.outputs import staged
+from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
 from railsift.detectors.kinds import KINDS, SIGNATURE, shapes
@@ -133,7 +133,8 @@ def fitted_layers(batches: Iterable[tuple[Floats, Ints]]) -> list[Floats]:
 
 
 def save(layers: list[Floats]) -> None:
-    with staged(WEIGHTS_FILE) as (draft,):
+    weights = OutputKind("the network's weights", lambda path: path == WEIGHTS_FILE)
+    with staged(weights.at(WEIGHTS_FILE)) as (draft,):
         np.savez(draft, *layers, allow_pickle=False)
 
 

@@ -15,7 +15,7 @@ from pydantic import Field
 from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.options import Options
-from railsift.core.outputs import staged
+from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
@@ -33,6 +33,14 @@ MAX_UNPACKED_MB = 512
 _SPEED_MARGIN = 1.25
 _AT_DETECTION = ("false_alarms_per_100km", "min_speed_kmh", "tile_m", "bandwidth_hz", "severity")
 _UNFITTED: dict[str, Detector] = {"matched": Matched(), "peak": Peak()}
+
+
+def _is_model(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive, archive.open("model.json") as header:
+        return b'"railsift model"' in header.read(100)
+
+
+MODEL_KIND = OutputKind("a railsift model", _is_model)
 
 
 class _Stamp(Options, extra="ignore"):
@@ -123,7 +131,7 @@ class Model:
         arrays = {f"detector/{name}": array for name, array in self.detector.arrays().items()}
         arrays["usual_levels_db"] = np.array(list(calibration.usual_levels_db.values()), "f4")
         with (
-            staged(Path(path)) as (draft,),
+            staged(MODEL_KIND.at(Path(path))) as (draft,),
             zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         ):
             archive.writestr("model.json", header.model_dump_json(indent=2))

@@ -6,17 +6,42 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from railsift.core.outputs import staged
+from railsift.core.output_kinds import read_opening, table_kind, text_kind
+from railsift.core.outputs import Output, OutputKind, staged
 from railsift.io import write_table
 from railsift.pipeline.result import Result
 from railsift.report.page import page
 
-RESULT_FILES = ("events.csv", "not_assessed.csv", "summary.json", "report.html")
+
+def _result_table(name: str, heading: str) -> OutputKind:
+    """Where every run of an archive failed, the combined table has only the column `run`."""
+    full = table_kind(name, heading)
+    return OutputKind(name, lambda path: full.recognises(path) or read_opening(path) == "run\n")
+
+
+RESULT_KINDS = {
+    "events.csv": _result_table(
+        "a table of events from `detect`", "position_m,severity,peak_at_least,blind_channels"
+    ),
+    "not_assessed.csv": _result_table(
+        "a table of unassessed track from `detect`", "channel,start_m,end_m,reason"
+    ),
+    "summary.json": text_kind("a summary from `detect`", r'\{.*"railsift_version": '),
+    # A study's page has the same title, but it runs no script.
+    "report.html": text_kind(
+        "a report from `detect`", r"<!doctype html>.{0,999}?script-src.{0,999}?<title>railsift: "
+    ),
+}
+RESULT_FILES = tuple(RESULT_KINDS)
+
+
+def result_outputs(folder: str | PathLike[str]) -> list[Output]:
+    return [kind.at(Path(folder, name)) for name, kind in RESULT_KINDS.items()]
 
 
 def save(result: Result, folder: str | PathLike[str], *, inputs: Iterable[Path] = ()) -> None:
-    """Write `RESULT_FILES` into the folder, never over the run itself or any of `inputs`."""
-    targets = [Path(folder, name) for name in RESULT_FILES]
+    """Write `RESULT_FILES` into the folder, over nothing but an earlier result."""
+    targets = result_outputs(folder)
     with staged(*targets, inputs=[*result.paths, *inputs]) as (events, gaps, summary, report):
         write_table(result.events, events)
         write_table(result.not_assessed, gaps)

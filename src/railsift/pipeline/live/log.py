@@ -9,15 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from railsift.core.errors import RailsiftError
+from railsift.core.outputs import OutputKind, check_replaceable
 from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.detectors.roughness import CELL_M
 from railsift.pipeline.live.messages import Message
 
-_OPENING = b'{"type": "'
+_OPENING = b'{"type": "start", "input": '
 _BIN_M = 100.0
 
 Key = tuple[Any, ...]
 Span = tuple[float, float]
+
+
+def _is_log(path: Path) -> bool:
+    """A power cut can leave only a part of the first message."""
+    with path.open("rb") as file:
+        return _OPENING.startswith(file.read(len(_OPENING)))
+
+
+LOG_KIND = OutputKind("a log of `watch`", _is_log)
 
 
 def as_line(message: Message) -> str:
@@ -33,10 +43,8 @@ class Log:
     def __init__(self, path: Path, *, radius_m: float) -> None:
         self._path, self._radius_m = path, radius_m
         self._told: dict[Key, list[Span]] = defaultdict(list)
+        check_replaceable(LOG_KIND.at(path), ())
         with self._explained(), path.open("a+b") as file:
-            file.seek(0)
-            if not _OPENING.startswith(file.read(len(_OPENING))):
-                raise RailsiftError(f"{path} is not a log of `watch`; give --log another file.")
             file.seek(0)
             file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 

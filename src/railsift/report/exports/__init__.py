@@ -5,12 +5,13 @@ from os import PathLike
 from pathlib import Path
 
 from railsift.core.errors import RailsiftError
+from railsift.core.output_kinds import table_kind
 from railsift.core.outputs import staged
 from railsift.io import write_table
 from railsift.line import WorkList, holds_new_verdicts
-from railsift.report.exports.flights import Flight, plans
-from railsift.report.exports.maps import write_geojson, write_kml
-from railsift.report.exports.workbook import write_workbook
+from railsift.report.exports.flights import PLAN_KIND, Flight, plans
+from railsift.report.exports.maps import GEOJSON_KIND, KML_KIND, write_geojson, write_kml
+from railsift.report.exports.workbook import SITE_COLUMNS, WORKBOOK_KIND, write_workbook
 
 __all__ = ["FORMATS", "Flight", "export", "export_notes"]
 
@@ -19,6 +20,12 @@ _WRITERS: dict[str, Callable[[WorkList, Path], None]] = {
     ".xlsx": write_workbook,
     ".geojson": write_geojson,
     ".kml": write_kml,
+}
+_KINDS = {
+    ".csv": table_kind("an exported list of sites", ",".join(SITE_COLUMNS)),
+    ".xlsx": WORKBOOK_KIND,
+    ".geojson": GEOJSON_KIND,
+    ".kml": KML_KIND,
 }
 _MAPPED = (".geojson", ".kml", ".plan")
 FORMATS = (*_WRITERS, ".plan")
@@ -43,7 +50,7 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
             "`railsift line verdicts`, or choose another name."
         )
     if ending != ".plan":
-        with staged(path, inputs=[work.store]) as (draft,):
+        with staged(_KINDS[ending].at(path), inputs=[work.store]) as (draft,):
             _WRITERS[ending](work, draft)
         return [path]
     if flight is None:
@@ -56,7 +63,7 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
             f"{stale[0]} would be left beside these flights and could be flown by mistake; "
             "remove the earlier plans, or choose another name."
         )
-    with staged(*paths, inputs=[work.store]) as drafts:
+    with staged(*map(PLAN_KIND.at, paths), inputs=[work.store]) as drafts:
         for draft, document in zip(drafts, documents, strict=True):
             draft.write_text(document, encoding="utf-8")
     return paths

@@ -10,6 +10,7 @@ from pydantic import Field
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.options import Options
+from railsift.core.output_kinds import text_kind
 from railsift.line import WorkList
 from railsift.line.route import steps_m
 
@@ -18,6 +19,12 @@ _ABOVE_HOME = 3  # MAV_FRAME_GLOBAL_RELATIVE_ALT
 _LEG_M = 50.0
 """Short enough that a leg keeps to its side of the track: on a 300 m curve it strays by 1 m."""
 _NEAREST_M = 5.0
+
+# QGroundControl sorts the keys when it saves, so a plan that a pilot has edited does not match.
+PLAN_KIND = text_kind(
+    "a flight plan as railsift exports it",
+    r'\{\n  "fileType": "Plan",\n  "version": 1,\n  "groundStation": "QGroundControl",\n',
+)
 
 
 class Flight(Options):

@@ -10,12 +10,23 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
 
+from railsift.core.output_kinds import text_kind
 from railsift.line import WorkList
 
 COLOURS = {"minor": "DDDDDD", "alert": "F0E442", "intervention": "E69F00", "immediate": "D55E00"}
 """Red, green and blue for each severity."""
 _VERTEX_M = 20.0
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+GEOJSON_KIND = text_kind(
+    "an exported map of sites",
+    r'\{"type": "FeatureCollection", "features": \[(\]\}$|\{"type": "Feature", "id": "S\d{4,}", )',
+)
+# Google Earth and GIS programs write another declaration, so a map saved by them does not match.
+KML_KIND = text_kind(
+    "an exported map of sites",
+    r"""<\?xml version='1.0' encoding='utf-8'\?>\n<kml .*<Style id="intervention">""",
+)
 
 
 def records(work: WorkList) -> list[dict[Any, Any]]:

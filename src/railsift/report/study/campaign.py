@@ -8,6 +8,7 @@ import pandas as pd
 
 from railsift.core.wording import counted
 from railsift.report.study.document import Folder, Section, interval, legend, panels, publish, title
+from railsift.report.study.folders import CAMPAIGN
 from railsift.study.sensitivity import Campaign
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def save_campaign(result: Campaign, folder: Folder, *, inputs: Iterable[Path] = 
         for by, sizes in result.sizes[result.sizes["injections"] > 0].groupby("by", sort=False)
     ]
     tables = {"sizes.csv": result.sizes, "curves.csv": result.curves, "trials.csv": result.trials}
-    publish(folder, f"Sensitivity on {result.name}", sections, tables, {}, inputs)
+    publish(CAMPAIGN, folder, f"Sensitivity on {result.name}", sections, tables, {}, inputs)
 
 
 def chance_curves(curves: pd.DataFrame, unit: str) -> "Figure":

@@ -7,6 +7,7 @@ import pandas as pd
 
 from railsift.report.study import scores, signals
 from railsift.report.study.document import Folder, Section, interval, publish
+from railsift.report.study.folders import COMPARISON
 from railsift.study.comparison import Comparison
 from railsift.study.exhibits import FILTER_HZ
 from railsift.study.metrics import TOLERANCE_M
@@ -91,7 +92,9 @@ def save_comparison(result: Comparison, folder: Folder, *, inputs: Iterable[Path
         "false_alarms.csv": pairs,
         "sweeps.csv": sweeps[sweeps["false_positives"] <= len(result.truth)].reset_index(level=0),
     }
-    publish(folder, f"Detectors compared on {result.names[1]}", sections, tables, {}, inputs)
+    publish(
+        COMPARISON, folder, f"Detectors compared on {result.names[1]}", sections, tables, {}, inputs
+    )
 
 
 def _table(rows: pd.DataFrame, seeds: int) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from railsift.core.extras import require
 from railsift.core.outputs import staged
 from railsift.io import write_table
+from railsift.report.study.folders import StudyFolder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,6 +71,7 @@ def interval(table: pd.DataFrame, column: str, style: str = ".2f") -> list[str]:
 
 
 def publish(
+    study: StudyFolder,
     folder: Folder,
     heading: str,
     sections: Sequence[Section],
@@ -98,7 +100,7 @@ def publish(
     text = page.render(heading=heading, sections=shown, files=files, most_rows=_MOST_ROWS)
     contents["report.html"] = text.encode()
     names = [*contents, *files]
-    with staged(*(Path(folder, name) for name in names), inputs=inputs) as drafts:
+    with staged(*(study.output(Path(folder), name) for name in names), inputs=inputs) as drafts:
         for name, draft in zip(names, drafts, strict=True):
             if name in contents:
                 draft.write_bytes(contents[name])

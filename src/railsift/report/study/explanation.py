@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from railsift.report.study.document import BLUE, GREY, ORANGE, Folder, Section, panels, publish
+from railsift.report.study.folders import EXPLANATION, REDUCED_FILE
 from railsift.study.explanation import Cause, Explanation
 from railsift.study.ranking import ALIKE, Ranking
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-REDUCED_FILE = "reduced.toml"
 _MOST_BARS = 12
 
 
@@ -56,7 +56,7 @@ def save_explanation(
     }
     others = {REDUCED_FILE: lambda path: path.write_text(_toml(ranking), encoding="utf-8")}
     heading = f"Why {result.detector} scored {result.name} as it did"
-    publish(folder, heading, sections, tables, others, inputs)
+    publish(EXPLANATION, folder, heading, sections, tables, others, inputs)
 
 
 def cause_text(cause: Cause) -> str:

@@ -16,12 +16,11 @@ from railsift.report.study.document import (
     panels,
     publish,
 )
+from railsift.report.study.folders import MODEL_FILE, TUNING
 from railsift.study.tuning import Tuning
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MODEL_FILE = "model.railsift"
 
 
 def save_tuning(result: Tuning, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
@@ -55,7 +54,7 @@ def save_tuning(result: Tuning, folder: Folder, *, inputs: Iterable[Path] = ()) 
         ),
     ]
     files = {"tuning.csv": table}, {MODEL_FILE: result.model.save}
-    publish(folder, f"Settings tuned on {result.names[1]}", sections, *files, inputs)
+    publish(TUNING, folder, f"Settings tuned on {result.names[1]}", sections, *files, inputs)
 
 
 def _by_setting(result: Tuning) -> "Figure":

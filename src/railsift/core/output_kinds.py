@@ -1,0 +1,33 @@
+"""Kinds of output that are recognised by how their text begins."""
+
+import re
+from pathlib import Path
+
+from railsift.core.outputs import OutputKind
+
+_OPENING_BYTES = 2**14
+
+
+def read_opening(path: Path) -> str:
+    """The start of a file as text, with no byte-order mark, and the same on every system."""
+    with path.open("rb") as file:
+        return file.read(_OPENING_BYTES).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def text_kind(name: str, pattern: str) -> OutputKind:
+    """Files whose start matches a regular expression, in which a dot also matches a line's end."""
+    return OutputKind(name, lambda path: bool(re.match(pattern, read_opening(path), re.DOTALL)))
+
+
+def table_kind(name: str, *headings: str) -> OutputKind:
+    """CSV files that have all the columns of one of the headings, such as "start_m,end_m".
+
+    A heading lists only the columns that set the table apart, so that it holds for every release.
+    """
+
+    def recognises(path: Path) -> bool:
+        # Where the decimal mark is a comma, Excel saves the table again with semicolons.
+        columns = set(re.split("[,;]", read_opening(path).partition("\n")[0]))
+        return any(columns >= set(heading.split(",")) for heading in headings)
+
+    return OutputKind(name, recognises)
