@@ -1,3 +1,4 @@
 """The kinds of event that have a length: each runs from `position_m` up by `extent_m`."""
 
-STRETCH_KINDS = ("corrugation", "repeating")
+LOAD_KINDS = ("unloading", "overload")
+STRETCH_KINDS = ("corrugation", "repeating", *LOAD_KINDS)

@@ -90,3 +90,10 @@ def excursions(values: Floats, valid: Mask, places: Ints, radius: int, around: i
 def true_spans(mask: Mask) -> Ints:
     """The start and stop of each span of True, shaped (spans, 2)."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def bridged_spans(mask: Mask, longest_break: int) -> Ints:
+    """The `true_spans`, joined across each break of up to `longest_break` values."""
+    spans = true_spans(mask)
+    opens = np.append(True, spans[1:, 0] - spans[:-1, 1] > longest_break)[: len(spans)]
+    return np.column_stack([spans[opens, 0], spans[np.roll(opens, -1), 1]])
