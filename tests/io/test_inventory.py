@@ -33,7 +33,8 @@ def test_the_setup_text_does_not_vouch_for_a_doubtful_unit(run, tmp_path, refusa
 
 def test_files_from_other_software_are_listed(outside_data):
     paths = [*(outside_data / "formats").iterdir(), outside_data / "real" / "first_second.xlsx"]
-    for path in paths:
+    unknown = (".bin", ".raw", ".uff")  # catman's binary, imc and UFF 58b.
+    for path in (path for path in paths if path.suffix not in unknown):
         info = io.info(path)
         assert info.channels[-1].name in io.info_text(info)
         assert any(channel.samples for channel in info.channels)

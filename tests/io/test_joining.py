@@ -41,6 +41,12 @@ def test_files_out_of_order_by_distance(files, refusal, whole):
     assert "no further on" in refusal(files(parts[::-1]))
 
 
+def test_a_distance_may_start_again_where_time_runs_on(files, halves, whole):
+    parts = [half | {"distance_m": 900 + 56 * half["time_s"]} for half in halves]
+    parts[1]["distance_m"] -= 908
+    assert len(whole(files(parts)).distance_m) == 400
+
+
 def test_files_that_overlap(files, halves, run, refusal):
     assert "0.249 s before" in refusal(files([run, halves[1]]))
 

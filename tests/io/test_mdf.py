@@ -1,3 +1,6 @@
+import re
+import struct
+
 import numpy as np
 import pytest
 from asammdf import MDF, Signal
@@ -104,6 +107,67 @@ def test_an_unfinalised_file_is_read_with_a_note_and_left_alone(saved, whole):
     assert "not finalised" in found.notes[0]
     np.testing.assert_array_equal(found.values[0], FORCE_KN[:2000])
     assert path.read_bytes() == content
+
+
+def put(content, address, *numbers):
+    struct.pack_into(f"<{len(numbers)}Q", content, address, *numbers)
+
+
+def append_block(content, name, links, body, length=None):
+    content += bytes(-len(content) % 8)
+    address, length = len(content), length or 24 + 8 * len(links) + len(body)
+    content += struct.pack(f"<4s4xQQ{len(links)}Q", name, length, len(links), *links) + body
+    return address
+
+
+@pytest.mark.parametrize("last_block", ["listed", "not yet listed", "unsorted"])
+def test_an_unfinalised_chain_of_data_lists_is_read(last_block, saved, whole):
+    path = saved(force(timestamps=np.arange(2000) / 40, master_metadata=("s", 3)))
+    content = bytearray(path.read_bytes())
+    records = np.rec.fromarrays([np.arange(3000) / 40, FORCE_KN[:3000]])
+    data_group, channel_group = content.index(b"##DG"), content.index(b"##CG")
+    put(content, channel_group + 72, 1, 0)  # The record's ID, and a count that was never written.
+    if last_block == "unsorted":
+        content[data_group + 56] = 1
+        records = np.rec.fromarrays([np.ones(3000, "u1"), records.f0, records.f1])
+    link = data_group + 40
+    for place, part in enumerate(np.split(records, 3)):
+        is_last = place == 2
+        offsets = [place * part.nbytes] * (1 + 2 * is_last)
+        body = struct.pack(f"<4xI{len(offsets)}Q", len(offsets), *offsets)
+        listed = append_block(content, b"##DL", [0] * (1 + len(offsets)), body)
+        block = append_block(content, b"##DT", [], part.tobytes(), 24 if is_last else None)
+        put(content, listed + 32, 0 if is_last and last_block == "not yet listed" else block)
+        put(content, link, listed)
+        link = listed + 24
+    content[:8], content[60] = b"UnFinMF ", 0x15
+    path.write_bytes(content[:-5])  # The power failed in mid-record.
+    np.testing.assert_array_equal(whole(path).values[0], FORCE_KN[:2999])
+
+
+def channel_body(content, place):
+    """The address of the fields of a channel block, which start with its type."""
+    address = [match.start() for match in re.finditer(b"##CN", content)][place]
+    return address + 24 + 8 * struct.unpack_from("<Q", content, address + 16)[0]
+
+
+def test_a_virtual_master_counts_on_over_many_packets(saved, whole):
+    path = saved(force(300_000), speed())
+    content = bytearray(path.read_bytes())
+    body = channel_body(content, 0)
+    content[body], content[body + 2], content[body + 8] = 3, 0, 0  # Virtual, unsigned, of no bits.
+    linear = struct.pack("<BBHHH4d", 1, 0, 0, 0, 2, 0, 0, 100, 1 / 5000)
+    put(content, content.index(b"##CN") + 56, append_block(content, b"##CC", [0] * 4, linear))
+    path.write_bytes(content)
+    np.testing.assert_allclose(whole(path).time_s, TIME_S)
+
+
+def test_a_channel_flagged_all_invalid_has_no_values(saved, whole):
+    path = saved(force(name="QL"), force(name="QR"), speed())
+    content = bytearray(path.read_bytes())
+    content[channel_body(content, 1) + 12] |= 1
+    path.write_bytes(content)
+    np.testing.assert_array_equal(whole(path).values, [np.full(2000, np.nan), FORCE_KN[:2000]])
 
 
 def test_a_cut_file_is_refused_in_words_and_quietly(saved, refusal, capfd):

@@ -88,8 +88,9 @@ def test_a_name_may_hold_a_colon(run, whole):
     assert found.channels == (Channel("Dev1:ai0"),)
 
 
-def test_a_rate_alone_ignores_the_time_column(run, whole):
-    found = whole(run, rate_hz=2000)
+def test_a_rate_overrules_the_time_column_only_when_that_is_left_out(run, whole, refusal):
+    assert "time_s gives 1000 Hz, not 2000 Hz" in refusal(run, rate_hz=2000)
+    found = whole(run, rate_hz=2000, time="none")
     np.testing.assert_allclose(found.time_s, run["time_s"] / 2)
 
 
@@ -103,7 +104,7 @@ def test_limits(run, refusal):
 def test_a_setup_file_places_wheels_and_arguments_win(run, tmp_path, whole):
     setup = tmp_path / "setup.toml"
     setup.write_text(
-        'speed = "speed_kmh:mph"\nrate_hz = 500\n'
+        'speed = "speed_kmh:mph"\nrate_hz = 500\ntime = "none"\n'
         '[channels.ai0]\nrail = "Right"\nbehind_m = 2.5\nunit = "kN"\n',
         "utf-8-sig",
     )

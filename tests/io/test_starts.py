@@ -103,6 +103,58 @@ def test_other_counts_of_seconds_are_no_date(run):
     assert io.read(run).started is None
 
 
+@pytest.fixture
+def parts(tmp_path, make_run):
+    """Two files of 3 s that each start at 0, the second `later_s` after the first by its header."""
+
+    def save(saver, later_s, start=START):
+        moments = (start, start + timedelta(seconds=later_s))
+        return [saver(tmp_path / f"{i}", make_run(3000), at) for i, at in enumerate(moments)]
+
+    return save
+
+
+@pytest.mark.parametrize("saver", SAVERS)
+@pytest.mark.parametrize("options", [{}, {"rate_hz": 1000}])
+def test_headers_keep_the_gap_between_files(saver, options, parts, whole):
+    found = whole(parts(saver, 600), **options)
+    assert found.started == START
+    assert found.time_s[3000] - found.time_s[0] == pytest.approx(600)
+
+
+@pytest.mark.parametrize("saver", SAVERS)
+def test_headers_tell_a_wrong_order(saver, parts, refusal):
+    paths = parts(saver, 3)[::-1]
+    assert "starts earlier than" in refusal(paths)
+    assert "starts earlier than" in io.read(paths, rate_hz=1000).doubts[0]
+
+
+def test_headers_tell_an_overlap(parts, refusal, whole):
+    paths = parts(save_mdf, 1)
+    assert "starts 2 s before" in refusal(paths)
+    np.testing.assert_allclose(np.diff(whole(paths, rate_hz=1000).time_s), 1e-3)
+
+
+@pytest.mark.parametrize("later_s", [0, 2.95, 3, 3.05])
+def test_headers_that_are_equal_or_a_little_out_leave_no_gap(later_s, parts, whole):
+    np.testing.assert_allclose(np.diff(whole(parts(save_mdf, later_s)).time_s), 1e-3)
+
+
+def test_headers_in_whole_seconds_leave_no_gap(tmp_path, make_run, whole):
+    starts = (START + timedelta(seconds=later_s) for later_s in (0, 2, 5, 7))
+    paths = [save_mdf(tmp_path / f"{i}", make_run(2500), at) for i, at in enumerate(starts)]
+    np.testing.assert_allclose(np.diff(whole(paths).time_s), 1e-3)
+
+
+def test_time_that_runs_on_counts_for_more_than_headers(tmp_path, run, whole):
+    later = run | {"time_s": run["time_s"] + 0.4}
+    paths = [
+        save_mdf(tmp_path / "a", run, START),
+        save_mdf(tmp_path / "b", later, START.replace(hour=8)),
+    ]
+    np.testing.assert_allclose(np.diff(whole(paths).time_s), 1e-3)
+
+
 def test_writing_does_not_date_a_run_by_today(tmp_path, run):
     io.write(io.read(run), tmp_path / "run.mf4")
     assert io.read(tmp_path / "run.mf4").started is None

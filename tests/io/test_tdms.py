@@ -64,6 +64,18 @@ def test_counts_are_scaled(path, whole):
     np.testing.assert_allclose(whole(path).values, 81)
 
 
+@pytest.mark.parametrize("status", ["unscaled", "scaled"])
+def test_counts_with_an_unknown_scale_are_refused(status, path, whole, refusal):
+    force = channel("Q", np.full(1000, 80, np.int16), "kN", 1000)
+    force.properties |= {"NI_Scaling_Status": status, "NI_Scale[0]_Scale_Type": "MapRanges"}
+    with TdmsWriter(path) as writer:
+        writer.write_segment([segment()[0], force])
+    if status == "scaled":
+        np.testing.assert_allclose(whole(path).values, 80)
+    else:
+        assert "Q holds raw values with a scale that railsift cannot apply" in refusal(path)
+
+
 def test_many_segments_make_few_packets(path, whole):
     force = np.arange(300_000.0)
     with TdmsWriter(path) as writer:

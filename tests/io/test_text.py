@@ -42,6 +42,9 @@ FORMS = {
     "comments and the header again": lambda b: (
         HEADER + b.replace("\n0.1,", f"\n# tunnel, north\n{HEADER}0.1,")
     ),
+    "the header again in capitals": lambda b: (
+        HEADER + b.replace("\n0.1,", f"\n{HEADER.upper()}0.1,")
+    ),
     "other letter case": lambda b: HEADER.upper() + b,
     "only data rows end in a separator": lambda b: HEADER + b.replace("\n", ",\n"),
     "only the header ends in a separator": lambda b: HEADER.replace("\n", ",\n") + b,
@@ -144,6 +147,19 @@ def test_refusals_name_the_cause(text, cause, path, refusal):
     assert cause in refusal(path, rate_hz=1000)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (HEADER, "time_s,speed_kmh,Q1R_kN,Q1L_kN\n"),
+        (HEADER, "# time_s,speed_kmh,Q1L_N,Q1R_N\n"),
+        ("t,v,QL,QR\ns,km/h,kN,kN\n", "t,v,QL,QR\ns,m/s,kN,kN\n"),
+    ],
+)
+def test_a_second_header_that_differs_is_refused(first, second, path, body, refusal):
+    path.write_text(first + body.replace("\n0.1,", f"\n{second}0.1,"))
+    assert "a second header with other columns" in refusal(path)
+
+
 def test_columns_without_names_are_numbered(path, body, run, whole):
     path.write_text(body)
     found = whole(path, time="column1:s", speed="column2:km/h", signal="column4:kN")
@@ -167,3 +183,64 @@ def test_labview_text_in_two_segments(timed, path, body, run, whole, same):
     start = "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\t\n"
     path.write_text("".join([start, segment, *lines[:200], segment, *lines[200:]]))
     same(whole(path), run)
+
+
+def labview_segment(interval, names="Speed\tQ"):
+    facts = f"Y_Unit_Label\tkm/h\tkN\nDelta_X\t{interval}\t{interval}\nX_Value\t{names}\n"
+    return facts + "\t90\t80\n" * 9
+
+
+@pytest.mark.parametrize(
+    ("interval", "rate_hz"),
+    [("0.000195", 5120), ("0,000977", 1024), ("0.000039", 25_600), ("0.000200", 5000)],
+)
+def test_a_rounded_interval_stands_for_a_usual_rate(interval, rate_hz, path):
+    path.write_text("LabVIEW Measurement\n" + labview_segment(interval))
+    recording = io.read(path)
+    assert (recording.rate_hz, recording.doubts) == (pytest.approx(rate_hz), ())
+
+
+@pytest.mark.parametrize(("interval", "rate_hz"), [("0.000020", 51_200), ("0.000137", 7280)])
+def test_an_interval_that_fits_several_rates_or_none_is_a_doubt(interval, rate_hz, path):
+    path.write_text("LabVIEW Measurement\n" + labview_segment(interval))
+    assert "positions may drift" in io.read(path).doubts[0]
+    assert io.read(path, rate_hz=rate_hz).doubts == ()
+
+
+@pytest.mark.parametrize("second", [("0.002",), ("0.001", "Q\tSpeed")])
+def test_labview_segments_that_differ_are_refused(second, path, refusal):
+    path.write_text("LabVIEW Measurement\n" + labview_segment("0.001") + labview_segment(*second))
+    assert "later segment differs" in refusal(path)
+
+
+def catman_text(names, units, intervals, rows):
+    head = [
+        "HBM_CATMAN_DATAFILE_40",
+        "",
+        "09.02.2026",
+        "14:00",
+        "SEPARATOR: 9",
+        "MAXLINES: 400",
+        "",
+    ]
+    facts = [names, units, ["T0 =03.02.2026 09:30:05"] * len(names), intervals]
+    facts += [["0"] * len(names), ["-", *["fg = 500 Hz"] * (len(names) - 1)], []]
+    lines = ["\t".join(map(str, row)) for row in facts]
+    lines += ["".join(f"{cell}\t" for cell in row).replace(".", ",") for row in rows]
+    return "\n".join(head + lines) + "\n"
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["with a time channel", "without"])
+def test_catman_text(first, path, run, whole, same):
+    names, units = ["Time  1 - default sample rate", "v", "Q1L", "Q1R"], ["s", "km/h", "kN", "kN"]
+    rows = zip(*list(run.values())[first:], strict=True)
+    path.write_text(catman_text(names[first:], units[first:], ["dt =1 ms"] * (4 - first), rows))
+    found = whole(path)
+    same(found, run)
+    assert found.started == datetime(2026, 2, 3, 9, 30, 5)
+
+
+def test_a_slower_catman_channel_fills_only_the_first_rows(path, whole):
+    rows = [(80.5, 50 + row if row <= 40 else "") for row in range(400)]
+    path.write_text(catman_text(["Q", "v"], ["kN", "m/s"], ["dt =1 ms", "dt =10 ms"], rows))
+    np.testing.assert_allclose(whole(path).speed_mps, 50 + np.arange(400) / 10)

@@ -9,12 +9,16 @@ from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Packet
 from railsift.io.limits import MAX_RATE_HZ, MAX_SPEED_MPS, MIN_RATE_HZ
+from railsift.io.packets import read_rows
 from railsift.io.picks import Pick, ask
-from railsift.io.roles import Plan
-from railsift.io.source import Axis, Clock
+from railsift.io.rates import measure_clock
+from railsift.io.roles import Plan, own_time
+from railsift.io.source import Axis, Clock, Source
+from railsift.io.travel import Travel
 
-_FAR_ENOUGH_M = 50.0
-_MARKS_PER_PACKET = 32
+_STALL_M = 50.0  # No odometer counts in steps as long as this.
+# A quarter of the gap between the two closest usual rates, 5,000 and 5,120 Hz.
+_RATE_TOLERANCE = 0.006
 _DISAGREEMENT = 1.4  # Below the ratio of the two closest units, mph and km/h.
 _CRAWL_MPS = MAX_SPEED_MPS / 1000  # No run in km, read as metres, seems faster.
 _SPACING_M = (1e-4, 2.0)
@@ -37,7 +41,7 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
     unseen = {role: pick for role, pick in picks.items() if pick}
     starts: dict[Axis, float] = {}
     rate_hz = 1 / plan.time.period_s if isinstance(plan.time, Clock) else None
-    travel = _Travel()
+    travel = Travel()
     for packet in packets:
         axes = (packet.time_s, packet.speed_mps, packet.distance_m)
         for role, values in zip(picks, axes, strict=True):
@@ -45,7 +49,8 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
                 starts[role] = float(values[known.argmax()])
                 del unseen[role]
         if packet.time_s is not None and rate_hz is None:
-            rate_hz = measured_rate_hz(packet.time_s)
+            clock = measure_clock(packet.time_s, _sampled(packet.values))
+            rate_hz = clock.rate_hz if clock else None
         _check_speed(name, plan.speed, packet.speed_mps)
         travel.add(packet)
         timed = rate_hz is not None or plan.time is None
@@ -61,73 +66,49 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
             )
     _check_rate(name, plan.time, rate_hz)
     notes = _check_distance(name, plan, travel, rate_hz)
-    direction = int(np.sign(travel.moved_m()))
-    return Head(rate_hz, direction, starts.get("time"), starts.get("distance"), notes)
+    return Head(rate_hz, travel.direction(), starts.get("time"), starts.get("distance"), notes)
 
 
-def measured_rate_hz(time_s: Floats) -> float | None:
-    """The rate of time stamps that may be rounded, repeated, missing or broken by jumps."""
-    rows = _changes(time_s)
-    # The first stamp may have begun before the first row.
-    rows = rows[1:] if len(rows) > 2 else rows
-    with np.errstate(all="ignore"):
-        steps = np.diff(time_s[rows])
-        if not len(steps) or not (typical := np.median(steps)) > 0:
-            return None
-        counts = np.diff(rows)
-        even = (steps > 0) & (steps < 2.5 * typical * np.maximum(counts / np.median(counts), 1))
-        return float(f"{counts[even].sum() / steps[even].sum():.6g}")
+def check_given_rate(source: Source, plan: Plan, rate_hz: float) -> None:
+    """Refuse a rate that the file's own time contradicts.
+
+    A clock that is coarse or steps back still has the right rate, and one that shows no possible
+    rate at all is what the option is for.
+    """
+    try:
+        time = own_time(source, plan.base)
+    except RailsiftError:  # Its unit is unknown, or there are several.
+        return
+    if isinstance(time, Pick):
+        signals = [signal for signal in plan.signals if signal.column.group == plan.base.group]
+        rows = next(read_rows(source, [time, *signals]), None)
+        if rows is None or _spans_as_counted(rows.get(time), rate_hz):
+            return
+        sampled = _sampled(np.array([rows.get(signal) for signal in signals]))
+        clock, cause = measure_clock(rows.get(time), sampled), f"{time.name} gives"
+    else:
+        clock, cause = time, "it states"
+    if clock is None or not MIN_RATE_HZ <= clock.rate_hz <= MAX_RATE_HZ:
+        return
+    if abs(rate_hz * clock.period_s - 1) > _RATE_TOLERANCE + clock.uncertainty:
+        raise RailsiftError(
+            f"{source.name}: {cause} {clock.rate_hz:g} Hz, not {rate_hz:g} Hz; leave out --rate, "
+            "or add --time none if you know that the file is wrong."
+        )
 
 
-def _changes(values: Floats) -> Ints:
-    """The rows at which a new value appears: there, a rounded or held value is exact."""
-    rows = np.flatnonzero(np.isfinite(values))
-    known = values[rows]
-    return np.concatenate([rows[:1], rows[1:][known[1:] != known[:-1]]])
+def _spans_as_counted(time_s: Floats, rate_hz: float) -> bool:
+    """Whether the rows last as long as `rate_hz` says, though they may be stamped in bursts."""
+    known = np.flatnonzero(np.isfinite(time_s))
+    if len(known) < 2:
+        return False
+    counted_s = (known[-1] - known[0]) / rate_hz
+    return bool(abs((time_s[known[-1]] - time_s[known[0]]) / counted_s - 1) <= _RATE_TOLERANCE)
 
 
-class _Travel:
-    """The head of the run, cut into spans between changes of the distance."""
-
-    def __init__(self) -> None:
-        self.samples = 0
-        self.speed_sum = 0.0
-        self._marks = np.empty((4, 0))  # Row, distance, sum of speeds, count of speeds.
-        self._speeds = 0
-
-    def add(self, packet: Packet) -> None:
-        if packet.distance_m is not None:
-            rows = _changes(packet.distance_m)
-            # A packet's first value is no change, but a short run has nothing better.
-            rows = rows[1:] if len(rows) > 2 else rows
-            rows = rows[:: len(rows) // _MARKS_PER_PACKET + 1]
-            speed = np.full(len(packet), np.nan) if packet.speed_mps is None else packet.speed_mps
-            sums = self.speed_sum + np.nancumsum(np.abs(speed).clip(max=1e6))
-            counts = self._speeds + np.cumsum(np.isfinite(speed))
-            distance = packet.distance_m[rows].clip(-1e15, 1e15)
-            marks = [self.samples + rows, distance, sums[rows], counts[rows]]
-            self._marks = np.hstack([self._marks, marks])
-            self.speed_sum, self._speeds = float(sums[-1]), int(counts[-1])
-        self.samples += len(packet)
-
-    def spans(self) -> tuple[Floats, Floats]:
-        """The metres a sample and the mean recorded speed of each span that moves."""
-        rows, moves, sums, counts = np.diff(self._marks)
-        with np.errstate(invalid="ignore"):
-            return (np.abs(moves) / rows)[moves != 0], (sums / counts)[moves != 0]
-
-    def moved_m(self) -> float:
-        """The net movement, with jumps cut down to the size of ordinary spans."""
-        moves = np.diff(self._marks[1])
-        if not moves.any():
-            return 0.0
-        ordinary = np.percentile(np.abs(moves[moves != 0]), 80, method="lower")
-        return float(moves.clip(-ordinary, ordinary).sum())
-
-    def is_far(self, rate_hz: float | None) -> bool:
-        by_speed_m = self.speed_sum / rate_hz if rate_hz else 0.0
-        moved_m = abs(self.moved_m())
-        return moved_m >= _FAR_ENOUGH_M or (moved_m > 0 and by_speed_m >= 10 * _FAR_ENOUGH_M)
+def _sampled(values: Floats) -> Ints:
+    """The rows in which some signal has a value."""
+    return np.flatnonzero(np.isfinite(values).any(axis=0))
 
 
 def _check_speed(name: str, speed: Pick | None, speed_mps: Floats | None) -> None:
@@ -161,14 +142,14 @@ def _check_rate(name: str, time: Pick | Clock | None, rate_hz: float | None) -> 
 
 
 def _check_distance(
-    name: str, plan: Plan, travel: _Travel, rate_hz: float | None
+    name: str, plan: Plan, travel: Travel, rate_hz: float | None
 ) -> tuple[str, ...]:
     distance = plan.distance
     if distance is None:
         return ()
     spacing_m, speed_mps = travel.spans()
     if not len(spacing_m):
-        if rate_hz and travel.speed_sum / rate_hz > _FAR_ENOUGH_M:
+        if rate_hz and travel.speed_sum / rate_hz > _STALL_M:
             raise RailsiftError(
                 f"{name}: {distance.name} stands still while the train moves; "
                 "pass --distance none to work from time and speed."

@@ -9,14 +9,15 @@ import numpy as np
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
 from railsift.io.choices import Choices
-from railsift.io.head import measured_rate_hz
 from railsift.io.labels import label_of
 from railsift.io.packets import read_rows
 from railsift.io.picks import Pick, Role
+from railsift.io.rates import measure_clock
 from railsift.io.reading import File, Readable, assemble, open_sources
 from railsift.io.roles import Plan, candidates, own_time, signal_candidates
 from railsift.io.setup import gather
 from railsift.io.source import AXES, Clock, Column, Source
+from railsift.io.travel import ordinary_steps
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def info(
     channels = _channels(first, plan, recording.rate_hz, samples)
     return Info(
         recording.name, first.format, channels, choices, recording.rate_hz, duration_s, length_m,
-        notes=recording.notes,
+        notes=(*recording.doubts, *recording.notes),
     )  # fmt: skip
 
 
@@ -102,7 +103,7 @@ def _channels(
     channels = []
     for column in source.columns:
         if column.group not in rates:
-            rates[column.group] = _rate_hz(source, column)
+            rates[column.group] = _rate_hz(source, column, plan)
         label = label_of(column)
         role, unit, wheel_of = uses.get(column, (None, None, None))
         count = samples if plan and column.group == plan.base.group else column.samples
@@ -111,29 +112,35 @@ def _channels(
     return tuple(channels)
 
 
-def _rate_hz(source: Source, column: Column) -> float | None:
+def _rate_hz(source: Source, column: Column, plan: Plan | None) -> float | None:
     with suppress(RailsiftError):  # The column is listed all the same.
-        time = own_time(source, column)
+        time = plan.rulers.get(column.group) if plan and plan.time else None
+        time = time or own_time(source, column)
         if isinstance(time, Clock):
-            return float(f"{1 / time.period_s:.6g}")
+            return time.rate_hz
         if time and (rows := next(read_rows(source, [time]), None)):
-            return measured_rate_hz(rows.get(time))
+            clock = measure_clock(rows.get(time))
+            return clock.rate_hz if clock else None
     return None
 
 
 def _extent(recording: Recording) -> tuple[int, float | None, float | None]:
-    """Samples, seconds and metres, from the ends of each axis or else the mean speed."""
+    """Samples, seconds and metres. The metres are the distance's steps, or else the mean speed."""
     samples, speeds, speed_sum = 0, 0, 0.0
-    ends: tuple[list[float], list[float]] = ([], [])
+    ends_s: list[float] = []
+    length_m, latest_m = None, np.empty(0)
     for packet in recording.packets():
         samples += len(packet)
-        for seen, values in zip(ends, (packet.time_s, packet.distance_m), strict=True):
-            if values is not None and len(known := values[np.isfinite(values)]):
-                seen += [float(known[0]), float(known[-1])]
+        if packet.time_s is not None and len(known := packet.time_s[np.isfinite(packet.time_s)]):
+            ends_s += [float(known[0]), float(known[-1])]
+        if packet.distance_m is not None:
+            known = np.concatenate([latest_m, packet.distance_m[np.isfinite(packet.distance_m)]])
+            length_m = (length_m or 0.0) + abs(float(ordinary_steps(known).sum()))
+            latest_m = known[-1:]
         if packet.speed_mps is not None:
             speeds += int(np.isfinite(packet.speed_mps).sum())
             speed_sum += float(np.nansum(packet.speed_mps.clip(-1e6, 1e6)))
-    duration_s, length_m = (abs(seen[-1] - seen[0]) if seen else None for seen in ends)
+    duration_s = abs(ends_s[-1] - ends_s[0]) if ends_s else None
     if length_m is None and duration_s is not None and speeds:
         length_m = abs(speed_sum) / speeds * duration_s
     return samples, duration_s, length_m

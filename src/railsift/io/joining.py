@@ -10,12 +10,15 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet
+from railsift.io.dates import is_real_date
 from railsift.io.head import Head
 from railsift.io.packets import DAY_S
 from railsift.io.picks import Pick
 from railsift.io.roles import Plan
 
 _SAME_START_S = 0.02
+_HEADER_ROUNDING_S = 1.0  # Many headers give their start to the second only.
+_HEADER_LAG_S = 0.1  # A finer start comes from the computer's clock, which lags the sampling.
 _OVERLAP_M = 50.0  # More than a train rolls back at a halt.
 _ORDER = "give the files of one run, in the order in which they were recorded"
 
@@ -33,6 +36,23 @@ class Part:
         return self.plan.notes + self.head.notes
 
 
+@dataclass(frozen=True)
+class Joined:
+    packets: Callable[[], Iterator[Packet]]
+    direction: int
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    """When each part starts, on any common clock."""
+
+    starts_s: list[float]
+    rounding_s: float = 0.0
+    """A gap or an overlap up to this long is only the rounding of the starts, and is closed."""
+
+
 def in_order_of(first: Part, name: str, plan: Plan) -> Plan:
     """`plan` with its signals in the order of the first file, which must have the same."""
     ours, theirs = _contents(plan), _contents(first.plan)
@@ -45,24 +65,65 @@ def in_order_of(first: Part, name: str, plan: Plan) -> Plan:
     return replace(plan, signals=tuple(by_name[signal.name] for signal in first.plan.signals))
 
 
-def joined(parts: Sequence[Part]) -> tuple[Callable[[], Iterator[Packet]], int, tuple[str, ...]]:
-    """The packets of all parts, the direction of their distance, and what the user should know."""
+def join_parts(parts: Sequence[Part], *, counted: bool) -> Joined:
+    """One run of `parts`. `counted` says that the user gave a rate in place of the files' clock."""
     direction = next((part.head.direction for part in parts if part.head.direction), 1)
     if len(parts) == 1:
-        return parts[0].packets, direction, ()
+        return Joined(parts[0].packets, direction)
+    timeline = _own_timeline(parts)
+    if timeline is None or not _runs_on(parts, timeline):
+        timeline = _dated_timeline(parts) or timeline
+    doubts = []
+    for index, (before, after) in enumerate(pairwise(parts)):
+        _check_rates(before, after)
+        if timeline is None:
+            _check_distances(before, after, direction)
+        elif timeline.starts_s[index + 1] <= timeline.starts_s[index]:
+            cause = f"{after.name} starts earlier than {before.name}"
+            if not counted:
+                raise RailsiftError(f"{cause}; {_ORDER}.")
+            doubts.append(f"{cause} by the files' clock, but they are joined as given.")
+    notes: tuple[str, ...] = ()
+    if (timeline is None or doubts) and parts[0].plan.distance is None:
+        notes = ("Time starts again in each file, so they are joined as given, with no gap.",)
+    packets = partial(_packets, parts, None if doubts else timeline, direction, counted)
+    return Joined(packets, direction, notes, tuple(doubts))
+
+
+def _own_timeline(parts: Sequence[Part]) -> _Timeline | None:
+    """The starts that the time channels give, unless they are all the same."""
     starts_s = [part.head.start_s for part in parts if part.head.start_s is not None]
     time = parts[0].plan.time
     if isinstance(time, Pick) and time.column.time_of_day:
+        dated = _dated_timeline(parts)
+        starts_s = dated.starts_s if dated else np.unwrap(starts_s, period=DAY_S).tolist()
+    return _Timeline(starts_s) if starts_s and np.ptp(starts_s) >= _SAME_START_S else None
+
+
+def _runs_on(parts: Sequence[Part], timeline: _Timeline) -> bool:
+    """Whether each file's time starts past the middle of the one before, rather than anew."""
+    lasting_s = [(part.plan.base.samples or 0) / (part.head.rate_hz or np.inf) for part in parts]
+    return bool((np.diff(timeline.starts_s) > np.array(lasting_s[:-1]) / 2).all())
+
+
+def _dated_timeline(parts: Sequence[Part]) -> _Timeline | None:
+    """The starts that the headers give, if every file has one and they differ."""
+    moments = [part.started for part in parts if part.started]
+    if len(moments) < len(parts):
+        return None
+    starts_s = [(moment - moments[0]).total_seconds() for moment in moments]
+    if not all(map(is_real_date, moments)):  # Only the time of day can be trusted.
         starts_s = np.unwrap(starts_s, period=DAY_S).tolist()
-    restarts = bool(starts_s) and max(starts_s) - min(starts_s) < _SAME_START_S
-    for index, (before, after) in enumerate(pairwise(parts)):
-        _check_pair(before, after, direction)
-        if starts_s and not restarts and starts_s[index + 1] <= starts_s[index]:
-            raise RailsiftError(f"{after.name} starts earlier than {before.name}; {_ORDER}.")
-    notes: tuple[str, ...] = ()
-    if restarts and parts[0].plan.distance is None:
-        notes = ("Time starts again in each file, so they are joined as given, with no gap.",)
-    return partial(_packets, parts, None if restarts else starts_s, direction), direction, notes
+    if np.ptp(starts_s) < _SAME_START_S:
+        return None
+    is_coarse = all(_is_whole_second(part) for part in parts)
+    return _Timeline(starts_s, _HEADER_ROUNDING_S if is_coarse else _HEADER_LAG_S)
+
+
+def _is_whole_second(part: Part) -> bool:
+    """Whether the header gave whole seconds, to which the first row's time may have been added."""
+    fraction_s = part.started.microsecond / 1e6 if part.started else 0.0
+    return fraction_s == 0 or abs(fraction_s - (part.head.start_s or 0.0)) < 1e-6
 
 
 def _contents(plan: Plan) -> list[str]:
@@ -71,13 +132,17 @@ def _contents(plan: Plan) -> list[str]:
     return signals + [axis for axis, pick in axes.items() if pick]
 
 
-def _check_pair(before: Part, after: Part, direction: int) -> None:
-    one, other = before.head, after.head
-    if one.rate_hz and other.rate_hz and abs(other.rate_hz / one.rate_hz - 1) > 0.02:
+def _check_rates(before: Part, after: Part) -> None:
+    one, other = before.head.rate_hz, after.head.rate_hz
+    if one and other and abs(other / one - 1) > 0.02:
         raise RailsiftError(
-            f"{after.name} is sampled at {other.rate_hz:g} Hz but {before.name} at "
-            f"{one.rate_hz:g} Hz; read them as separate runs."
+            f"{after.name} is sampled at {other:g} Hz but {before.name} at {one:g} Hz; "
+            "read them as separate runs."
         )
+
+
+def _check_distances(before: Part, after: Part, direction: int) -> None:
+    one, other = before.head, after.head
     if one.start_m is not None and other.start_m is not None and one.direction:
         advance_m = (other.start_m - one.start_m) * direction
         if advance_m <= 0:
@@ -88,18 +153,28 @@ def _check_pair(before: Part, after: Part, direction: int) -> None:
 
 
 def _packets(
-    parts: Sequence[Part], starts_s: list[float] | None, direction: int
+    parts: Sequence[Part], timeline: _Timeline | None, direction: int, counted: bool
 ) -> Iterator[Packet]:
-    """`starts_s` is None when each part's time has to be moved to the end of the one before."""
+    """Without a timeline, each part's time is moved to the end of the one before."""
     end_s = end_m = np.nan
+    origin_s = parts[0].head.start_s or 0.0
     for index, part in enumerate(parts):
-        head, shift_s = part.head, 0.0
-        if head.start_s is not None and head.rate_hz:
-            start_s = end_s + 1 / head.rate_hz if starts_s is None else starts_s[index]
-            shift_s = start_s - head.start_s if index else 0.0
-            if start_s < end_s - _SAME_START_S:
-                raise _overlap(parts[index - 1], part, f"{end_s - start_s:.3g} s")
-        if head.start_m is not None:
+        head, shift_s, follows_on = part.head, 0.0, False
+        if index and head.start_s is not None and head.rate_hz:
+            start_s = end_s + 1 / head.rate_hz
+            if timeline:
+                # Each gap is taken from the file before, so that clocks cannot drift apart.
+                stated_s = origin_s + (timeline.starts_s[index] - timeline.starts_s[index - 1])
+                gap_s = stated_s - start_s
+                if gap_s < -max(timeline.rounding_s, _SAME_START_S) and not counted:
+                    remedy = ", or pass --rate HZ if only their clocks are wrong"
+                    raise _overlap(parts[index - 1], part, f"{end_s - stated_s:.3g} s", remedy)
+                if gap_s > timeline.rounding_s or not (timeline.rounding_s or counted):
+                    start_s = stated_s
+                follows_on = start_s - end_s <= _HEADER_ROUNDING_S
+            origin_s, shift_s = start_s, start_s - head.start_s
+        # Where time runs on without a break, a distance that steps back is the odometer's fault.
+        if head.start_m is not None and not follows_on:
             overlap_m = (end_m - head.start_m) * direction
             if overlap_m > _OVERLAP_M:
                 raise _overlap(parts[index - 1], part, f"{overlap_m:,.0f} m")
@@ -113,5 +188,7 @@ def _packets(
             yield packet
 
 
-def _overlap(before: Part, after: Part, amount: str) -> RailsiftError:
-    return RailsiftError(f"{after.name} starts {amount} before {before.name} ends; {_ORDER}.")
+def _overlap(before: Part, after: Part, amount: str, remedy: str = "") -> RailsiftError:
+    return RailsiftError(
+        f"{after.name} starts {amount} before {before.name} ends; {_ORDER}{remedy}."
+    )

@@ -62,6 +62,11 @@ class Label:
         return next(named, _AXIS_LETTERS.get(self.stem.lower()))
 
     @property
+    def is_time(self) -> bool:
+        """Whether the name speaks of a time, perhaps another channel's: `time_Q` or `t_Q`."""
+        return bool(self.words & _AXIS_WORDS["time"]) or self.stem.startswith("t_")
+
+    @property
     def is_wheel(self) -> bool:
         """Whether the name speaks of a wheel's vertical force or acceleration."""
         return bool(self.words & _SIGNAL_WORDS or self.rail != "unknown") and not self.is_other

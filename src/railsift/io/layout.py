@@ -52,10 +52,24 @@ class Layout:
         if row and kind(row[0]) >= Kind.NUMBER:
             return False
         filled = [text for cell in row if (text := str(cell).strip())]
-        if not filled or filled in ([n for n in self.names if n], [u for u in self.units if u]):
+        if not filled or _spelt(row) in (_spelt(self.names), _spelt(self.units)):
             return True
         remark = filled[0].startswith("#") and not filled[0].endswith(("!", "?"))
         return remark and self.is_labelled(row)
+
+    def is_other_header(self, row: Row) -> bool:
+        """Whether a row inside the body gives the columns other names, places or units."""
+        if self.header is None or not row or kind(row[0]) >= Kind.NUMBER:
+            return False
+        kinds, cells, names = [kind(cell) for cell in row], _spelt(row), _spelt(self.names)
+        # A remark such as "# stop, speed" names a column too, but is not as wide as a header.
+        if max(kinds) != Kind.WORD or kinds.count(Kind.WORD) < max(
+            2, len(names) - names.count("") - 1
+        ):
+            return False
+        if any(self.units) and _is_units(row, kinds):
+            return cells != _spelt(self.units)
+        return cells != names and bool(set(cells) & set(names) - {""})
 
     def is_footer(self, row: Row) -> bool:
         """Whether a row at the very end is no record."""
@@ -168,6 +182,14 @@ def stated_start(layout: Layout, rows: Sequence[Row]) -> datetime | None:
 def column_key(name: str) -> str:
     """A small table's column name in one spelling: `Position (m)` is `position_m`."""
     return re.sub(r"[\s\[\]()_-]+", "_", folded(name)).strip("_")
+
+
+def _spelt(row: Row) -> list[str]:
+    """The cells as a header is compared: without case, a comment mark or empty cells at the end."""
+    cells = [folded(str(cell)).lstrip("#%\ufeff ").strip('"') for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _row_naming(rows: Sequence[Row], expected: str) -> int | None:

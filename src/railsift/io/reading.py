@@ -12,12 +12,12 @@ from railsift.core.recording import Recording
 from railsift.io.choices import Choices, Frames
 from railsift.io.dates import is_real_date
 from railsift.io.formats import open_file
-from railsift.io.head import read_head
-from railsift.io.joining import Part, in_order_of, joined
+from railsift.io.head import check_given_rate, read_head
+from railsift.io.joining import Part, in_order_of, join_parts
 from railsift.io.packets import packets
 from railsift.io.roles import Plan, settle
 from railsift.io.setup import gather
-from railsift.io.source import Source
+from railsift.io.source import Clock, Source
 from railsift.io.starts import find_start
 
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ def assemble(
         plan = plan_of(source, choices)
         if parts:
             plan = in_order_of(parts[0], source.name, plan)
+        if choices.rate_hz and choices.time is None:
+            check_given_rate(source, plan, choices.rate_hz)
         stream = partial(packets, source, plan)
         head = read_head(source.name, plan, stream())
         if choices.rate_hz and head.rate_hz and abs(head.rate_hz / choices.rate_hz - 1) > 0.05:
@@ -83,18 +85,29 @@ def assemble(
             )
         parts.append(Part(source.name, plan, head, stream, find_start(source, plan, head.start_s)))
     first = parts[0]
-    stream_all, direction, joints = joined(parts)
+    joined = join_parts(parts, counted=bool(choices.rate_hz) and isinstance(first.plan.time, Clock))
     notes = [n for s, p in zip(sources, parts, strict=True) for n in (*s.notes, *p.notes)]
     started = first.started
     recording = Recording(
         name=Path(first.name).name + (f" and {len(parts) - 1} more" if parts[1:] else ""),
         quantity=first.plan.quantity,
         channels=first.plan.channels,
-        packets=stream_all,
+        packets=joined.packets,
         rate_hz=choices.rate_hz or first.head.rate_hz,
         samples=sum(part.plan.base.samples or 0 for part in parts) or None,
-        direction=direction,
-        notes=(*notes, *joints),
+        direction=joined.direction,
+        notes=(*notes, *joined.notes),
+        doubts=(*_rate_doubts(first), *joined.doubts),
         started=started.replace(tzinfo=None) if started and is_real_date(started) else None,
     )
     return recording, first.plan
+
+
+def _rate_doubts(part: Part) -> tuple[str, ...]:
+    clock = part.plan.time
+    if not isinstance(clock, Clock) or not clock.uncertainty or part.plan.distance:
+        return ()
+    return (
+        f"{part.name} gives its sample interval only as {clock.period_s:g} s, so positions may "
+        f"drift by {1000 * clock.uncertainty:.2g} m a kilometre; pass its true rate as --rate HZ.",
+    )

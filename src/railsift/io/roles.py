@@ -12,6 +12,7 @@ from railsift.io.labels import label_of
 from railsift.io.limits import MAX_SIGNALS
 from railsift.io.picks import Pick, find, listed, pick, pick_named, stated_dimension
 from railsift.io.source import Axis, Clock, Column, Source
+from railsift.io.time_arrays import find_time_array, measure_duration_s
 
 NOT_USED = "none"
 """Given as the time, speed or distance, this leaves that channel out."""
@@ -50,6 +51,8 @@ def settle(source: Source, choices: Choices) -> Plan:
         time = _axis(free, "time", choices.time, base)
     else:
         time = own_time(free, base)
+    if isinstance(time, Pick) and not (time.unit_given or label_of(time.column).units):
+        notes += (f"{source.name}: {time.name} has no unit, and only seconds fit its steps.",)
     speed = _axis(free, "speed", choices.speed, base)
     distance = _axis(free, "distance", choices.distance, base)
     if distance is None and (time is None or speed is None):
@@ -65,11 +68,21 @@ def settle(source: Source, choices: Choices) -> Plan:
     return Plan(signals, channels, base, time, speed, distance, rulers, notes)
 
 
-def own_time(source: Source, column: Column) -> Pick | Clock | None:
-    """The time that the file itself gives to the rows of `column`."""
+def own_time(
+    source: Source, column: Column, duration_s: float | None = None
+) -> Pick | Clock | None:
+    """The time that the file itself gives to the rows of `column`.
+
+    `duration_s` is how long the signal lasts. It tells the unit of a time array that states none.
+    """
     found = [c for c in candidates(source, "time") if c.group == column.group]
-    if column.clock and not any(map(stated_dimension, found)):
+    with_units = list(filter(stated_dimension, found))
+    if column.clock and not with_units:
         return column.clock
+    if source.has_time_arrays and len(with_units) != 1 and not any(c.axis for c in found):
+        array = find_time_array(source, column, duration_s)
+        if array and (not with_units or array.column in with_units):
+            return array
     # A relative time beside a time stamp says the same, and is the finer of the two.
     counted = [c for c in found if stated_dimension(c) == "time" and c.axis is None]
     masters = [c for c in found if c.axis == "time"]
@@ -109,7 +122,7 @@ def signal_candidates(source: Source) -> tuple[list[Column], list[Column]]:
         label = label_of(column)
         measured = stated_dimension(column) in ("force", "acceleration")
         # Q is the railway's symbol for vertical wheel force, whatever unit it has.
-        symbol = label.words & {"q", "ql", "qr"} and len(label.stem) <= 6
+        symbol = label.words & {"q", "ql", "qr"} and len(label.stem) <= 6 and not label.is_time
         if label.tagged or (label.is_wheel and (measured or symbol)):
             named.append(column)
         elif measured and not label.is_other and label.axis is None:
@@ -143,7 +156,10 @@ def _signals(
                 "force or acceleration; pass --signal NAME:UNIT for each, choosing from "
                 f"{listed(unnamed or source.columns)}."
             )
-        unitless = [c for c in source.columns if label_of(c).is_wheel and not label_of(c).units]
+        labels = ((column, label_of(column)) for column in source.columns)
+        unitless = [
+            c for c, label in labels if label.is_wheel and not (label.units or label.is_time)
+        ]
         used = {signal.column for signal in signals}
         if left := [column for column in unnamed + unitless if column not in used]:
             notes = (f"{source.name}: {listed(left)} left out; name wheels with --signal.",)
@@ -216,10 +232,15 @@ def rulers_of(
     # Under --rate the groups still meet on the file's own time.
     own = own_time(source, base) if counted and isinstance(time, Clock) else None
     on_time = own or time
+    duration_s = None
+    if on_time and source.has_time_arrays:
+        duration_s = measure_duration_s(source, base, on_time)
 
     def ruler(column: Column) -> Pick | Clock:
         masters = [c for c in source.columns if c.axis == "distance" and c.group == column.group]
-        found = own_time(source, column) if on_time else _only(source, "distance", masters)
+        found = (
+            own_time(source, column, duration_s) if on_time else _only(source, "distance", masters)
+        )
         if found is None:
             one, other = (label_of(c).name for c in (base, next(iter(others.values()))))
             other = other if column is base else label_of(column).name

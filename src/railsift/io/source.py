@@ -23,10 +23,17 @@ Block = list[NDArray[Any]]
 
 @dataclass(frozen=True)
 class Clock:
-    """Even sampling that the file states instead of storing each time."""
+    """Even sampling that a file states instead of storing each time, or that its times follow."""
 
     period_s: float
     start_s: float = 0.0
+    uncertainty: float = 0.0
+    """By what share of itself the period may be out."""
+
+    @property
+    def rate_hz(self) -> float:
+        """The rate to six figures, beyond which a measured one is noise."""
+        return float(f"{1 / self.period_s:.6g}")
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ class Source:
     """When the first sample was taken, by the file's header or its first time stamp."""
     time_zero: datetime | None = None
     """The moment from which the file's time masters count, in a format that defines one."""
+    has_time_arrays: bool = False
+    """Whether it is a set of arrays, among which those of each length may have their own time."""
 
     def read(self, columns: Sequence[Column]) -> Iterator[Block]:
         """`blocks`, without empty ones and with every failure explained."""

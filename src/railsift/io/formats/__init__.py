@@ -1,4 +1,4 @@
-"""One module a format. Each has `open_source(path)`, and some have `write`."""
+"""One module a format. Each has `open_source(path)`."""
 
 from importlib import import_module
 from pathlib import Path

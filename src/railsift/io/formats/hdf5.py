@@ -20,6 +20,7 @@ from railsift.io.formats.memory import (
     vectors,
 )
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct
+from railsift.io.time_arrays import pair_arrays
 
 
 def open_source(path: Path) -> Source:
@@ -48,7 +49,7 @@ def open_source(path: Path) -> Source:
         columns = [c for name, item in datasets.items() for c in _columns(name, item, clocks)]
         started = _start_time(file, datasets)
     found = distinct(str(path), one_rate_one_length(columns))
-    return Source(str(path), format, found, partial(_blocks, path), started=started)
+    return pair_arrays(Source(str(path), format, found, partial(_blocks, path), started=started))
 
 
 def _start_time(file: Any, datasets: dict[str, Any]) -> datetime | None:

@@ -1,4 +1,4 @@
-"""MATLAB files up to v7, through SciPy. A v7.3 file is HDF5."""
+"""MATLAB files from v4 to v7, through SciPy. A v7.3 file is HDF5."""
 
 import io
 import math
@@ -57,10 +57,14 @@ def _arrays(folder: str, fields: dict[str, Any]) -> Iterator[tuple[str, str, NDA
 def _checked(path: Path, file: BinaryIO) -> BinaryIO:
     """The file, unpacked and with its tags checked: a damaged tag crashes SciPy's process."""
     room = MAX_LOADED_BYTES - path.stat().st_size
+    # Version 4 has no tags, and SciPy reads it in Python. Only it has a zero in its first 4 bytes.
+    if not all(file.read(4)) and room > 0:
+        file.seek(0)
+        return file
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         order = {b"IM": "<", b"MI": ">"}.get(content[_HEADER_BYTES - 2 : _HEADER_BYTES])
-        if order is None or not all(content[:4]):
-            raise ValueError("it has no header of version 5 or later")
+        if order is None:
+            raise ValueError("it has no header")
         variables = list(_elements(content, _HEADER_BYTES, len(content), order))
         if room > 0 and all(type == _MATRIX for type, _, _ in variables):
             for _, start, stop in variables:

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from asammdf import MDF, Signal
+from asammdf import MDF
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.dates import UNIX_EPOCH, parse_moment
-from railsift.io.labels import tag
+from railsift.io.dates import parse_moment
+from railsift.io.formats.mdf_recovery import PatchedFile, Patches, find_patches, is_unfinalised
 from railsift.io.source import BLOCK_ROWS, Axis, Block, Column, Source, distinct
-from railsift.io.writing import Field
 
 logging.getLogger("asammdf").setLevel(logging.CRITICAL + 1)  # It prints what it also raises.
 
@@ -31,6 +30,7 @@ _MASTERS: dict[int, tuple[Axis, str]] = {
 }
 _NUMBER_TYPES = {True: range(6), False: (0, 1, 2, 3, *range(9, 17))}  # In MDF 4, and before it.
 _VIRTUAL_TYPES = (3, 6)
+_ALL_INVALID = 0x01
 _MAX_BLOCK_BYTES = 2**25
 # asammdf evaluates a formula as Python, so only plain arithmetic may reach it.
 _ARITHMETIC = re.compile(r"(?!.*\*\s*\*)(?:X1?|\d[eE]|[\d\s.+\-*/()]){1,200}", re.DOTALL)
@@ -38,10 +38,11 @@ _ARITHMETIC = re.compile(r"(?!.*\*\s*\*)(?:X1?|\d[eE]|[\d\s.+\-*/()]){1,200}", r
 
 def open_source(path: Path) -> Source:
     notes = []
-    if _is_unfinalised(path):
+    patches = find_patches(path) if is_unfinalised(path) else {}
+    if patches:
         notes.append(f"{path} was not finalised by its logger; it is read as far as it goes.")
     columns: list[Column] = []
-    with _opened(path) as mdf:
+    with _opened(path, patches) as mdf:
         for number, group in enumerate(mdf.groups):
             held, declared = _records(group), group.channel_group.cycles_nr
             if held < declared:
@@ -51,35 +52,8 @@ def open_source(path: Path) -> Source:
             columns += _columns(mdf, number)
         format = f"MDF {mdf.version}"
         time_zero = _start_time(mdf)
-    found, blocks = distinct(str(path), columns), partial(_blocks, path)
+    found, blocks = distinct(str(path), columns), partial(_blocks, path, patches)
     return Source(str(path), format, found, blocks, tuple(notes), time_zero=time_zero)
-
-
-def write(path: Path, fields: Sequence[Field], blocks: Iterator[Block]) -> None:
-    master = next((i for i, field in enumerate(fields) if field.name == "distance_m"), 0)
-    master = 0 if fields[0].name == "time_s" else master
-    others = [index for index in range(len(fields)) if index != master]
-    metadata = (fields[master].name, _SYNC_TIME if fields[master].unit == "s" else _SYNC_DISTANCE)
-    with path.open("w+b") as file, MDF(version="4.10", temporary_folder=path.parent) as mdf:
-        # Left alone, asammdf would date the run by the moment of writing.
-        mdf.header.start_time = UNIX_EPOCH
-        first = next(blocks)
-        signals = [
-            Signal(
-                first[index],
-                first[master],
-                unit=fields[index].unit,
-                name=fields[index].name,
-                comment=tag(channel) if (channel := fields[index].channel) else "",
-                master_metadata=metadata,
-            )
-            for index in others
-        ]
-        mdf.append(signals, common_timebase=True)
-        for block in blocks:
-            mdf.extend(0, [(block[index], None) for index in (master, *others)])
-        with redirect_stdout(io.StringIO()):  # It prints its speed when a save takes long.
-            mdf.save(file)
 
 
 class _Bounded(io.BufferedReader):
@@ -94,21 +68,18 @@ class _Bounded(io.BufferedReader):
         return super().seek(offset, whence)
 
 
-def _is_unfinalised(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(64)
-    return start.startswith(b"UnFinMF") or (start[8:9] == b"4" and any(start[60:62]))
-
-
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path, patches: Patches) -> Iterator[Any]:
     """From an open file: given a path, asammdf maps it and reads channels whole."""
     with ExitStack() as stack:
-        file = stack.enter_context(_Bounded(io.FileIO(path)))
+        raw = PatchedFile(path, patches) if patches else io.FileIO(path)
+        file = stack.enter_context(_Bounded(raw))
         file.seeks_left = 10_000 + min(path.stat().st_size, 2**24)
-        # To finalise a file asammdf writes to it, and given a path it does so on a copy.
-        mdf = stack.enter_context(_load(path if _is_unfinalised(path) else file))
+        mdf = stack.enter_context(_load(file))
         file.seeks_left = np.inf
+        if patches:  # The patches leave the records uncounted.
+            for group in mdf.groups:
+                group.channel_group.cycles_nr = _records(group)
         yield mdf
 
 
@@ -176,8 +147,8 @@ def _columns(mdf: Any, number: int) -> Iterator[Column]:
         )  # fmt: skip
 
 
-def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
-    with _opened(path) as mdf:
+def _blocks(path: Path, patches: Patches, columns: Sequence[Column]) -> Iterator[Block]:
+    with _opened(path, patches) as mdf:
         for column in columns:
             _check_channel(path, mdf, *column.key)
         groups = {column.key[0]: mdf.groups[column.key[0]] for column in columns}
@@ -192,20 +163,27 @@ def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
                 number: next(mdf._mdf._load_data(group, record_offset=start, record_count=count))
                 for number, group in groups.items()
             }
-            block = [_samples(mdf, column.key, records[column.key[0]]) for column in columns]
+            rows = range(start, start + count)
+            block = [_samples(mdf, c.key, records[c.key[0]], rows) for c in columns]
             getattr(mdf._mdf, "_invalidation_cache", {}).clear()
             if any(len(values) != count for values in block):
                 raise ValueError(f"samples are missing from {start:,} on")
             yield block
 
 
-def _samples(mdf: Any, key: tuple[int, int], records: Any) -> NDArray[Any]:
+def _samples(mdf: Any, key: tuple[int, int], records: Any, rows: range) -> NDArray[Any]:
     number, index = key
+    channel, is_v4 = mdf.groups[number].channels[index], mdf.version >= "4"
+    if is_v4 and channel.flags & _ALL_INVALID:  # asammdf takes this flag for a bit in each record.
+        return np.full(len(rows), np.nan)
     raw, invalid = mdf.get(
         group=number, index=index, data=records, raw=True, samples_only=True,
         ignore_invalidation_bits=True,
     )  # fmt: skip
-    conversion = mdf.groups[number].channels[index].conversion
+    if is_v4 and channel.channel_type in _VIRTUAL_TYPES:
+        # Its raw value is the record's number, which asammdf miscounts past the first block.
+        raw = np.arange(rows.start, rows.stop, dtype=np.float64)
+    conversion = channel.conversion
     with np.errstate(all="ignore"):
         values: NDArray[Any] = conversion.convert(raw) if conversion else raw
         if values.dtype.kind not in "fiub":  # Texts such as "not available" stand for no value.

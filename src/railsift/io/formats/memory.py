@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from railsift.core.errors import RailsiftError
 from railsift.io.dates import from_unix_time, parse_moment
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
+from railsift.io.time_arrays import pair_arrays
 
 RATE_NAMES = ("fs", "rate_hz", "sample_rate", "samplerate", "sampling_rate", "sampling_frequency")
 START_NAMES = ("start_time", "starttime", "started", "t0")
@@ -67,7 +68,9 @@ def array_source(name: str, format: str, arrays: Sequence[tuple[str, str, NDArra
 
     starts = (moment_of(array) for _, label, array in arrays if label.lower() in START_NAMES)
     found = distinct(name, one_rate_one_length(columns))
-    return Source(name, format, found, blocks, started=next(filter(None, starts), None))
+    return pair_arrays(
+        Source(name, format, found, blocks, started=next(filter(None, starts), None))
+    )
 
 
 def vectors(shape: tuple[int, ...]) -> Iterator[tuple[str, tuple[int | slice, ...], int]]:

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from railsift.io.formats.arrow import from_numbers, is_time, to_numbers
-from railsift.io.labels import tag
+from railsift.io.formats.arrow import is_time, to_numbers
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source, distinct
-from railsift.io.writing import Field
 
 
 def open_source(path: Path) -> Source:
@@ -35,23 +32,6 @@ def open_source(path: Path) -> Source:
             comment = metadata.get(b"railsift", "")
             columns.append(Column(field.name, field.name, units, samples, comment=comment))
     return Source(str(path), "Parquet", distinct(str(path), columns), partial(_blocks, path))
-
-
-def write(path: Path, fields: Sequence[Field], blocks: Iterator[Block]) -> None:
-    first = next(blocks)
-    schema = pa.schema(
-        pa.field(
-            field.label,
-            pa.from_numpy_dtype(values.dtype),
-            metadata={"unit": field.unit}
-            | ({"railsift": tag(field.channel)} if field.channel else {}),
-        )
-        for field, values in zip(fields, first, strict=True)
-    )
-    options = {"compression": "zstd", "use_dictionary": False, "use_byte_stream_split": True}
-    with path.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
-        for block in chain([first], blocks):
-            writer.write_batch(pa.record_batch(list(map(from_numbers, block)), schema=schema))
 
 
 def _is_number(type: Any) -> bool:

@@ -4,18 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from railsift.core.errors import RailsiftError
 from railsift.io.cells import Kind, kind, number
 from railsift.io.layout import Layout, Row
 from railsift.io.source import Block, Column
 
 
 def parse_rows(
-    rows: Sequence[Row], columns: Sequence[Column], layout: Layout, decimals: Sequence[str]
+    name: str,
+    rows: Sequence[Row],
+    columns: Sequence[Column],
+    layout: Layout,
+    decimals: Sequence[str],
 ) -> Block:
     """One sample for each row that is a record. A row with too many values has none to trust."""
     width = len(layout.names)
     blank = [""] * width
-    records = [row for row in rows if (row and type(row[0]) is float) or _is_sample(row, layout)]
+    records = [
+        row for row in rows if (row and type(row[0]) is float) or _is_sample(name, row, layout)
+    ]
     for index, row in enumerate(records):
         if len(row) < width:
             records[index] = [*row, *blank]
@@ -37,6 +44,12 @@ def parse_rows(
     return block
 
 
-def _is_sample(row: Row, layout: Layout) -> bool:
+def _is_sample(name: str, row: Row, layout: Layout) -> bool:
+    if layout.is_other_header(row):
+        shown = "".join(filter(str.isprintable, ", ".join(map(str, row))))[:120]
+        raise RailsiftError(
+            f"{name} has a second header with other columns, units or order ({shown}); "
+            "split the file there, and give the parts as one run."
+        )
     marker = len(row) == 1 < len(layout.names) and layout.is_labelled(row)
     return not (marker or layout.is_aside(row))

@@ -1,6 +1,7 @@
 """NI TDMS, through npTDMS."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,14 +12,17 @@ from typing import Any
 import numpy as np
 from nptdms import TdmsFile
 from nptdms.log import log_manager
+from nptdms.scaling import get_scaling
 from numpy.typing import NDArray
 
+from railsift.core.errors import RailsiftError
 from railsift.io.dates import from_unix_time
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
 
 log_manager.set_level(logging.CRITICAL + 1)  # What it warns of becomes a note.
 
 _NO_DATE = np.datetime64("1904-01-02")  # LabVIEW's epoch stands for "no start time".
+_SCALE_TYPE = re.compile(r"NI_Scale\[\d+\]_Scale_Type")
 
 
 def open_source(path: Path) -> Source:
@@ -79,6 +83,8 @@ def _column(channel: Any, intended: int) -> Column:
 
 def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
     with _opened(path) as file:
+        for group, name in (column.key for column in columns):
+            _check_scale(path, file[group][name], file[group], file)
         streams = [_gathered(file[group][name]) for group, name in (c.key for c in columns)]
         heads = [np.empty(0)] * len(streams)
         while True:
@@ -88,6 +94,20 @@ def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
                 return
             yield [seconds(head[:count]) for head in heads]
             heads = [head[count:] for head in heads]
+
+
+def _check_scale(path: Path, channel: Any, *owners: Any) -> None:
+    """Refuse a scale that npTDMS does not know, for which it would give the raw values."""
+    for properties in (item.properties for item in (channel, *owners)):
+        if get_scaling(properties, {}, {}):
+            return
+        types = [str(value) for key, value in properties.items() if _SCALE_TYPE.match(key)]
+        is_applied = properties.get("NI_Scaling_Status") == "scaled"
+        if types and not is_applied and properties.get("NI_Number_Of_Scales") != 0:
+            raise RailsiftError(
+                f"{path}: {channel.name} holds raw values with a scale that railsift cannot apply "
+                f"({', '.join(types)!r}); export the channel in scaled values."
+            )
 
 
 def _gathered(channel: Any) -> Iterator[NDArray[Any]]:

@@ -16,13 +16,14 @@ from railsift.core.errors import RailsiftError
 from railsift.io.cells import MISSING, Kind
 from railsift.io.decoding import encoding_of
 from railsift.io.dialect import SPACES, find_dialect, split
-from railsift.io.formats import lvm
+from railsift.io.formats import catman, lvm
 from railsift.io.formats.arrow import from_numbers, to_numbers
 from railsift.io.formats.rows import parse_rows
 from railsift.io.labels import parse_label, tag
 from railsift.io.layout import (
     HEAD_ROWS,
     Layout,
+    Row,
     decimals,
     layout_columns,
     stated_clock,
@@ -61,10 +62,14 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
     """The columns of a text of `size` bytes that begins with `head`, and how to parse its rows."""
     raw = head.splitlines(keepends=True)[:HEAD_ROWS]
     lines = [line.decode(errors="replace") for line in raw]
+    is_catman = catman.FIRST_LINE.encode() in head[:64]
     is_lvm = head.startswith(lvm.FIRST_LINE.encode())
     if is_lvm:
         dialect, clock = lvm.lvm_dialect(name, lines)
         started = lvm.lvm_start(dialect.rows[: dialect.layout.body])
+    elif is_catman:
+        dialect, clock = catman.catman_dialect(name, lines), None
+        started = catman.catman_start(dialect.rows[: dialect.layout.body])
     else:
         dialect = find_dialect(name, lines)
         clock = stated_clock(dialect.rows[: dialect.layout.header or dialect.layout.body])
@@ -73,8 +78,13 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
     header_bytes = sum(map(len, raw[: layout.body]))
     line_bytes = max(sum(map(len, raw[layout.body :])) / max(len(raw) - layout.body, 1), 1)
     columns = layout_columns(name, layout, round((size - header_bytes) / line_bytes), clock)
+    titles = dialect.rows[: layout.body]
+    if is_catman:
+        columns = catman.with_intervals(columns, titles)
     widths = [len(row) for row in dialect.rows[layout.body :]]
     return columns, TextBody(
+        name=name,
+        titles=titles,
         header_bytes=header_bytes,
         line_bytes=line_bytes,
         separator=dialect.separator,
@@ -84,11 +94,6 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
         segmented=is_lvm,
         started=started,
     )
-
-
-def write(path: Path, fields: Sequence[Field], blocks: Iterator[Block]) -> None:
-    with path.open("wb") as file:
-        file.writelines(as_csv(fields, blocks))
 
 
 def as_csv(fields: Sequence[Field], blocks: Iterator[Block]) -> Iterator[bytes]:
@@ -142,6 +147,9 @@ def line_end(chunk: bytes, before: int) -> int:
 
 @dataclass(frozen=True)
 class TextBody:
+    name: str
+    titles: Sequence[Row]
+    """The rows above the body."""
     header_bytes: int
     line_bytes: float
     separator: str
@@ -173,8 +181,9 @@ class TextBody:
             return [np.concatenate(pair) for pair in zip(*halves, strict=True)]
         rows = [split(line.decode(errors="replace"), self.separator) for line in chunk.splitlines()]
         if self.segmented:
+            lvm.check_segments(self.name, rows, self.titles)
             rows = [row for row in rows if not self.layout.is_labelled(row)]
-        return parse_rows(rows, columns, self.layout, self.decimals)
+        return parse_rows(self.name, rows, columns, self.layout, self.decimals)
 
     def _tidy(self, chunk: bytes, columns: Sequence[Column]) -> Block | None:
         """The block, if every row is a full record of plain numbers."""

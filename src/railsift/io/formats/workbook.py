@@ -41,7 +41,9 @@ def open_source(path: Path) -> Source:
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
         for start in range(layout.body, end, BLOCK_ROWS):
-            yield parse_rows(rows[start : min(start + BLOCK_ROWS, end)], wanted, layout, marks)
+            yield parse_rows(
+                name, rows[start : min(start + BLOCK_ROWS, end)], wanted, layout, marks
+            )
 
     return Source(
         name, "Excel workbook", columns, blocks, notes, started=stated_start(layout, head)

@@ -1,0 +1,76 @@
+"""The header of an ASCII export from HBM catman, whose body is ordinary text.
+
+Below the file's own lines come a row of names, a row of units, and many rows about each channel,
+among them its start (`T0 =`) and its interval (`dt =`). An empty line ends the header.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from railsift.core.errors import RailsiftError
+from railsift.core.units import parse_unit
+from railsift.io.cells import Kind, kind
+from railsift.io.dates import parse_moment
+from railsift.io.dialect import Dialect, split
+from railsift.io.layout import Row, find_layout
+from railsift.io.rates import rounded_clock
+from railsift.io.source import Clock, Column
+
+FIRST_LINE = "HBM_CATMAN_DATAFILE"
+
+_INTERVAL = re.compile(r"\s*dt\s*=\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*(\S+)\s*")
+
+
+def catman_dialect(name: str, lines: Sequence[str]) -> Dialect:
+    last_fact = next((i for i, line in enumerate(lines) if "MAXLINES" in line.upper()), len(lines))
+    below = range(last_fact + 1, len(lines) - 1)
+    header = next((index for index in below if re.search(r"\w", lines[index])), None)
+    if header is None:
+        raise RailsiftError(f"{name} has no channel names below a MAXLINES line; export it again.")
+    # The units tell the separator, since a spreadsheet that changes it leaves `SEPARATOR:` alone.
+    separator = max("\t;,|", key=lines[header + 1].count)
+    rows = [split(line, separator) for line in lines]
+    kinds = [max(map(kind, row), default=Kind.BLANK) for row in rows]
+    records = [
+        index
+        for index in range(header + 2, len(rows))
+        if kinds[index] == Kind.NUMBER and kind(rows[index][0]) != Kind.WORD
+    ]
+    # A row of the header may hold only numbers too, but no run of records follows it.
+    body = next(
+        (first for first, fifth in zip(records, records[4:], strict=False) if fifth == first + 4),
+        records[0] if records else len(rows),
+    )
+    layout = find_layout([rows[header], *rows[body:]])
+    width = len(layout.names)
+    units = tuple(cell.strip() for cell in [*rows[header + 1], *[""] * width][:width])
+    return Dialect(separator, replace(layout, units=units, header=header, body=body), rows)
+
+
+def catman_start(titles: Sequence[Row]) -> datetime | None:
+    """The channels' `T0`. The date on the file's third line is that of the export."""
+    cells = (str(cell) for row in titles for cell in row)
+    return next((parse_moment(cell) for cell in cells if cell.lstrip().startswith("T0")), None)
+
+
+def with_intervals(columns: Sequence[Column], titles: Sequence[Row]) -> tuple[Column, ...]:
+    """The columns, grouped by their `dt`: a slower channel fills only the first rows."""
+    row = next((row for row in titles if any(_INTERVAL.match(str(cell)) for cell in row)), ())
+    clocks = [_clock(str(row[c.key])) if c.key < len(row) else None for c in columns]
+    shortest_s = min((clock.period_s for clock in clocks if clock), default=0.0)
+    fastest = next((clock for clock in clocks if clock and clock.period_s == shortest_s), None)
+    grouped = []
+    for column, stated in zip(columns, clocks, strict=True):
+        clock = stated or fastest
+        share = shortest_s / clock.period_s if clock else 1.0
+        samples = round((column.samples or 0) * share)
+        grouped.append(replace(column, clock=clock, group=clock, samples=samples))
+    return tuple(grouped)
+
+
+def _clock(cell: str) -> Clock | None:
+    match = _INTERVAL.fullmatch(cell)
+    unit = match and parse_unit(match[2])
+    return rounded_clock(match[1], unit.factor) if match and unit else None
