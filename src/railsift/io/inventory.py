@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
 from railsift.io.choices import Choices
@@ -128,7 +129,8 @@ def _extent(recording: Recording) -> tuple[int, float | None, float | None]:
     """Samples, seconds and metres. The metres are the distance's steps, or else the mean speed."""
     samples, speeds, speed_sum = 0, 0, 0.0
     ends_s: list[float] = []
-    length_m, latest_m = None, np.empty(0)
+    length_m = None
+    latest_m: Floats = np.empty(0)
     for packet in recording.packets():
         samples += len(packet)
         if packet.time_s is not None and len(known := packet.time_s[np.isfinite(packet.time_s)]):

@@ -86,7 +86,7 @@ class Travel:
 
     def _path_m(self) -> Floats:
         """The net movement after each span that moves. A packet may be too short to show a jump."""
-        moves = np.diff(self._marks[1])
+        moves: Floats = np.diff(self._marks[1])
         moves = moves[moves != 0]
         if not len(moves):
             return moves
