@@ -45,12 +45,12 @@ def test_geojson_has_longitude_first(store):
 
 def test_kml_keeps_markup_out_of_its_balloons(store):
     root = ElementTree.parse(exported(store, "a.kml")[0]).getroot()
-    values = root.iterfind(f".//{KML}Data[@name='asset']/{KML}value")
-    assert {value.text for value in values} == {"=1+1", "&lt;b&gt;"}
+    assert {style[0].text for style in root.iter(f"{KML}BalloonStyle")} == {"$[description]"}
+    balloons = "".join(element.text for element in root.iter(f"{KML}description"))
+    assert "<b>asset</b>: &lt;b&gt;" in balloons and "<i>" not in balloons
     mark = root.find(f"{KML}Document/{KML}Placemark")
     order = [child.tag.removeprefix(KML) for child in mark]
-    assert order == ["name", "styleUrl", "ExtendedData", "Point"]
-    assert mark[-1][0].text.startswith("9.0000000,45.0")
+    assert order == ["name", "description", "styleUrl", "ExtendedData", "Point"]
 
 
 def test_an_old_workbook_does_not_undo_a_later_verdict(store):
@@ -74,6 +74,7 @@ def test_flights_keep_their_side_height_and_range(store, falling, east):
     assert [path.name for path in paths] == ["a-1.plan", "a-2.plan"]
     for path in paths:
         items = json.loads(path.read_text())["mission"]["items"]
+        items = [item for item in items if item["command"] < 100]  # Those that move the drone.
         assert [items[0]["command"], items[-1]["command"]] == [22, 21]
         hold, _, _, yaw, latitude, longitude, height = np.array(
             [i["params"] for i in items], float

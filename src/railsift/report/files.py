@@ -46,4 +46,4 @@ def save(result: Result, folder: str | PathLike[str], *, inputs: Iterable[Path] 
         write_table(result.events, events)
         write_table(result.not_assessed, gaps)
         summary.write_bytes(to_json(result.summary, indent=2, inf_nan_mode="null") + b"\n")
-        report.write_text(page(result), encoding="utf-8")
+        report.write_bytes(page(result).encode())

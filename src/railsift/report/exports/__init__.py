@@ -69,7 +69,9 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
     return paths
 
 
-def export_notes(work: WorkList, file: str | PathLike[str]) -> list[str]:
+def export_notes(
+    work: WorkList, file: str | PathLike[str], flight: Flight | None = None
+) -> list[str]:
     """What the user should know about that export."""
     ending, notes = Path(file).suffix.lower(), []
     lost = work.sites["site"][work.sites["latitude"].isna()].tolist()
@@ -77,6 +79,8 @@ def export_notes(work: WorkList, file: str | PathLike[str]) -> list[str]:
         fate = "are not visited" if ending == ".plan" else "are not on the map"
         names = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
         notes.append(f"These sites have no coordinates and {fate}: {names}.")
+    if ending == ".plan" and flight:
+        notes.append(f"The plan is for {flight.firmware}; --firmware takes px4 or ardupilot.")
     if ending == ".plan":
         notes.append(
             "Heights are above the take-off point, and the plan knows no terrain, wires or "

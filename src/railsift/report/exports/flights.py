@@ -2,7 +2,7 @@
 
 import json
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,10 @@ from railsift.line import WorkList
 from railsift.line.route import steps_m
 
 _WAYPOINT, _LAND, _TAKEOFF = 16, 21, 22  # MAV_CMD_NAV_*
-_ABOVE_HOME = 3  # MAV_FRAME_GLOBAL_RELATIVE_ALT
+_SET_ROI, _SET_ROI_LOCATION, _SET_ROI_NONE = 201, 195, 197  # MAV_CMD_DO_*: region of interest
+_ROI_AT_LOCATION = 3  # MAV_ROI_LOCATION
+_NO_PLACE, _ABOVE_HOME = 2, 3  # MAV_FRAME_MISSION, MAV_FRAME_GLOBAL_RELATIVE_ALT
+_AUTOPILOTS = {"px4": 12, "ardupilot": 3}  # MAV_AUTOPILOT_PX4, MAV_AUTOPILOT_ARDUPILOTMEGA
 _LEG_M = 50.0
 """Short enough that a leg keeps to its side of the track: on a 300 m curve it strays by 1 m."""
 _NEAREST_M = 5.0
@@ -35,11 +38,22 @@ class Flight(Options):
     range_m: float = Field(5000.0, ge=100, le=100_000)
     """The longest flight: up, out, back and down."""
     hold_s: float = Field(5.0, ge=0, le=600)
+    firmware: Literal["px4", "ardupilot"] = "px4"
+    """The drone's autopilot. QGroundControl warns of a plan that was made for another."""
 
     @classmethod
     def of(cls, **choices: Any) -> "Flight":
         """Like the constructor, with one sentence for a bad value."""
         return cls(height_m=5, offset_m=0).changed({"height_m": None, "offset_m": None} | choices)
+
+
+class _Item(NamedTuple):
+    """One MAVLink command of a mission."""
+
+    command: int
+    params: list[float | None]
+    """Four of the command's own, then latitude, longitude and height. None is no change."""
+    frame: int = _ABOVE_HOME
 
 
 def plans(work: WorkList, flight: Flight) -> list[str]:
@@ -82,30 +96,12 @@ def _plan(work: WorkList, flight: Flight, stops_m: list[float]) -> dict[str, Any
     legs = (_between(a, b)[1:] for a, b in pairwise(stops_m))
     along_m = np.concatenate([stops_m[:1], *legs])
     points = np.column_stack(_beside(work, flight, along_m)).round(7).tolist()
-    latitude, longitude = work.route.at(along_m)
-    steps: list[tuple[int, list[float | None], float]] = []
-    steps.append((_TAKEOFF, [0, 0, 0, None, *points[0]], flight.height_m))
-    for n, point in enumerate(points):
-        north, east = latitude[n] - point[0], longitude[n] - point[1]
-        towards = round(np.degrees(np.arctan2(east * np.cos(np.radians(point[0])), north)) % 360)
-        hold, yaw = (flight.hold_s, towards) if along_m[n] in stops_m else (0, None)
-        steps.append((_WAYPOINT, [hold, 0, 0, yaw, *point], flight.height_m))
-    steps += [(_WAYPOINT, [0, 0, 0, None, *point], flight.height_m) for point in points[-2::-1]]
-    steps.append((_LAND, [0, 0, 0, None, *points[0]], 0))
-    items = [
-        {
-            "type": "SimpleItem",
-            "command": command,
-            "frame": _ABOVE_HOME,
-            "params": [*params, height_m],
-            "Altitude": height_m,
-            "AltitudeMode": 1,
-            "AMSLAltAboveTerrain": None,
-            "autoContinue": True,
-            "doJumpId": number,
-        }
-        for number, (command, params, height_m) in enumerate(steps, 1)
-    ]
+    on_track = np.column_stack(work.route.at(along_m)).round(7).tolist()
+    passing = [_Item(_WAYPOINT, [0, 0, 0, None, *point, flight.height_m]) for point in points]
+    items = [_Item(_TAKEOFF, [0, 0, 0, None, *points[0], flight.height_m])]
+    for n, position_m in enumerate(along_m):
+        items += _visit(flight, points[n], on_track[n]) if position_m in stops_m else [passing[n]]
+    items += [*passing[-2::-1], _Item(_LAND, [0, 0, 0, None, *points[0], 0])]
     return {
         "fileType": "Plan",
         "version": 1,
@@ -114,12 +110,40 @@ def _plan(work: WorkList, flight: Flight, stops_m: list[float]) -> dict[str, Any
         "rallyPoints": {"points": [], "version": 2},
         "mission": {
             "version": 2,
-            "firmwareType": 0,  # MAV_AUTOPILOT_GENERIC
+            "firmwareType": _AUTOPILOTS[flight.firmware],
             "vehicleType": 2,  # MAV_TYPE_QUADROTOR
             "globalPlanAltitudeMode": 1,
             "cruiseSpeed": 15,
             "hoverSpeed": 5,
             "plannedHomePosition": [*points[0], 0],
-            "items": items,
+            "items": [_as_simple_item(item, number) for number, item in enumerate(items, 1)],
         },
+    }
+
+
+def _visit(flight: Flight, point: list[float], site: list[float]) -> list[_Item]:
+    """Hold at `point` and face `site`.
+
+    PX4 turns to a waypoint's yaw, but ArduPilot ignores it. A region of interest turns an
+    ArduPilot copter, and points a gimbal under either. It lasts until it is cleared.
+    """
+    north, east = site[0] - point[0], (site[1] - point[1]) * np.cos(np.radians(point[0]))
+    yaw = round(np.degrees(np.arctan2(east, north))) % 360
+    hold = _Item(_WAYPOINT, [flight.hold_s, 0, 0, yaw, *point, flight.height_m])
+    if flight.firmware == "ardupilot":
+        # Older ArduPilot knows only this command, and a place of all zeros clears it.
+        look = _Item(_SET_ROI, [_ROI_AT_LOCATION, 0, 0, 0, *site, 0])
+        return [look, hold, _Item(_SET_ROI, [0] * 7)]
+    look = _Item(_SET_ROI_LOCATION, [0, 0, 0, 0, *site, 0])
+    return [look, hold, _Item(_SET_ROI_NONE, [0] * 7, _NO_PLACE)]
+
+
+def _as_simple_item(item: _Item, number: int) -> dict[str, Any]:
+    height = {"Altitude": item.params[-1], "AltitudeMode": 1, "AMSLAltAboveTerrain": None}
+    return {
+        "type": "SimpleItem",
+        **item._asdict(),
+        **(height if item.frame == _ABOVE_HOME else {}),
+        "autoContinue": True,
+        "doJumpId": number,
     }

@@ -36,6 +36,7 @@ def records(work: WorkList) -> list[dict[Any, Any]]:
 def _shapes(work: WorkList) -> Iterator[tuple[dict[str, Any], list[list[float]]]]:
     """Each site with its longitudes and latitudes: one pair, a line for a stretch, or none."""
     for site in records(work):
+        site.pop("row_key", None)  # Only a table is read back.
         points = [[site["longitude"], site["latitude"]]] if site["latitude"] is not None else []
         if points and (length_m := site["length_m"]):
             along_m = np.linspace(0, length_m, 2 + int(length_m / _VERTEX_M))
@@ -65,14 +66,17 @@ def write_kml(work: WorkList, path: Path) -> None:
         for part in ("IconStyle", "LineStyle"):
             _text(SubElement(style, part), "color", f"ff{rgb[4:]}{rgb[2:4]}{rgb[:2]}".lower())
         _text(style[-1], "width", 4)
+        # By default a viewer pastes the raw data values into its balloon, as HTML.
+        _text(SubElement(style, "BalloonStyle"), "text", "$[description]")
     for site, points in _shapes(work):
         mark = SubElement(document, "Placemark")
         _text(mark, "name", f"{site['site']} at {site['address']}")
+        filled = {name: value for name, value in site.items() if value not in (None, "")}
+        _text(mark, "description", _balloon(filled))
         _text(mark, "styleUrl", f"#{site['severity']}")
         data = SubElement(mark, "ExtendedData")
-        for name, value in site.items():
-            if value not in (None, ""):
-                _text(SubElement(data, "Data", name=name), "value", value)
+        for name, value in filled.items():
+            _text(SubElement(data, "Data", name=name), "value", value)
         if points:
             shape = SubElement(mark, "Point" if len(points) == 1 else "LineString")
             _text(shape, "coordinates", " ".join(f"{x:.7f},{y:.7f}" for x, y in points))
@@ -80,6 +84,17 @@ def write_kml(work: WorkList, path: Path) -> None:
     ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
 
 
+def _balloon(site: dict[str, Any]) -> str:
+    """A description is the one place where KML holds HTML, so only here is text escaped for it."""
+    rows = (f"<b>{name}</b>: {_as_html(str(value))}" for name, value in site.items())
+    return "<br/>".join(rows)
+
+
+def _as_html(text: str) -> str:
+    """Text that HTML already shows as it is, such as S&C, stays so for viewers with no HTML."""
+    is_plain = "<" not in text and html.unescape(text) == text
+    return text if is_plain else html.escape(text, quote=False)
+
+
 def _text(parent: Element, tag: str, value: object) -> None:
-    """Viewers paste values into an HTML balloon, so they are escaped for that too."""
-    SubElement(parent, tag).text = html.escape(_NOT_XML.sub("", str(value)), quote=False)
+    SubElement(parent, tag).text = _NOT_XML.sub("", str(value))

@@ -1,5 +1,6 @@
 """The work list as a workbook, with columns in which a crew enters its verdicts."""
 
+from io import BytesIO
 from pathlib import Path
 
 from railsift.core.outputs import OutputKind
@@ -44,7 +45,8 @@ def write_workbook(work: WorkList, path: Path) -> None:
     from xlsxwriter import Workbook
 
     names, rows = list(work.sites.columns), records(work)
-    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+    # On a full disk XlsxWriter raises errors of its own and leaves files open, so it gets no disk.
+    with Workbook(content := BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet("Sites")
         numbers = {
             n: book.add_format({"num_format": f}) for f, own in _NUMBERS.items() for n in own
@@ -72,3 +74,4 @@ def write_workbook(work: WorkList, path: Path) -> None:
         sheet.repeat_rows(0)
         sheet.print_area(0, 0, len(rows), names.index("note"))
         sheet.fit_to_pages(1, 0)
+    path.write_bytes(content.getbuffer())
