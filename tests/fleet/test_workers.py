@@ -1,6 +1,7 @@
 """Jobs on local cores and on a real Dask scheduler with two worker processes."""
 
 import os
+import subprocess
 import sys
 
 import pandas as pd
@@ -88,6 +89,28 @@ def test_a_job_that_kills_every_worker_fails_alone(scheduler):
 
     outcomes = map_jobs(work, ["a", "deadly", "b"], scheduler=scheduler, lost=str.upper)
     assert list(outcomes) == ["a", "DEADLY", "b"]
+
+
+def test_the_death_of_every_worker_is_told_and_then_given_up_on(monkeypatch, capsys):
+    from distributed import LocalCluster
+
+    def die(_):
+        os.kill(os.getpid(), 9)
+
+    for name, seconds in {"_POLL_S": 0.05, "_RESTART_S": 0.1, "_NEXT_WORKER_S": 0.5}.items():
+        monkeypatch.setattr(f"railsift.fleet.workers.{name}", seconds)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with LocalCluster(n_workers=0, **local) as cluster:
+        address = cluster.scheduler_address
+        command = f"-m dask worker {address} --host 127.0.0.1 --no-nanny --no-dashboard".split()
+        with subprocess.Popen([sys.executable, *command]) as worker:
+            try:
+                cluster.wait_for_workers(1, timeout=60)
+                with pytest.raises(railsift.RailsiftError, match="has no workers"):
+                    list(map_jobs(die, [1], scheduler=address))
+            finally:
+                worker.kill()
+    assert capsys.readouterr().err.count("Waiting up to") == 1
 
 
 def test_without_the_extra_the_install_command_is_named(monkeypatch):

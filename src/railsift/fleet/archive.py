@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import pandas as pd
@@ -101,7 +102,8 @@ def detect_runs(
 
     A run that fails has a row that says why.
     """
-    names, fingerprint = _folder_names(runs), order.fingerprint()
+    names = folder_names([Path(os.path.normpath(run.absolute())) for run in runs])
+    fingerprint = order.fingerprint()
     targets = [_RUNS_KIND.at(out / "runs.csv")]
     targets += [RESULT_KINDS[name].at(out / name) for name in _COMBINED]
     check_targets(targets, [*runs, *order.files])
@@ -136,19 +138,25 @@ def detect_runs(
     return table
 
 
-def _folder_names(runs: Sequence[Path]) -> list[str]:
-    """Each run's stem or, where stems are equal, its path from the folder that holds them all."""
-    paths = [Path(os.path.normpath(run.absolute())) for run in runs]
+def folder_names(paths: Sequence[PurePath]) -> list[str]:
+    """Each run's stem or, where stems are equal, its path from the folder that holds them all.
+
+    The paths are absolute. No folder holds runs on two drives, so their names begin with the drive.
+    """
     if twice := [path for path, count in Counter(paths).items() if count > 1]:
         raise RailsiftError(f"{twice[0]} is given twice; give each run once.")
-    home = os.path.commonpath([path.parent for path in paths])
+    levels = zip(*(path.parents[::-1] for path in paths), strict=False)
+    shared = sum(len(set(folders)) == 1 for folders in levels)
     stems = Counter(path.stem.casefold() for path in paths)
-    return [
-        path.stem
-        if stems[path.stem.casefold()] == 1 and path.stem.strip(".")
-        else (path.parent / path.name.replace(".", "_")).relative_to(home).as_posix()
-        for path in paths
-    ]
+
+    def name(path: PurePath) -> str:
+        # Windows drops a dot or a space from the end of a folder's name.
+        if stems[path.stem.casefold()] == 1 and not path.stem.endswith((".", " ")):
+            return path.stem
+        drive = re.sub(r"\W+", "_", path.drive).strip("_")
+        return "/".join([drive, *path.parts[1:-1], path.name.replace(".", "_")][shared:])
+
+    return [name(path) for path in paths]
 
 
 def _unchanged(run: Path, folder: Path, fingerprint: str) -> _Row | None:
@@ -213,7 +221,11 @@ def _as_written(path: Path) -> pd.DataFrame:
 
 def _combine(folders: Mapping[str, Path], draft: Path) -> None:
     """Each folder's table of the draft's name, one after another, with the run in front."""
-    with draft.open("w", encoding="utf-8", newline="") as file:
+    is_ascii = "".join(folders).isascii() and all(
+        (folder / draft.name).read_bytes().isascii() for folder in folders.values()
+    )
+    # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
+    with draft.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
         for index, (name, folder) in enumerate(folders.items()):
             table = _as_written(folder / draft.name)
             table.insert(0, "run", name)

@@ -1,11 +1,13 @@
 """Independent jobs on local cores or on a Dask cluster. A job whose worker dies runs again."""
 
 import logging
+import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from threading import Event
 from typing import Any, NoReturn, TypeVar, cast
@@ -20,6 +22,11 @@ Outcome = TypeVar("Outcome")
 _ATTEMPTS = 3
 _CONNECT_S = 10
 _FIRST_WORKER_S = 60
+_NEXT_WORKER_S = 600
+"""Once work has begun, there is more to lose by giving up, so a new worker has time to start."""
+_POLL_S = 1.0
+_RESTART_S = 5.0
+"""Dask restarts a worker that died within a few seconds, which is worth no notice."""
 _IDLE_S = 60
 """After this long without a job a local worker exits, so that none outlives a killed parent."""
 
@@ -103,12 +110,7 @@ def _on_cluster(
             f"No Dask scheduler answers at {address}; check the address and that it is running."
         ) from error
     with client:
-        try:
-            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-        except TimeoutError as error:
-            raise RailsiftError(
-                f"The Dask scheduler at {address} has no workers; start some with `dask worker`."
-            ) from error
+        _wait_for_worker(client, address, _FIRST_WORKER_S)
 
         def submit(job: Job) -> Any:
             # Wrapped, because Dask would look inside a job that is a tuple, list or dataclass.
@@ -117,20 +119,53 @@ def _on_cluster(
         def alone(job: Job) -> Outcome:
             """Dask blames every job that a dead worker had queued, so one more try settles it."""
             for future in futures:
-                future.exception()
+                _finish(future, address)
             try:
-                return cast(Outcome, submit(job).result())
+                return cast(Outcome, _finish(submit(job), address).result())
             except KilledWorker:
                 return lost(job)
 
         futures = deque(map(submit, jobs))
         for job in jobs:
             try:
-                future = futures.popleft()
+                future = _finish(futures.popleft(), address)
                 yield (
                     alone(job) if isinstance(future.exception(), KilledWorker) else future.result()
                 )
             except FutureCancelledError as error:
-                raise RailsiftError(
-                    f"The Dask scheduler at {address} went away; restart it and run this again."
-                ) from error
+                raise _scheduler_lost(address) from error
+
+
+def _finish(future: Any, address: str) -> Any:
+    """Return the future once it is done. With no worker left, Dask would wait in silence."""
+    while True:
+        with suppress(TimeoutError):
+            future.exception(timeout=_POLL_S)
+            return future
+        _wait_for_worker(future.client, address, _NEXT_WORKER_S)
+
+
+def _wait_for_worker(client: Any, address: str, patience_s: float) -> None:
+    began_s, is_told = time.monotonic(), False
+    while not _has_worker(client, address):
+        waited_s = time.monotonic() - began_s
+        idle = f"The Dask scheduler at {address} has no workers; start some with `dask worker`"
+        if waited_s > patience_s:
+            raise RailsiftError(f"{idle}, and run this again.")
+        if waited_s >= _RESTART_S and not is_told:
+            print(f"{idle}. Waiting up to {patience_s:g} s.", file=sys.stderr, flush=True)
+            is_told = True
+        time.sleep(_POLL_S)
+
+
+def _has_worker(client: Any, address: str) -> bool:
+    try:
+        return bool(client.nthreads())
+    except (OSError, AttributeError) as error:  # A client that has lost its scheduler holds None.
+        raise _scheduler_lost(address) from error
+
+
+def _scheduler_lost(address: str) -> RailsiftError:
+    return RailsiftError(
+        f"The Dask scheduler at {address} went away; restart it and run this again."
+    )
