@@ -1,6 +1,7 @@
 """The command line: parse, call the public API, show. Commands import what they need when run."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -36,6 +37,9 @@ def main() -> None:
     # Imports make 300,000 long-lived objects. Walking them again and again, and once more at
     # exit, would be a third of a short command's time.
     gc.set_threshold(500_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows redirects in a code page such as cp1252, which lacks most of Unicode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="railsift")
     except RailsiftError as error:

@@ -3,6 +3,7 @@
 The mark is how a simulated run is told from a measured one, which nothing may replace.
 """
 
+import codecs
 import io
 import re
 import struct
@@ -88,7 +89,9 @@ def _write_csv(
     exponent = b"e-" + b"0" * (_MAKERS.index(maker) + 1)
     lines = as_csv(fields, blocks)
     with path.open("wb") as file:
-        file.write(next(lines))
+        header = next(lines)
+        # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
+        file.write(header if header.isascii() else codecs.BOM_UTF8 + header)
         file.write(re.sub(rb"\A[-\d.]+(?=,)", rb"\g<0>" + exponent, next(lines), count=1))
         file.writelines(lines)
 

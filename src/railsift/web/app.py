@@ -9,7 +9,6 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from railsift.core.errors import RailsiftError
@@ -19,6 +18,7 @@ from railsift.web.api.exchange import Workspace
 from railsift.web.folder import Folder
 from railsift.web.guard import Guard, refusal
 from railsift.web.jobs import Jobs
+from railsift.web.media import PageFiles
 from railsift.web.settings import ServeSettings, address_of
 
 _PAGES = Path(__file__).with_name("static")
@@ -58,8 +58,8 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
 
     for module in (workspace, runs, studies, lines):
         app.include_router(module.router)
-    app.mount("/views", StaticFiles(directory=VIEWS))
-    app.mount("/", StaticFiles(directory=_PAGES, html=True))
+    app.mount("/views", PageFiles(directory=VIEWS))
+    app.mount("/", PageFiles(directory=_PAGES, html=True))
     return app
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import zipfile
 from collections.abc import AsyncIterable
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typing import Literal
 from fastapi.concurrency import run_in_threadpool
 
 from railsift.core.errors import RailsiftError
+from railsift.core.outputs import DRAFT_PREFIX, draft_folder
 from railsift.io.formats import open_file
 from railsift.pipeline.model import load_model
 from railsift.report import RESULT_FILES
@@ -23,7 +23,8 @@ Kind = Literal["data", "model", "setup", "line"]
 _UPLOADS = "uploads"
 _MOST_FILES, _MOST_FOLDERS = 2000, 2000
 _NOT_DATA = {".html", ".png", ".jpg", ".pdf", ".md", ".py", ".pyc", ".js", ".kml", ".plan", ".lock"}
-_DRAFTS = ".railsift-"
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
+"""Windows opens a device for these names, in any folder and with any ending."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,11 @@ class Folder:
 
     def path(self, name: str) -> Path:
         """Links are followed first, so none leads outside. Hidden files stay hidden."""
+        wanted = self.root / name
+        # On Windows, even resolving a path such as \\host\share would contact that host.
+        is_remote = wanted.drive.startswith("\\\\") and wanted.anchor != self.root.anchor
         with suppress(ValueError, OSError, RuntimeError):
-            parts = (self.root / name).resolve().relative_to(self.root).parts
+            parts = () if is_remote else wanted.resolve().relative_to(self.root).parts
             if parts and not any(part.startswith(".") for part in parts):
                 return self.root.joinpath(*parts)
         raise RailsiftError(
@@ -53,7 +57,7 @@ class Folder:
     def sentence(self, told: RailsiftError | str) -> str:
         """As the command line would put it, run in this folder."""
         root = re.escape(os.path.join(self.root, ""))  # noqa: PTH118
-        return re.sub(rf"(?<![\w.]){root}({re.escape(_DRAFTS)}\w+[/\\])?", "", str(told))
+        return re.sub(rf"(?<![\w.]){root}({re.escape(DRAFT_PREFIX)}\w+[/\\])?", "", str(told))
 
     def entries(self) -> list[Entry]:
         """The newest first. In a huge tree the search stops, but any path can still be typed."""
@@ -79,10 +83,11 @@ class Folder:
 
         A `table` for a line is checked when it is used, since only then is its form known.
         """
-        if not name.isprintable() or re.search(r"^\.|^$|[/\\]", name):
+        if not name.isprintable() or re.search(r"^\.|^$|[/\\]", name) or _DEVICE.match(name):
             raise RailsiftError(f"{name!r} cannot be the name of an upload; rename the file.")
+        name = name.replace(":", "-")  # On Windows a colon names a drive, or a hidden stream.
         try:
-            with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self.root) as drafts:
+            with draft_folder(self.root) as drafts:
                 with (draft := Path(drafts, name)).open("wb") as file:
                     async for chunk in chunks:
                         check_size(name, file.tell() + len(chunk), most_bytes)

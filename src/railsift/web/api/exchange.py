@@ -1,6 +1,5 @@
 """What every request is given, and the forms that an answer takes."""
 
-import mimetypes
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,7 @@ from railsift.core.options import Options
 from railsift.report.payload import encoded
 from railsift.web.folder import Folder
 from railsift.web.jobs import Jobs
+from railsift.web.media import media_type
 from railsift.web.settings import ServeSettings
 
 
@@ -41,5 +41,4 @@ def answer(payload: object) -> Response:
 def download(path: Path) -> Response:
     """Read whole, so that the file may go as soon as this returns."""
     headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(path.name)}"}
-    media_type = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
-    return Response(path.read_bytes(), headers=headers, media_type=media_type)
+    return Response(path.read_bytes(), headers=headers, media_type=media_type(path))
