@@ -9,11 +9,13 @@ import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
+from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from railsift.core.output_kinds import read_opening
+from railsift.io.dates import UNIX_EPOCH
 from railsift.io.labels import tag
 from railsift.io.source import Block
 
@@ -31,8 +33,15 @@ _MDF_COMMENT_LINK = 128
 _MDF_COMMENT_BYTES = 512
 
 
+class About(NamedTuple):
+    """What a file says of itself, as far as its format has a place for it."""
+
+    maker: Maker
+    started: datetime | None
+
+
 class Writer(NamedTuple):
-    write: Callable[[Path, Sequence["Field"], Iterator[Block], Maker], None]
+    write: Callable[[Path, Sequence["Field"], Iterator[Block], About], None]
     read_maker: Callable[[Path], Maker | None]
 
 
@@ -41,7 +50,7 @@ def _find_mark(text: bytes) -> Maker | None:
 
 
 def _write_parquet(
-    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], maker: Maker
+    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], about: About
 ) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -58,7 +67,7 @@ def _write_parquet(
         )
         for field, values in zip(fields, first, strict=True)
     )
-    schema = pa.schema(columns, metadata={"railsift": _MARK.format(maker)})
+    schema = pa.schema(columns, metadata={"railsift": _MARK.format(about.maker)})
     options = {"compression": "zstd", "use_dictionary": False, "use_byte_stream_split": True}
     with path.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
         for block in chain([first], blocks):
@@ -77,7 +86,7 @@ def _read_parquet_maker(path: Path) -> Maker | None:
 
 
 def _write_csv(
-    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], maker: Maker
+    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], about: About
 ) -> None:
     """CSV has no comment that Excel and pandas would skip, so the mark is a number's spelling.
 
@@ -86,7 +95,7 @@ def _write_csv(
     """
     from railsift.io.formats.text import as_csv
 
-    exponent = b"e-" + b"0" * (_MAKERS.index(maker) + 1)
+    exponent = b"e-" + b"0" * (_MAKERS.index(about.maker) + 1)
     lines = as_csv(fields, blocks)
     with path.open("wb") as file:
         header = next(lines)
@@ -104,7 +113,7 @@ def _read_csv_maker(path: Path) -> Maker | None:
 
 
 def _write_mdf(
-    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], maker: Maker
+    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], about: About
 ) -> None:
     from asammdf import MDF, Signal
 
@@ -113,8 +122,10 @@ def _write_mdf(
     others = [index for index in range(len(fields)) if index != master]
     sync = _MDF_SYNC_TIME if fields[master].unit == "s" else _MDF_SYNC_DISTANCE
     with path.open("w+b") as file, MDF(version="4.10", temporary_folder=path.parent) as mdf:
-        mdf.header.description = _MARK.format(maker)
+        mdf.header.description = _MARK.format(about.maker)
         first = next(blocks)
+        first_s = float(first[master][0]) if sync == _MDF_SYNC_TIME else 0.0
+        mdf.header.start_time = _time_zero(about.started, first_s)
         signals = [
             Signal(
                 first[index],
@@ -131,6 +142,14 @@ def _write_mdf(
             mdf.extend(0, [(block[index], None) for index in (master, *others)])
         with redirect_stdout(io.StringIO()):  # It prints its speed when a save takes long.
             mdf.save(file)
+
+
+def _time_zero(started: datetime | None, first_s: float) -> datetime:
+    """The moment that MDF counts time from. Left alone, asammdf would date the run by today."""
+    unset = UNIX_EPOCH.replace(tzinfo=None)
+    if started is None or not abs(first_s) <= (started - unset).total_seconds():
+        return unset
+    return started - timedelta(seconds=first_s)
 
 
 def _read_mdf_maker(path: Path) -> Maker | None:

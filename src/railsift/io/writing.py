@@ -12,7 +12,7 @@ from railsift.core.recording import KMH_PER_MPS, Channel, Packet, Recording
 from railsift.core.units import parse_unit
 from railsift.io.labels import parse_label
 from railsift.io.source import Block
-from railsift.io.writers import WRITERS, Maker, Writer
+from railsift.io.writers import WRITERS, About, Maker, Writer
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def write(recording: Recording, path: str | PathLike[str]) -> None:
 
 def write_draft(recording: Recording, draft: Path, maker: Maker) -> None:
     """Write to a draft from `staged`, with the mark by which `recording_kind` knows the file."""
-    writer_for(draft).write(draft, *columns_of(recording, "f4"), maker)
+    writer_for(draft).write(draft, *columns_of(recording, "f4"), About(maker, recording.started))
 
 
 def recording_kind(maker: Maker) -> OutputKind:
