@@ -23,7 +23,7 @@ def commands(folder: Path, km: int, wheels: int) -> dict[str, list[object]]:
     run, later, store = folder / "run.parquet", folder / "later.parquet", folder / "line"
     out, model, truth = folder / "out", folder / "model", folder / "truth.csv"
     count = 9 if km == 1 else 81
-    injecting = ["--inject", f"count={count}", "-o", out]
+    injecting = ["--inject", f"count={count}"]
     return {
         "simulate": [*simulating(km, wheels), "--truth", truth, "-o", run],
         "info": ["info", run],
@@ -40,10 +40,10 @@ def commands(folder: Path, km: int, wheels: int) -> dict[str, list[object]]:
             f"detect --detector {name}": ["detect", run, "--detector", name, "-o", out]
             for name in ("ocsvm", "iforest", "lof")
         },
-        "explain": ["explain", run, "-o", out],
-        "campaign": ["campaign", run, "-o", out],
-        "tune": ["tune", run, run, *injecting],
-        "compare": ["compare", run, run, *injecting],
+        "explain": ["explain", run, "-o", folder / "explanation"],
+        "campaign": ["campaign", run, "-o", folder / "campaign"],
+        "tune": ["tune", run, run, *injecting, "-o", folder / "tuning"],
+        "compare": ["compare", run, run, *injecting, "-o", folder / "comparison"],
     }
 
 
