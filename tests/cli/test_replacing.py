@@ -109,6 +109,13 @@ def test_an_export_keeps_a_workbook_to_which_a_sheet_was_added(railsift_command,
     assert refuses(railsift_command, command, "sites.xlsx")
 
 
+def test_an_export_keeps_a_table_to_which_a_column_was_added(railsift_command, tmp_path):
+    command = f"line sites {store_in(tmp_path).name} -o sites.csv"
+    railsift_command(*command.split())
+    pd.read_csv("sites.csv").assign(crew="north").to_csv("sites.csv", index=False)
+    assert refuses(railsift_command, command, "sites.csv")
+
+
 def test_one_of_several_flights_does_not_replace_a_users_file(railsift_command, tmp_path):
     line.set_place(store := store_in(tmp_path), route=northward())
     Path("a-2.plan").write_text("{}")

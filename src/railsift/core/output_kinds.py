@@ -14,6 +14,11 @@ def read_opening(path: Path) -> str:
         return file.read(_OPENING_BYTES).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
+def read_columns(path: Path) -> set[str]:
+    """The column names of a CSV file, which Excel may have saved again with semicolons."""
+    return set(re.split("[,;]", read_opening(path).partition("\n")[0]))
+
+
 def text_kind(name: str, pattern: str) -> OutputKind:
     """Files whose start matches a regular expression, in which a dot also matches a line's end."""
     return OutputKind(name, lambda path: bool(re.match(pattern, read_opening(path), re.DOTALL)))
@@ -26,8 +31,7 @@ def table_kind(name: str, *headings: str) -> OutputKind:
     """
 
     def recognises(path: Path) -> bool:
-        # Where the decimal mark is a comma, Excel saves the table again with semicolons.
-        columns = set(re.split("[,;]", read_opening(path).partition("\n")[0]))
+        columns = read_columns(path)
         return any(columns >= set(heading.split(",")) for heading in headings)
 
     return OutputKind(name, recognises)

@@ -5,13 +5,13 @@ from os import PathLike
 from pathlib import Path
 
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import table_kind
-from railsift.core.outputs import staged
+from railsift.core.output_kinds import read_columns
+from railsift.core.outputs import OutputKind, staged
 from railsift.io import write_table
 from railsift.line import WorkList, holds_new_verdicts
 from railsift.report.exports.flights import PLAN_KIND, Flight, plans
 from railsift.report.exports.maps import GEOJSON_KIND, KML_KIND, write_geojson, write_kml
-from railsift.report.exports.workbook import SITE_COLUMNS, WORKBOOK_KIND, write_workbook
+from railsift.report.exports.workbook import read_headings, write_workbook
 
 __all__ = ["FORMATS", "Flight", "export", "export_notes"]
 
@@ -21,12 +21,9 @@ _WRITERS: dict[str, Callable[[WorkList, Path], None]] = {
     ".geojson": write_geojson,
     ".kml": write_kml,
 }
-_KINDS = {
-    ".csv": table_kind("an exported list of sites", ",".join(SITE_COLUMNS)),
-    ".xlsx": WORKBOOK_KIND,
-    ".geojson": GEOJSON_KIND,
-    ".kml": KML_KIND,
-}
+_MAP_KINDS = {".geojson": GEOJSON_KIND, ".kml": KML_KIND}
+_SITE_COLUMNS = {"site", "address", "severity", "trend", "on_work_list", "verdict"}
+"""The columns that a list of sites has had in every release."""
 _MAPPED = (".geojson", ".kml", ".plan")
 FORMATS = (*_WRITERS, ".plan")
 
@@ -50,7 +47,8 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
             "`railsift line verdicts`, or choose another name."
         )
     if ending != ".plan":
-        with staged(_KINDS[ending].at(path), inputs=[work.store]) as (draft,):
+        kind = _MAP_KINDS.get(ending) or _site_table_kind(work)
+        with staged(kind.at(path), inputs=[work.store]) as (draft,):
             _WRITERS[ending](work, draft)
         return [path]
     if flight is None:
@@ -67,6 +65,18 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
         for draft, document in zip(drafts, documents, strict=True):
             draft.write_text(document, encoding="utf-8")
     return paths
+
+
+def _site_table_kind(work: WorkList) -> OutputKind:
+    """A column or a sheet that the user has added is work that no import would have kept."""
+    known = {"", *work.sites.columns}
+
+    def recognises(path: Path) -> bool:
+        headings = read_headings(path) if path.suffix.lower() == ".xlsx" else [read_columns(path)]
+        is_export = any(heading >= _SITE_COLUMNS for heading in headings)
+        return is_export and all({"site", "verdict"} <= heading <= known for heading in headings)
+
+    return OutputKind("an exported list of sites with no column or sheet added", recognises)
 
 
 def export_notes(

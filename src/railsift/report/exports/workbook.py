@@ -3,7 +3,6 @@
 from io import BytesIO
 from pathlib import Path
 
-from railsift.core.outputs import OutputKind
 from railsift.line import VERDICTS, WorkList
 from railsift.report.exports.maps import COLOURS, records
 
@@ -19,26 +18,15 @@ _NUMBERS = {
 }
 _WIDEST = 40
 
-SITE_COLUMNS = ("site", "address", "severity", "trend", "on_work_list", "verdict")
-"""The columns by which an exported list of sites is recognised."""
 
-
-def _is_work_list(path: Path) -> bool:
-    """A sheet that is no list of sites is the user's own work, which an export would lose."""
+def read_headings(path: Path) -> list[set[str]]:
+    """The column names on each sheet that is not empty."""
     from python_calamine import CalamineWorkbook
 
-    with (
-        path.open("rb") as file,
-        CalamineWorkbook.from_filelike(file) as book,
-    ):
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         tops = (sheet.to_python(nrows=1) for sheet in sheets)
-        headings = [set(rows[0]) for rows in tops if rows]
-    is_export = any(heading >= set(SITE_COLUMNS) for heading in headings)
-    return is_export and all(heading >= {"site", "verdict"} for heading in headings)
-
-
-WORKBOOK_KIND = OutputKind("an exported workbook with only its sites in it", _is_work_list)
+        return [set(map(str, rows[0])) for rows in tops if rows]
 
 
 def write_workbook(work: WorkList, path: Path) -> None:
