@@ -85,6 +85,8 @@ def test_time_stamps_beside_a_relative_time_date_the_run(tmp_path, run):
         ("2026-02-21T09:30:0{}+01:00", START),
         ("21/02/2026 09:30:0{}", START),
         ("2/21/2026 9:30:0{} AM", START),
+        ("21-Feb-2026 09:30:0{}", START),
+        ("February 21, 2026 09:30:0{}", START),
         ("01.02.2026 09:30:0{}", START.replace(day=1)),
         ("01/02/2026 09:30:0{}", None),
         ("21.02.26 09:30:0{}", None),
@@ -95,6 +97,16 @@ def test_a_stamp_in_text_dates_the_run_if_it_has_one_reading(stamp, started, tmp
     run["time"] = [stamp.format(f"{time_s:.3f}") for time_s in run.pop("time_s")]
     (tmp_path / "run.csv").write_text("\n".join([";".join(run), *rows_of(run, "; ")]))
     assert io.read(tmp_path / "run.csv").started == started
+
+
+def test_stamps_of_another_day_do_not_run_on(tmp_path, run, whole):
+    time_s, paths = run.pop("time_s"), [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for path, later_s in zip(paths, (0, 86_400.4), strict=True):
+        run["time"] = [
+            f"{START + timedelta(seconds=later_s + t):%Y-%m-%d %H:%M:%S.%f}" for t in time_s
+        ]
+        path.write_text("\n".join(["\t".join(run), *rows_of(run)]))
+    assert np.diff(whole(paths).time_s).max() == pytest.approx(86_400, abs=0.01)
 
 
 def test_other_counts_of_seconds_are_no_date(run):

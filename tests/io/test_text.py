@@ -213,6 +213,19 @@ def test_labview_segments_that_differ_are_refused(second, path, refusal):
     assert "later segment differs" in refusal(path)
 
 
+@pytest.mark.parametrize(("timing", "pauses"), [("00,009", False), ("00,3", False), ("45,0", True)])
+def test_a_pause_between_labview_segments_is_refused(timing, pauses, path, whole, refusal):
+    segments = (
+        f"Samples\t9\t9\nDate\t2026/02/21\nTime\t09:30:{seconds}\n" + labview_segment("0.001")
+        for seconds in ("00,0", timing)
+    )
+    path.write_text("LabVIEW Measurement\n" + "".join(segments).replace("\n", " \n"))
+    if pauses:
+        assert "logging pauses for 45 s" in refusal(path)
+    else:
+        assert whole(path).values.shape == (1, 18)
+
+
 def catman_text(names, units, intervals, rows):
     head = [
         "HBM_CATMAN_DATAFILE_40",

@@ -13,9 +13,11 @@ TIME_OF_DAY = (
     r"(?P<h>\d{1,3}):(?P<m>\d\d):(?P<s>\d\d(?:[.,]\d+)?)\s*(?P<half>[AaPp][Mm])?"
     r"\s*(?:Z|UTC|(?P<zone_h>[-+]\d\d):?(?P<zone_m>\d\d)?)?\s*$"
 )
+NAMED_DATE = r"(?:\d\d?\.?[ -][A-Za-z]{3,9}\.?[ -]|[A-Za-z]{3,9}\.? \d\d?,? )\d{4}"
+"""A date that spells its month: 21-Feb-2026, 21 February 2026 or Feb 21, 2026."""
 
 _MISSING = {text.lower() for text in MISSING} | {"inf", "-inf", "+inf", "-nan", "nat"}
-_STAMP = re.compile(r"(?:\d[\w./-]{5,10},?[ T_]+)?" + TIME_OF_DAY)
+_STAMP = re.compile(r"(?:(?:\d[\w./-]{5,10}|" + NAMED_DATE + r"),?[ T_]+)?" + TIME_OF_DAY)
 _PLAIN = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _GROUPED = re.compile(

@@ -7,7 +7,7 @@ given UTC, which leaves the reading of its clock unchanged.
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
-from railsift.io.cells import TIME_OF_DAY
+from railsift.io.cells import NAMED_DATE, TIME_OF_DAY
 
 UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -16,6 +16,7 @@ _FIRST_REAL_YEAR = 2001
 # The years 2001 to 2065. Larger counts are LabVIEW's seconds since 1904, not Unix time.
 _UNIX_SECONDS = (978_307_200.0, 3e9)
 _DATE = re.compile(r"(?<![\d.:])(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?![\d:])")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(TIME_OF_DAY)
 
 
@@ -49,6 +50,10 @@ def parse_moment(text: str) -> datetime | None:
 
 def parse_date(text: str) -> date | None:
     """The date in `text`, if it has a year of four digits and only one reading."""
+    if named := re.search(NAMED_DATE, text):
+        day_text, year_text = re.findall(r"\d+", named[0])
+        name = re.findall(r"[a-z]{3}", named[0].lower())[0]
+        text = f"{year_text}-{_MONTHS.index(name) + 1}-{day_text}" if name in _MONTHS else ""
     found = _DATE.search(text)
     if found is None:
         return None

@@ -1,12 +1,14 @@
 """The header of a LabVIEW measurement file (.lvm), whose body is ordinary text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
+
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import Kind, number
+from railsift.io.cells import Kind, kind, number
 from railsift.io.dates import parse_moment
 from railsift.io.dialect import Dialect, split
 from railsift.io.layout import Row, find_layout
@@ -16,11 +18,13 @@ from railsift.io.source import Clock
 FIRST_LINE = "LabVIEW Measurement"
 
 _SEGMENT_FACTS = ("X_Value", "Y_Unit_Label", "Delta_X")
+_TIMING_LINE = re.compile(rb"\n(Samples|Date|Time|X0|Delta_X)([\t,])([^\r\n]*)")
+_LONGEST_LAG_S = 1.0  # A segment's time comes from the computer's clock, which lags the sampling.
 
 
 def lvm_dialect(name: str, lines: Sequence[str]) -> tuple[Dialect, Clock | None]:
     separator = "," if any(re.match(r"Separator\WComma", line) for line in lines) else "\t"
-    rows = [split(line, separator) for line in lines]
+    rows = [[cell.strip() for cell in split(line, separator)] for line in lines]
     header = next((index for index, row in enumerate(rows) if row[0] == "X_Value"), None)
     if header is None:
         raise RailsiftError(f"{name} has no X_Value line of channel names; export it again.")
@@ -40,12 +44,17 @@ def lvm_dialect(name: str, lines: Sequence[str]) -> tuple[Dialect, Clock | None]
     on_time = set(facts.get("X_Dimension", [])[1:]) <= {"Time", ""}
     units = [stated[index] if index in channels else "" for index in range(len(names))]
     names = [label if index in channels else "" for index, label in enumerate(names)]
-    if layout.kinds[0] == Kind.NUMBER:
+    # The headers of later segments put words in the first column, so only a record tells its kind.
+    first = next((kind(row[0]) for row in rows[layout.body :] if any(row)), Kind.BLANK)
+    x_kind = Kind.NUMBER if first == Kind.NUMBER else Kind.BLANK
+    if x_kind == Kind.NUMBER:
         names[0], units[0] = ("time", "s") if on_time else ("X_Value", "")
     step = steps.pop() if steps and on_time else 0.0
     # LabVIEW writes a step of 1 for data that have no timing.
     clock = rounded_clock(intervals[0]) if 0 < step != 1 else None
-    layout = replace(layout, names=tuple(names), units=tuple(units))
+    layout = replace(
+        layout, names=tuple(names), units=tuple(units), kinds=(x_kind, *layout.kinds[1:])
+    )
     return Dialect(separator, layout, rows), clock
 
 
@@ -61,7 +70,30 @@ def check_segments(name: str, rows: Sequence[Row], titles: Sequence[Row]) -> Non
 
 
 def _filled(row: Row) -> Row:
-    return [cell for cell in row if cell not in ("", "Comment")]
+    return [text for cell in row if (text := str(cell).strip()) not in ("", "Comment")]
+
+
+def without_pauses(name: str, chunks: Iterable[bytes], period_s: float) -> Iterator[bytes]:
+    """The chunks of a file whose rows have no times, unless logging paused between two segments."""
+    facts: dict[bytes, str] = {}
+    before = None
+    for chunk in chunks:
+        for key, separator, cells in _TIMING_LINE.findall(b"\n" + chunk):
+            facts[key] = cells.split(separator)[0].decode(errors="replace")
+            if key != b"Delta_X":  # This is the last timing line of a segment's header.
+                continue
+            moment = parse_moment(f"{facts.get(b'Date', '')} {facts.get(b'Time', '')}")
+            offset_s = number(facts.get(b"X0", "0").replace(",", "."), ".")
+            # Writers advance either the date and time or X0 from one segment to the next.
+            start_s = np.array([moment.timestamp() if moment else 0.0, offset_s])
+            if before is not None and (pause_s := np.fmax(*(start_s - before))) > _LONGEST_LAG_S:
+                raise RailsiftError(
+                    f"{name}: logging pauses for {pause_s:,.0f} s before the segment of "
+                    f"{facts.get(b'Time', '')[:8]!r}; log with an X column, or save the segments "
+                    "as separate files and give those as one run."
+                )
+            before = start_s + number(facts.get(b"Samples", ""), ".") * period_s
+        yield chunk
 
 
 def lvm_start(titles: Sequence[Row]) -> datetime | None:

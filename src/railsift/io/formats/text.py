@@ -48,6 +48,8 @@ def open_source(path: Path) -> Source:
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
         chunks = _chunks(path, encoding, chunk_bytes)
+        if body.segmented and body.layout.kinds[0] != Kind.NUMBER and (clock := wanted[0].clock):
+            chunks = lvm.without_pauses(str(path), chunks, clock.period_s)
         chunk = next(chunks, b"")[body.header_bytes :]
         for following in chunks:
             yield body.parse(chunk, wanted)

@@ -52,6 +52,25 @@ def open_source(path: Path) -> Source:
 
 def load_sheet(path: Path, expected: str | None) -> tuple[list[Row], tuple[str, ...]]:
     """The sheet with a column `expected`, or else the longest; and a note if it had rivals."""
+    sheets = _filled_sheets(path)
+    named = [sheet for sheet in sheets if expected and _has_column(sheet, expected)]
+    if len(named) > 1:
+        raise RailsiftError(
+            f"{path} has {expected} on several sheets ({', '.join(s.name for s in named)}); "
+            "save the one to use as a file of its own."
+        )
+    chosen = max(named or sheets, key=lambda sheet: sheet.height)
+    note = f"{path} has several sheets; only the longest, {chosen.name}, is read."
+    return _rows(chosen), (note,) if len(sheets) > 1 else ()
+
+
+def load_sheets(path: Path, expected: str) -> dict[str, list[Row]]:
+    """The rows of every sheet that has a column `expected`, by the sheet's name."""
+    sheets = _filled_sheets(path)
+    return {sheet.name: _rows(sheet) for sheet in sheets if _has_column(sheet, expected)}
+
+
+def _filled_sheets(path: Path) -> list[Any]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_LOADED_BYTES:
@@ -67,23 +86,19 @@ def load_sheet(path: Path, expected: str | None) -> tuple[list[Row], tuple[str, 
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         raise RailsiftError(f"{path} is empty; check that the export finished.")
+    return sheets
 
-    def has_expected(sheet: Any) -> bool:
-        head = sheet.to_python(nrows=HEAD_ROWS) if expected else []
-        return any(isinstance(c, str) and column_key(c) == expected for row in head for c in row)
 
-    named = [sheet for sheet in sheets if has_expected(sheet)]
-    if len(named) > 1:
-        raise RailsiftError(
-            f"{path} has {expected} on several sheets ({', '.join(s.name for s in named)}); "
-            "save the one to use as a file of its own."
-        )
-    chosen = max(named or sheets, key=lambda sheet: sheet.height)
-    note = f"{path} has several sheets; only the longest, {chosen.name}, is read."
-    rows: list[Any] = chosen.to_python(skip_empty_area=False)
+def _has_column(sheet: Any, expected: str) -> bool:
+    head = sheet.to_python(nrows=HEAD_ROWS)
+    return any(isinstance(c, str) and column_key(c) == expected for row in head for c in row)
+
+
+def _rows(sheet: Any) -> list[Row]:
+    rows: list[Any] = sheet.to_python(skip_empty_area=False)
     if set(map(type, chain.from_iterable(rows))) - {float, str}:
         rows = [[_cell(cell) for cell in row] for row in rows]
-    return rows, (note,) if len(sheets) > 1 else ()
+    return rows
 
 
 def _cell(value: Any) -> Cell:
