@@ -189,7 +189,7 @@ def test_a_wild_clock_is_refused_with_its_cause(seconds, cause):
         (lambda packet: packet[:8000], "needs about 200 m"),
         (lambda packet: replace(packet, values=packet.values * np.nan), "missing"),
         (lambda packet: replace(packet, values=packet.values * 0), "frozen"),
-        (lambda packet: replace(packet, values=packet.values * 1000), "implausible level"),
+        (lambda packet: replace(packet, values=packet.values * 1000), "static load of"),
         (lambda packet: replace(packet, speed_mps=packet.speed_mps / 100), "under 15 km/h"),
         (lambda packet: replace(packet, speed_mps=packet.speed_mps * 0), "never moves"),
     ],

@@ -1,4 +1,4 @@
-"""Sensor faults in raw samples: missing, frozen, clipped, spiked, dead or at a wrong level."""
+"""Sensor faults in raw samples: missing, frozen, clipped, spiked or beyond any sensor's range."""
 
 import numpy as np
 
@@ -102,50 +102,3 @@ def _plateau(values: Floats, start: int, longest: int, count_size: float, extrem
     if extreme and rise * fall > 0 and _CLIPPED_SAMPLES <= length < longest // 5:
         return float(Flag.CLIPPED.value)
     return float(Flag.FROZEN.value) if length >= _FROZEN_SAMPLES else 0.0
-
-
-@kernel
-def judge_blocks(values: Floats, state: Floats, is_force: bool) -> Ints:
-    """Flag blocks in which a sensor has lost its load or gives only noise.
-
-    `values` has shape (channels, blocks, samples). `state` keeps each channel's usual level,
-    variance and whiteness, which follow only the sound blocks.
-    """
-    channels, blocks, length = values.shape
-    verdicts = np.zeros((channels, blocks), np.uint8)
-    level, variance, whiteness = np.empty(channels), np.empty(channels), np.empty(channels)
-    for block in range(blocks):
-        quietest_signal = np.inf
-        for channel in range(channels):
-            row = values[channel, block]
-            total, squares, steps = 0.0, 0.0, 0.0
-            for i in range(1, length):
-                total += row[i] - row[0]
-                squares += (row[i] - row[0]) ** 2
-                steps += (row[i] - row[i - 1]) ** 2
-            level[channel] = row[0] + total / length
-            variance[channel] = squares / length - (total / length) ** 2
-            # 1 for white noise; near 0 for anything that has come through a wheel.
-            whiteness[channel] = steps / length / (2 * variance[channel])
-            if whiteness[channel] < 0.4:
-                quietest_signal = min(quietest_signal, variance[channel])
-        for channel in range(channels):
-            if not np.isfinite(whiteness[channel]):
-                continue
-            usual = state[channel]
-            load, power = abs(level[channel]), variance[channel]
-            fell_silent = usual[2] < 0.4 and power < usual[1] / 10
-            alone_silent = power < quietest_signal / 25 < np.inf
-            unloaded = is_force and load < 2 and power < 0.5
-            if is_force and usual[0] > 10 and not usual[0] / 7 < load < usual[0] * 4:
-                verdicts[channel, block] = Flag.IMPLAUSIBLE_LEVEL.value
-            elif whiteness[channel] > 0.7 and (fell_silent or alone_silent or unloaded):
-                verdicts[channel, block] = Flag.NOISE_ONLY.value
-            elif np.isnan(usual[0]):
-                usual[0], usual[1], usual[2] = load, power, whiteness[channel]
-            else:
-                # Variance follows on a log scale, so that one impact does not set it.
-                usual[0] += (load - usual[0]) / 8
-                usual[1] *= (power / usual[1]) ** (1 / 8)
-                usual[2] += (whiteness[channel] - usual[2]) / 8
-    return verdicts

@@ -20,7 +20,7 @@ def profile_of(
     max_jump_km: float = MAX_JUMP_KM,
 ) -> Iterator[Profile]:
     located = locate(recording, min_speed_kmh=settings.min_speed_kmh, max_jump_km=max_jump_km)
-    checked = (inspector or Inspector(recording)).check(located)
+    checked = (inspector or Inspector(recording, settings)).check(located)
     return to_grid(checked, settings.step_m(recording.quantity))
 
 

@@ -6,10 +6,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.findings import Finding
 from railsift.core.profile import Flag
 from railsift.core.recording import Quantity, Recording
-from railsift.dsp import faults
+from railsift.core.settings import Settings
+from railsift.dsp import faults, liveness, sections
 from railsift.dsp.odometry import Located
+from railsift.pipeline import scale
 
 LARGEST_PLAUSIBLE: dict[Quantity, float] = {"force": 3_000.0, "acceleration": 20_000.0}
 _BLOCK_S = 0.125
@@ -17,6 +20,8 @@ _BLOCK_SAMPLES_WITHOUT_TIME = 512
 # Below this rate an impact can be one sample wide, so none is repaired as a spike.
 _SPIKE_RATE_HZ = 1000.0
 _SPIKE_SPACING_M = 0.05
+_LOOK_AHEAD = 16
+"""The samples after one that tell whether it is a spike."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +45,25 @@ class Samples:
 
 
 class Inspector:
-    """Finds sensor faults in a stream, whatever its packet size, and counts what it saw."""
+    """Finds sensor faults in a stream, whatever its packet size, and counts what it saw.
 
-    def __init__(self, recording: Recording) -> None:
+    Each sample is marked on its own, then measured with its section of track, and released once
+    that section has its verdict on every channel.
+    """
+
+    def __init__(self, recording: Recording, settings: Settings) -> None:
         self._recording = recording
         rate_hz, channels = recording.rate_hz, len(recording.channels)
         self._block = max(round(_BLOCK_S * rate_hz), 64) if rate_hz else _BLOCK_SAMPLES_WITHOUT_TIME
-        self._sample_states = [faults.fresh_sample_state() for _ in range(channels)]
-        self._block_state = np.full((channels, 3), np.nan)
-        self._verdicts = np.zeros((channels, 1), np.uint8)  # from the block before the next out
         self._repair: bool | None = rate_hz >= _SPIKE_RATE_HZ if rate_hz else None
+        self._limits = scale.limits_for(recording.quantity, settings.severity.nominal_load_kn)
+        self._sample_states = [faults.fresh_sample_state() for _ in range(channels)]
+        self._meters = np.zeros(channels, sections.METER)
+        self._wheels = np.zeros(channels, liveness.WHEEL)
+        self._sections = np.zeros((channels, 0), sections.SECTION)
+        self._released = self._measured = self._marked = 0
+        """How many of the held samples have passed each step."""
+        self._ended = False
         self.spikes = np.zeros(channels, int)
         self.clipped = np.zeros(channels, int)
         self.unplaced = 0
@@ -58,57 +72,88 @@ class Inspector:
 
     def check(self, stream: Iterable[Located]) -> Iterator[Samples]:
         held: Samples | None = None
-        sent = 0  # samples at the head of `held` that are kept only as context
         for located in stream:
             flags = np.broadcast_to(located.flags, located.packet.values.shape)
             new = Samples(located.position_m, located.packet.values, flags, located.speed_mps)
             held = (new[:0] if held is None else held) + new
-            stop = sent + ((len(held) - sent) // self._block - 1) * self._block
-            # A verdict looks one block ahead, and a plateau that has not ended yet needs two.
-            if stop > sent and (held.values[:, stop - 1 :] == held.values[:, -1:]).all(1).any():
-                stop -= self._block
-            if stop > sent:
-                yield self._mark(held, sent, stop)
-                held, sent = held[stop - self._block :], self._block
-        if held is not None and len(held) > sent:
-            yield self._mark(held, sent, len(held))
+            stop = len(held) - _LOOK_AHEAD
+            if stop < self._marked + self._block:
+                continue
+            # A plateau that has not ended yet may prove to be frozen, which takes two blocks.
+            if (held.values[:, stop - 1 :] == held.values[:, -1:]).all(axis=1).any():
+                stop = max(stop - 2 * self._block, self._marked)
+            yield from self._advance(held, stop)
+            held = self._without_released(held)
+        self._ended = True
+        if held is not None and len(held):
+            yield from self._advance(held, len(held))
 
-    def _mark(self, held: Samples, start: int, stop: int) -> Samples:
+    def doubts(self) -> list[Finding]:
+        """The doubts about the channels' scale that the track so far raises."""
+        return scale.doubts(self._recording, self._wheels, self._limits, ended=self._ended)
+
+    def _advance(self, held: Samples, stop: int) -> Iterator[Samples]:
+        self._mark(held, stop)
+        self._measure(held)
+        liveness.judge(held.values, self._sections, self._wheels, self._limits, self._ended)
+        scale.check_loads(self._recording, self._wheels, self._limits, ended=self._ended)
+        settled = self._wheels["judged"].min() - (0 if self._ended else liveness.MARGIN_SECTIONS)
+        if settled > 0:
+            yield self._release(held, settled)
+
+    def _mark(self, held: Samples, stop: int) -> None:
         if self._repair is None:
             spacing_m = np.abs(np.diff(held.position_m[: self._block]))
             self._repair = not (spacing_m > _SPIKE_SPACING_M).any()
         limits = (LARGEST_PLAUSIBLE[self._recording.quantity], 2 * self._block, self._repair)
-        flags = np.zeros(held.values.shape, np.uint8)
-        verdicts = self._judge(held, start, stop)
+        start, self._marked = self._marked, stop
+        self.unplaced += int(np.count_nonzero(held.flags[0, start:stop] == Flag.NO_POSITION.value))
+        found = np.zeros(len(held), np.uint8)
         for channel, state in enumerate(self._sample_states):
             self.spikes[channel] += faults.mark_samples(
-                held.values[channel], flags[channel], (start, stop), state, limits
+                held.values[channel], found, (start, stop), state, limits
             )
-        out = held[start:stop]
-        flags = flags[:, start:stop]
-        if verdicts.any():
-            by_block = np.repeat(verdicts, self._block, axis=1)[:, : stop - start]
-            flags = np.where(flags < Flag.MISSING, np.maximum(flags, by_block), flags)
-        self.clipped += np.count_nonzero(flags == Flag.CLIPPED.value, axis=1)
-        self.unplaced += int(np.count_nonzero(out.flags[0] == Flag.NO_POSITION.value))
-        out = Samples(out.position_m, out.values, np.maximum(flags, out.flags), out.speed_mps)
+            flags = held.flags[channel, start:stop]
+            np.maximum(flags, found[start:stop], out=flags)
+
+    def _measure(self, held: Samples) -> None:
+        position_m, motion = held.position_m[: self._marked], held.flags[0]
+        # Without time a slow train cannot be told from a fine sampling, so sections may be long.
+        longest = self._block * (4 if self._recording.rate_hz else 64)
+        bounds = sections.cut(position_m, motion, self._measured, longest, self._ended)
+        new = sections.laid_out(
+            bounds, position_m, held.speed_mps, held.flags, self._recording.rate_hz
+        )
+        sections.measure(held.values, held.flags, new, self._meters)
+        self._sections = np.concatenate([self._sections, new], axis=1, dtype=sections.SECTION)
+        self._measured = int(bounds[-1])
+
+    def _release(self, held: Samples, count: int) -> Samples:
+        """The samples of the first `count` sections, with their verdicts as flags."""
+        settled, self._sections = self._sections[:, :count], self._sections[:, count:]
+        self._wheels["judged"] -= count
+        start, self._released = self._released, int(settled["stop"][0, -1])
+        out = held[start : self._released]
+        for flags, own in zip(out.flags, settled, strict=True):
+            if own["verdict"].any():
+                _apply_verdicts(flags, np.repeat(own["verdict"], own["stop"] - own["start"]))
+        self.clipped += np.count_nonzero(out.flags == Flag.CLIPPED.value, axis=1)
         self.latest = out[np.array([-1])]
         return out
 
-    def _judge(self, held: Samples, start: int, stop: int) -> Ints:
-        """The verdict on each block from `start`, spread to the blocks where a fault may begin."""
-        channels, block = len(held.values), self._block
-        blocks = -(-(stop - start) // block)
-        first = start + (self._verdicts.shape[1] - 1) * block
-        count = (min(start + (blocks + 1) * block, len(held)) - first) // block
-        values = held.values[:, first : first + count * block].reshape(channels, count, block)
-        moving = held.flags[0, first : first + count * block : block] < Flag.LOW_SPEED.value
-        fresh = np.zeros((channels, blocks + 2 - self._verdicts.shape[1]), np.uint8)
-        fresh[:, np.flatnonzero(moving)] = faults.judge_blocks(
-            np.ascontiguousarray(values[:, moving]),
-            self._block_state,
-            self._recording.quantity == "force",
-        )
-        verdicts = np.concatenate([self._verdicts, fresh], axis=1)
-        self._verdicts = verdicts[:, -2:]
-        return np.asarray(np.max([verdicts[:, :-2], verdicts[:, 1:-1], verdicts[:, 2:]], axis=0))
+    def _without_released(self, held: Samples) -> Samples:
+        """Drop the released samples, but for those that later ones look back on."""
+        dropped = max(self._released - sections.FINGERPRINT_SAMPLES, 0)
+        self._released -= dropped
+        self._measured -= dropped
+        self._marked -= dropped
+        self._sections["start"] -= dropped
+        self._sections["stop"] -= dropped
+        return held[dropped:]
+
+
+def _apply_verdicts(flags: Ints, verdicts: Ints) -> None:
+    """A sample that is masked already keeps its own, more exact, reason."""
+    swings = verdicts == liveness.LOAD_SWING
+    np.copyto(flags, verdicts, where=(flags < Flag.MISSING.value) & (verdicts > 0) & ~swings)
+    flags[swings & ((flags == Flag.FROZEN.value) | (flags == Flag.CLIPPED.value))] = Flag.SOUND

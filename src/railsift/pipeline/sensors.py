@@ -34,8 +34,8 @@ def sensor_findings(
 
 
 def counted_findings(inspector: Inspector, channels: Sequence[Channel]) -> list[Finding]:
-    """What the inspector has counted so far."""
-    findings = []
+    """What the inspector has counted so far, after its doubts."""
+    findings = inspector.doubts()
     for index, name in enumerate(channel.name for channel in channels):
         if count := int(inspector.spikes[index]):
             text = f"{name}: {counted(count, 'one-sample spike')} repaired."

@@ -64,7 +64,7 @@ def survey(
     read = partial(profile_of, recording, settings)
     arrangement = arrange(recording, settings.step_m(recording.quantity), read)
     scanner = Scanner(detector, settings, arrangement, recording.quantity, traced)
-    inspector, profile = Inspector(recording), KeptProfile(read)
+    inspector, profile = Inspector(recording, settings), KeptProfile(read)
     followed = with_progress(recording, f"Scanning {recording.name}", progress)
     blocks = profile_of(followed, settings, inspector)
     tiles = tiles_of(recording, settings, scanner.halo, profile.keeping(blocks) if keep else blocks)

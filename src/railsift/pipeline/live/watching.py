@@ -101,7 +101,7 @@ class _Watch:
         step_m = settings.step_m(recording.quantity)
         arrangement = arrange(recording, step_m, lambda: _cannot_measure(recording))
         scanner = Scanner(model.detector, settings, arrangement, recording.quantity)
-        inspector = Inspector(recording)
+        inspector = Inspector(recording, settings)
         self._teller = teller = Teller(recording, model, scanner, inspector)
         yield teller.start(feed)
 

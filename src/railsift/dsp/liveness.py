@@ -1,0 +1,464 @@
+"""Judge, section by section, whether a live and rightly scaled sensor rolled there.
+
+A rolling wheel vibrates over a broad band, the more the faster it rolls, and a force carries the
+wheel's static load. A channel enters and leaves a fault by Page's CUSUM test (Biometrika 41, 1954),
+run forwards from the first suspect section, so that a fault is masked from where it began. Sound
+signal is therefore held back by a few metres, and only suspect signal for longer.
+
+Levels are in dB over an ordinary wheel's at the same speed. The margins were set on the simulator's
+varied runs from 20 to 300 km/h, on rail from rough down to very smooth.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from railsift.core.arrays import Floats
+from railsift.core.kernels import kernel
+from railsift.core.profile import Flag
+from railsift.dsp.sections import BOX_CELLS, CELL_RATE_HZ, SECTION_M, Records
+
+LOAD_SWING = 255
+"""The verdict on a section in which the wheel's load itself swung far, and nothing is a fault."""
+MARGIN_SECTIONS = 2
+"""A verdict reaches back over this many sections, in which the fault may have begun."""
+
+_WINDOW = 3
+"""The sections that one level is taken over."""
+_ORDINARY_DB, _ORDINARY_AT_MPS, _DB_PER_DECADE = 7.0, 25.0, 22.0
+"""The median band level of the varied runs, re 1 kN or 1 m/s2, and its rise with speed. One law
+serves both quantities, because a wheel's unsprung mass is about a tonne."""
+_SLOW_LOGGER_HZ, _SLOW_LOGGER_DB = 400.0, 10.0
+"""A slower logger loses part of the band, and without time the speed is unknown: expect less."""
+_FELL_SILENT_DB = 13.0
+"""Healthy track dips this far under its usual level only for a window or two."""
+_ROUGHEST_FORCE_DB, _ROUGHEST_ACCELERATION_DB = -2.0, -5.0
+"""The usual level counts for no more than this, since rough track may be followed by smooth."""
+_ENTER_DB, _LEAVE_DB = 10.0, 24.0
+"""The sums of evidence that begin and end a fault. One click in a dead channel gives 18 dB."""
+_SURE_DB = 6.0
+"""What a window of white noise counts for, and the most that a live window does."""
+_PURE_DB = 18.0
+"""Tones that stand this far over the rest count as evidence. Corrugation is as pure, but leaves
+the rest as loud as it was."""
+_HYSTERESIS_DB = 2.0
+_LONGEST_TEST = 30
+_TONE_PENALTY = 4.0
+"""The fit of a tone also takes up to 6 dB from a live wheel's resonance, which this gives back."""
+_STEADY_KURTOSIS = 4.5
+_GAIN_SECTIONS, _GAIN_DB, _GAIN_SPREAD_DB = 5, 14.5, 8.0
+"""A tenfold gain is 20 dB in every band; a level over five sections is good to about 3 dB."""
+_SWING_BEGINS, _SWING_COUNTS = 0.3, 0.55
+"""Shares of the static load. Curves move up to the first; under the second, a wheel that unloads
+still vibrates enough to pass for live."""
+_LONGEST_SWING = round(110 / SECTION_M)
+_SURELY_A_LOAD_KN = 45.0
+"""A force that has had its static load removed stays under this in any curve."""
+_UNLOADED_SECTIONS = 30
+_WAIT = -1
+
+WHEEL = np.dtype(
+    [
+        ("judged", "i8"),  # How many of the held sections have their verdict.
+        ("fault", "u1"),  # The flag of the fault that the vibration shows, and the levels between
+        ("floor_db", "f8"),  # which it ends.
+        ("ceiling_db", "f8"),
+        ("trailing", "i8"),  # The sections still to mask after a fault, and their flag.
+        ("trailing_fault", "u1"),
+        ("learnt", "i8"),
+        ("usual_db", "f8"),  # The level of the quieter track, which corrugation hardly raises.
+        ("recent_db", "f8", 3),  # The broadband, band and treble levels of the last 25 m.
+        ("has_load", "?"),  # Whether `load_kn` is known. It is 0 if the static load was removed.
+        ("load_kn", "f8"),
+        ("swinging", "?"),
+        ("unloaded", "i8"),  # The live sections in a row that carried no load.
+        # Tallies for `pipeline.scale`: the sound sections, with their levels and means, and
+        ("sound", "i8"),
+        ("sound_db", "f8"),
+        ("sound_mean", "f8"),
+        # the live sections that carry a static load in any unit, with its logarithms.
+        ("loaded", "i8"),
+        ("loaded_log", "f8"),
+    ],
+    align=True,
+)
+"""What `judge` keeps of a channel between calls. It starts as zeros."""
+
+
+class Limits(NamedTuple):
+    is_force: bool
+    quietest_db: float
+    """No rolling wheel stays under this level."""
+    lightest_kn: float
+    heaviest_kn: float
+    nominal_kn: float
+
+
+class _Window(NamedTuple):
+    """The signal over some sections."""
+
+    broadband_db: float
+    """The band's level without mains hum or any one tone."""
+    band_db: float
+    treble_db: float
+    """The band level of the white noise that would give the same second differences."""
+    is_white: bool
+    kurtosis: float
+    """Of the second differences: 3 for steady vibration, and far more for impacts."""
+    repeats: int
+    mean: float
+    deviation: float
+
+
+@kernel
+def judge(values: Floats, sections: Records, wheels: Records, limits: Limits, ends: bool) -> None:
+    """Give each channel's sections their verdicts, as far as those at hand settle them."""
+    for channel in range(len(wheels)):
+        own, wheel = sections[channel], wheels[channel]
+        while wheel["judged"] < len(own):
+            count = _judge_next(values[channel], own, wheel, limits, ends)
+            if count == _WAIT:
+                break
+            wheel["judged"] += count
+
+
+@kernel
+def _judge_next(values: Floats, own: Records, wheel: np.void, limits: Limits, ends: bool) -> int:
+    """Judge the next section, or a whole swing of the load, and return how many that were.
+
+    If later sections are needed, it returns `_WAIT` and leaves the wheel as it was.
+    """
+    at = wheel["judged"]
+    if not own[at]["rolling"]:
+        wheel["trailing"] = 0
+        return 1
+    swinging = wheel["has_load"] and _departure(own[at], wheel, limits) > _SWING_BEGINS
+    if swinging and not wheel["swinging"]:
+        count = _swing(values, own, at, wheel, limits, ends)
+        if count:
+            return count
+    stop = _usable_until(own, at, _WINDOW, ends)
+    if stop == _WAIT:
+        return _WAIT
+    fault = wheel["fault"]
+    if stop > at:
+        window = _window(own, at, stop)
+        shows_load = limits.is_force and not own[at]["frozen"]
+        wrong_load = shows_load and _has_wrong_load(own[at], window, wheel, limits)
+        if not wrong_load and _follow_vibration(own, at, window, wheel, limits, ends) == _WAIT:
+            return _WAIT
+        if shows_load and (wrong_load or not wheel["fault"]):
+            _tally_load(own[at], window, wheel, limits)
+        fault = Flag.IMPLAUSIBLE_LEVEL.value if wrong_load else wheel["fault"]
+        if fault:
+            for earlier in own[max(at - MARGIN_SECTIONS, 0) : at]:
+                earlier["verdict"] = earlier["verdict"] or fault
+            wheel["trailing"], wheel["trailing_fault"] = 1 if wrong_load else _WINDOW, fault
+        elif not wheel["trailing"]:
+            _learn(own, at, window, wheel, limits)
+    if not fault and wheel["trailing"]:
+        fault = wheel["trailing_fault"]
+        wheel["trailing"] -= 1
+    own[at]["verdict"], wheel["swinging"] = fault, swinging
+    return 1
+
+
+@kernel
+def _usable_until(own: Records, at: int, count: int, ends: bool) -> int:
+    """The end of the usable sections among `count` from `at` on."""
+    for index in range(at, at + count):
+        if index == len(own):
+            return index if ends else _WAIT
+        if own[index]["spoilt"] or not own[index]["rolling"]:
+            return index
+    return at + count
+
+
+@kernel
+def _window(own: Records, start: int, stop: int) -> _Window:
+    samples = cells = total = squares = second = third = fourth = quartic = 0.0
+    band = less_60 = less_50 = less_16 = outer = inner = cross = 0.0
+    repeats, origin = 0, own[start]["mean"]
+    for section in own[start:stop]:
+        count, offset = section["stop"] - section["start"], section["mean"] - origin
+        samples += count
+        total += count * offset
+        squares += section["squares"] + count * offset**2
+        second += section["second"]
+        third += section["third"]
+        fourth += section["fourth"]
+        quartic += section["second_quartic"]
+        cells += section["cells"]
+        band += section["band"]
+        less_60 += section["less_60_hz"]
+        less_50 += section["less_50_hz"]
+        less_16 += section["less_16_hz"]
+        outer += section["outer"]
+        inner += section["inner"]
+        cross += section["cross"]
+        repeats += section["repeats"]
+    # Subtracting the signal of one mains period earlier cancels hum with all its harmonics, and
+    # doubles the power of the rest. Any one tone obeys y[k] + y[k - 2 lag] = c y[k - lag].
+    less_tone = outer - cross**2 / max(inner, 1e-30)
+    broadband = min(band, min(less_60, less_50, less_16) / 2, _TONE_PENALTY * less_tone)
+    rate_hz, speed_mps = own[start]["rate_hz"], own[start]["speed_mps"]
+    # The second, third and fourth differences of white noise have 6, 20 and 70 times its variance.
+    treble = second / samples / 6 * 2 * CELL_RATE_HZ / (BOX_CELLS * rate_hz)
+    broadband, band = broadband / max(cells, 1.0), band / max(cells, 1.0)
+    kurtosis = quartic * samples / second**2
+    is_white = (
+        rate_hz >= _SLOW_LOGGER_HZ
+        and kurtosis < _STEADY_KURTOSIS  # A sharp impact has a flat spectrum too.
+        and 0.1 * treble < broadband < 1.5 * treble
+        and abs(third / second * 6 / 20 - 1) < 0.03 + 0.7 / np.sqrt(samples)
+        and fourth * second / third**2 > 1.025  # White noise gives 1.05, and a tone 1.
+    )
+    ordinary_db = _ORDINARY_DB
+    if speed_mps > 0:
+        ordinary_db += _DB_PER_DECADE * np.log10(speed_mps / _ORDINARY_AT_MPS)
+    if rate_hz < _SLOW_LOGGER_HZ or not speed_mps > 0:
+        ordinary_db -= _SLOW_LOGGER_DB
+    return _Window(
+        10 * np.log10(max(broadband, 1e-20)) - ordinary_db,
+        10 * np.log10(max(band, 1e-20)) - ordinary_db,
+        10 * np.log10(max(treble, 1e-20)) - ordinary_db,
+        is_white,
+        kurtosis,
+        repeats,
+        origin + total / samples,
+        np.sqrt(max(squares / samples - (total / samples) ** 2, 0.0)),
+    )
+
+
+@kernel
+def _follow_vibration(
+    own: Records, at: int, window: _Window, wheel: np.void, limits: Limits, ends: bool
+) -> int:
+    """Begin or end the wheel's fault at this section, if the vibration from here on says so."""
+    if wheel["fault"]:
+        bounds_db = wheel["floor_db"], wheel["ceiling_db"]
+        recovered = _cusum(own, at, window, bounds_db, False, limits, ends)
+        if recovered == 1:
+            wheel["fault"] = 0
+        return recovered
+    floor_db = limits.quietest_db
+    if wheel["learnt"] >= _WINDOW:
+        roughest_db = _ROUGHEST_FORCE_DB if limits.is_force else _ROUGHEST_ACCELERATION_DB
+        floor_db = max(floor_db, min(wheel["usual_db"], roughest_db) - _FELL_SILENT_DB)
+    failed = _cusum(own, at, window, (floor_db, np.inf), True, limits, ends)
+    if failed == 1:
+        # Hum repeats too, but is silent between its tones once the filters have settled.
+        last = _usable_until(own, at, _WINDOW, True) - 1
+        only_repeats = window.repeats and _window(own, last, last + 1).broadband_db > floor_db
+        wheel["fault"] = Flag.FROZEN.value if only_repeats else Flag.NOISE_ONLY.value
+        wheel["floor_db"], wheel["ceiling_db"] = floor_db + _HYSTERESIS_DB, np.inf
+    if failed or wheel["load_kn"] or wheel["learnt"] < _GAIN_SECTIONS:
+        return failed
+    return _follow_gain(own, at, window, wheel, ends)
+
+
+@kernel
+def _cusum(
+    own: Records,
+    at: int,
+    window: _Window,
+    bounds_db: tuple[float, float],
+    seeks_fault: bool,
+    limits: Limits,
+    ends: bool,
+) -> int:
+    """1 if the evidence of a fault, or of its end, adds up from here before it falls to nothing."""
+    evidence_db = 0.0
+    for start in range(at, at + _LONGEST_TEST):
+        stop = _usable_until(own, start, _WINDOW, ends)
+        if stop != start + _WINDOW:
+            return _WAIT if stop == _WAIT else 0
+        if start > at:
+            window = _window(own, start, stop)
+        live_db = min(window.broadband_db - bounds_db[0], bounds_db[1] - window.broadband_db)
+        if window.band_db - window.broadband_db > _PURE_DB:
+            live_db -= _SURE_DB
+        if window.is_white:
+            live_db = min(live_db, -_SURE_DB)
+        if window.repeats:
+            live_db = min(live_db, -3.0 * window.repeats)
+        evidence_db += -live_db if seeks_fault else min(live_db, _SURE_DB)
+        if evidence_db <= 0:
+            return 0
+        if evidence_db >= (_ENTER_DB if seeks_fault else _LEAVE_DB):
+            break
+    return 1
+
+
+@kernel
+def _follow_gain(own: Records, at: int, window: _Window, wheel: np.void, ends: bool) -> int:
+    """Begin a fault if all frequencies step up or down alike, which no defect makes them do.
+
+    Corrugation is a tone, and impacts have a high kurtosis. Of the levels before and after the
+    step, the one nearer to an ordinary wheel's is taken to be right.
+    """
+    recent_db = wheel["recent_db"]
+    sign = np.sign(window.treble_db - recent_db[2])
+    if abs(window.treble_db - recent_db[2]) < _GAIN_DB:
+        return 0
+    stop = _usable_until(own, at, _GAIN_SECTIONS, ends)
+    if stop != at + _GAIN_SECTIONS:
+        return _WAIT if stop == _WAIT else 0
+    for index in range(at, stop):
+        step_db = sign * (_window(own, index, index + 1).treble_db - recent_db[2])
+        if step_db < _GAIN_DB - 3:
+            return 0
+    after = _window(own, at, stop)
+    steps_db = (
+        sign * (after.broadband_db - recent_db[0]),
+        sign * (after.band_db - recent_db[1]),
+        sign * (after.treble_db - recent_db[2]),
+    )
+    is_alike = min(steps_db) > _GAIN_DB and max(steps_db) - min(steps_db) < _GAIN_SPREAD_DB
+    is_steady = sign < 0 or after.kurtosis < _STEADY_KURTOSIS
+    if not (is_alike and is_steady and abs(after.broadband_db) > abs(recent_db[0])):
+        return 0
+    halfway_db = recent_db[0] + sign * 10
+    wheel["fault"] = Flag.IMPLAUSIBLE_LEVEL.value
+    wheel["floor_db"] = halfway_db if sign < 0 else -np.inf
+    wheel["ceiling_db"] = halfway_db if sign > 0 else np.inf
+    return 1
+
+
+@kernel
+def _learn(own: Records, at: int, window: _Window, wheel: np.void, limits: Limits) -> None:
+    """Let the wheel's usual levels and load follow a sound section."""
+    wheel["sound"] += 1
+    wheel["sound_db"] += window.broadband_db
+    wheel["sound_mean"] += own[at]["mean"]
+    if limits.is_force and not own[at]["frozen"]:
+        _learn_load(own[at], window, wheel, limits)
+    # The levels follow the window that ends here, since the one ahead may reach into a fault.
+    start = at + 1 - _WINDOW
+    if start < 0 or _usable_until(own, start, _WINDOW, True) <= at:
+        return
+    behind = _window(own, start, at + 1)
+    wheel["learnt"] += 1
+    weight = max(1 / wheel["learnt"], 1 / 16)
+    for band, level_db in enumerate((behind.broadband_db, behind.band_db, behind.treble_db)):
+        wheel["recent_db"][band] += weight * (level_db - wheel["recent_db"][band])
+    # The usual level falls as fast as the recent one, but rises by only 1 dB in 100 m.
+    highest_db = wheel["usual_db"] + SECTION_M / 100 if wheel["learnt"] > 16 else np.inf
+    wheel["usual_db"] = min(wheel["recent_db"][0], highest_db)
+
+
+@kernel
+def _carries_load(section: np.void, window: _Window) -> bool:
+    """Whether the mean stands as far above the vibration as a static load does, in any unit."""
+    least = 200 / section["speed_mps"] if section["speed_mps"] > 0 else 0.0
+    return bool(abs(window.mean) > max(least, 2.5) * window.deviation)
+
+
+@kernel
+def _is_plausible(load_kn: float, limits: Limits) -> bool:
+    return limits.lightest_kn <= abs(load_kn) <= limits.heaviest_kn
+
+
+@kernel
+def _has_wrong_load(section: np.void, window: _Window, wheel: np.void, limits: Limits) -> bool:
+    load_kn, usual_kn = section["mean"], wheel["load_kn"]
+    if not wheel["has_load"]:
+        return _carries_load(section, window) and not _is_plausible(window.mean, limits)
+    if usual_kn == 0:
+        return False
+    if not 2 / 3 * limits.lightest_kn < abs(load_kn) < 1.5 * limits.heaviest_kn:
+        # What seemed a light wheel may have been a curve, in a force without its static load.
+        in_doubt = abs(usual_kn) < _SURELY_A_LOAD_KN and wheel["sound"] * SECTION_M < 2000
+        return not (in_doubt and not _carries_load(section, window))
+    if 1 / 4 < load_kn / usual_kn < 3:
+        return False
+    # Of two loads that are far apart, the one nearer to the nominal is taken to be right.
+    nominal_kn = limits.nominal_kn
+    return bool(abs(np.log(abs(load_kn) / nominal_kn)) >= abs(np.log(abs(usual_kn) / nominal_kn)))
+
+
+@kernel
+def _tally_load(section: np.void, window: _Window, wheel: np.void, limits: Limits) -> None:
+    """Count a section that would be a live and loaded wheel's in some unit."""
+    if window.is_white or not _carries_load(section, window):
+        return
+    if window.broadband_db + 20 * np.log10(limits.nominal_kn / abs(window.mean)) > -20:
+        wheel["loaded"] += 1
+        wheel["loaded_log"] += np.log(abs(window.mean))
+
+
+@kernel
+def _learn_load(section: np.void, window: _Window, wheel: np.void, limits: Limits) -> None:
+    load_kn, usual_kn = window.mean, wheel["load_kn"]
+    carries = _carries_load(section, window)
+    is_unloaded = not carries and abs(load_kn) < limits.lightest_kn
+    wheel["unloaded"] = wheel["unloaded"] + 1 if is_unloaded else 0
+    if wheel["unloaded"] >= _UNLOADED_SECTIONS:
+        wheel["has_load"], wheel["load_kn"] = True, 0.0
+    elif usual_kn and 1 / 4 < section["mean"] / usual_kn < 3:
+        wheel["load_kn"] += (section["mean"] - usual_kn) / 64
+    elif _is_plausible(load_kn, limits) and (
+        min(abs(load_kn), abs(section["mean"])) > _SURELY_A_LOAD_KN
+        or (carries and not wheel["has_load"])
+    ):
+        wheel["has_load"], wheel["load_kn"] = True, load_kn
+
+
+@kernel
+def _departure(section: np.void, wheel: np.void, limits: Limits) -> float:
+    """How far the section's mean is from the usual one, as a share of the static load."""
+    usual_kn = wheel["load_kn"]
+    return float(abs(section["mean"] - usual_kn) / (abs(usual_kn) or limits.nominal_kn))
+
+
+@kernel
+def _swing(
+    values: Floats, own: Records, at: int, wheel: np.void, limits: Limits, ends: bool
+) -> int:
+    """If the load swings far from here and comes back without a step, mark that as the wheel's own.
+
+    A wheel in the air is silent, and may read exactly zero, so no other rule may judge it.
+    Returns the number of sections marked.
+    """
+    stop, deepest = at, 0.0
+    while True:
+        if stop + 1 >= len(own):
+            return 0 if ends else _WAIT
+        departure = _departure(own[stop], wheel, limits)
+        if not own[stop]["rolling"] or stop - at > _LONGEST_SWING or departure > 3:
+            return 0
+        if departure <= _SWING_BEGINS:
+            break
+        stop, deepest = stop + 1, max(deepest, departure)
+    has_plateau = own[at]["frozen"] or own[stop - 1]["frozen"]
+    if deepest < _SWING_COUNTS and not has_plateau:
+        return 0
+    first = max(at - MARGIN_SECTIONS, 0)
+    samples = values[own[first]["start"] : own[stop + 1]["stop"]]
+    per_m = (own[at]["stop"] - own[at]["start"]) / SECTION_M
+    depth_kn = max(deepest, 1.0) * (abs(wheel["load_kn"]) or limits.nominal_kn)
+    if wheel["fault"] or _has_step(samples, per_m, depth_kn):
+        return 0
+    for section in own[max(at - 1, 0) : stop + 1]:
+        section["verdict"] = section["verdict"] or LOAD_SWING
+    return stop + 1 - at
+
+
+@kernel
+def _has_step(samples: Floats, per_m: float, depth: float) -> bool:
+    """Whether the signal makes most of this change within 0.3 m, and holds it for a metre.
+
+    The suspension cannot move the load that fast, and vibration does not hold it.
+    """
+    sums = np.zeros(len(samples) + 1)
+    for i in range(len(samples)):
+        sums[i + 1] = sums[i] + samples[i]
+    if not np.isfinite(sums[-1]):
+        return True
+    near, far = max(round(0.15 * per_m), 1), max(round(per_m), 1)
+    for i in range(far, len(samples) - far + 1):
+        sudden = (sums[i + near] - 2 * sums[i] + sums[i - near]) / near
+        lasting = (sums[i + far] - 2 * sums[i] + sums[i - far]) / far
+        if abs(sudden) > 0.5 * depth and abs(lasting) > 0.6 * depth:
+            return True
+    return False

@@ -1,0 +1,133 @@
+"""Whether each channel is rightly scaled: a static load that no wheel has is refused, and a level
+that is merely unlikely is a doubt."""
+
+import numpy as np
+
+from railsift.core.arrays import Floats, Mask
+from railsift.core.errors import RailsiftError
+from railsift.core.findings import Finding
+from railsift.core.recording import Quantity, Recording
+from railsift.dsp.liveness import Limits
+from railsift.dsp.sections import SECTION_M, Records
+
+_LIGHTEST_KN, _HEAVIEST_KN = 18.0, 220.0
+"""An empty wagon's wheel carries about 20 kN, and one of a 40 t heavy-haul axle 196 kN."""
+_STATED_MARGIN = 1.4
+"""A stated load admits measured ones within this factor, which leaves room for curves."""
+_QUIETEST_DB: dict[Quantity, float] = {"force": -23.0, "acceleration": -26.0}
+"""The smoothest simulated rail is about 15 dB under an ordinary one. An accelerometer gets more
+room, since it may sit on a resilient mount."""
+_REFUSED_AFTER_M, _LEAST_M = 1000.0, 15.0
+_DOUBTED_AFTER_M, _LEAST_DOUBTED_M = 2000.0, 30.0
+"""While a run goes on, one curve or one rough stretch must not raise a doubt."""
+_UNEVEN_LOAD = 1.8
+"""A curve that moves a quarter of the load to the outer wheel gives 1.67."""
+_UNEVEN_ON_A_RAIL_DB, _UNEVEN_ACROSS_DB = 5.0, 12.0
+"""Wheels on one rail ride the same roughness, while the two rails may differ."""
+_UNLIKELY_DB = 15.0
+"""The varied simulated runs lie within 12 dB of an ordinary wheel, and g for m/s2 is 20 dB."""
+_BARELY_LIVE_DB = 7.0
+_GRAVITY_MPS2 = 9.81
+
+
+def limits_for(quantity: Quantity, nominal_load_kn: float) -> Limits:
+    """The nominal load widens the loads that are accepted. Its default lies well within them, so
+    only a load that the user has really stated has any effect, whatever a model has stored."""
+    lightest_kn = min(_LIGHTEST_KN, nominal_load_kn / _STATED_MARGIN)
+    heaviest_kn = max(_HEAVIEST_KN, nominal_load_kn * _STATED_MARGIN)
+    quietest_db = _QUIETEST_DB[quantity]
+    if quantity == "force" and nominal_load_kn < _LIGHTEST_KN:  # So light a wheel vibrates less.
+        quietest_db += 20 * float(np.log10(nominal_load_kn / _HEAVIEST_KN * 2))
+    return Limits(quantity == "force", quietest_db, lightest_kn, heaviest_kn, nominal_load_kn)
+
+
+def check_loads(recording: Recording, wheels: Records, limits: Limits, *, ended: bool) -> None:
+    """Refuse a run on which a live wheel has carried an impossible load from the start."""
+    loaded, usual_kn = wheels["loaded"], np.abs(wheels["load_kn"])
+    typical_kn = np.exp(wheels["loaded_log"] / np.maximum(loaded, 1))
+    wrong = (typical_kn < limits.lightest_kn) | (typical_kn > limits.heaviest_kn)
+    wrong &= loaded * SECTION_M >= (_LEAST_M if ended else _REFUSED_AFTER_M)
+    # In a force without its static load, only the curves seem loaded.
+    wrong &= loaded > 0.75 * wheels["sound"]
+    # A channel that has also shown a clearly plausible load is faulty in part, and masked there.
+    wrong &= (usual_kn < 1.4 * limits.lightest_kn) | (usual_kn > limits.heaviest_kn / 1.4)
+    if not wrong.any():
+        return
+    index = int(wrong.argmax())
+    name, load_kn = recording.channels[index].name, typical_kn[index]
+    figure = f"{load_kn:,.0f}" if load_kn >= 100 else f"{load_kn:.2g}"
+    raise RailsiftError(
+        f"{name} in {recording.name} carries a static load of {figure} kN, and a wheel has "
+        f"{limits.lightest_kn:.3g} to {limits.heaviest_kn:.0f}; give its true unit with --signal "
+        f"{name}:UNIT, or if that load is right, state it with --set severity.nominal_load_kn=LOAD."
+    )
+
+
+def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool) -> list[Finding]:
+    """At most one doubt for each channel."""
+    counted = wheels["sound"] * SECTION_M >= (_LEAST_DOUBTED_M if ended else _DOUBTED_AFTER_M)
+    channels = [channel for channel, own in zip(recording.channels, counted, strict=True) if own]
+    wheels = wheels[counted]
+    level_db, mean = wheels["sound_db"] / wheels["sound"], wheels["sound_mean"] / wheels["sound"]
+    load_kn = np.where(wheels["load_kn"] != 0, np.abs(mean), np.nan)
+    rails = np.array([channel.rail for channel in channels])
+    findings = []
+    for index, channel in enumerate(channels):
+        others = np.arange(len(channels)) != index
+        on_its_rail = others & (rails == channel.rail) & (channel.rail != "unknown")
+        peers, allowed_db = others, _UNEVEN_ACROSS_DB
+        if on_its_rail.any():
+            peers, allowed_db = on_its_rail, _UNEVEN_ON_A_RAIL_DB
+        loaded = others & np.isfinite(load_kn)
+        if loaded.any() and np.isfinite(load_kn[index]):
+            cause = _uneven_load(load_kn[index], float(np.median(load_kn[loaded])))
+        else:
+            cause = _uneven_level(level_db, index, peers, allowed_db)
+        cause = cause or _unlikely_level(level_db[index], mean[index], limits)
+        if cause:
+            text = f"{channel.name} {cause} Its defects may be missed or wrongly graded."
+            figures = {"level_db": round(level_db[index], 1), "mean": round(mean[index], 2)}
+            findings.append(Finding("scale", text, channel.name, figures, doubt=True))
+    return findings
+
+
+def _uneven_load(load_kn: float, others_kn: float) -> str | None:
+    if 1 / _UNEVEN_LOAD < load_kn / others_kn < _UNEVEN_LOAD:
+        return None
+    return (
+        f"carries {load_kn:.0f} kN, against {others_kn:.0f} kN on the other wheels; check its unit "
+        "and calibration."
+    )
+
+
+def _uneven_level(level_db: Floats, index: int, peers: Mask, allowed_db: float) -> str | None:
+    """Of two wheels that disagree, the one nearer to all the wheels' median is not blamed."""
+    if not peers.any():
+        return None
+    peers_db, median_db = np.median(level_db[peers]), np.median(level_db)
+    excess_db = level_db[index] - peers_db
+    if abs(excess_db) < allowed_db or abs(level_db[index] - median_db) < abs(excess_db) / 4:
+        return None
+    return f"vibrates {_times(excess_db)} than the other wheels; check its unit and calibration."
+
+
+def _unlikely_level(level_db: float, mean: float, limits: Limits) -> str | None:
+    if limits.is_force:
+        # A static load vouches for the unit, so then only a near silence is in doubt.
+        is_loud = level_db > _UNLIKELY_DB and abs(mean) < limits.lightest_kn
+        if not is_loud and level_db > limits.quietest_db + _BARELY_LIVE_DB:
+            return None
+        suspect = "check that the sensor works, and its unit"
+    elif abs(abs(mean) / _GRAVITY_MPS2**2 - 1) < 0.05:
+        return f"has a mean of {mean:.0f} m/s2, as gravity has in m/s2 read as g; check its unit."
+    elif abs(level_db) < _UNLIKELY_DB:
+        return None
+    elif level_db < 0:
+        suspect = "it may be in g and read as m/s2, be dead, or not sit on an axle box"
+    else:
+        suspect = "it may be in m/s2 and read as g"
+    return f"vibrates {_times(level_db)} than an ordinary wheel at this speed; {suspect}."
+
+
+def _times(level_db: float) -> str:
+    return f"about {10 ** (abs(level_db) / 20):.0f} times {'more' if level_db > 0 else 'less'}"
