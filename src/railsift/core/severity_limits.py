@@ -38,8 +38,9 @@ class SeverityLimits(Options):
     load_ratio: Levels = Levels(alert=1.6, intervention=2.2, immediate=3.0)
     unloading: Levels = Levels(alert=0.6, intervention=0.8, immediate=1.0)
     acceleration_mps2: Levels = Levels(alert=100, intervention=250, immediate=500)
-    nominal_load_kn: float = Field(80.0, ge=10, le=300)
-    """Stands in for the static load on corrugation, and where the signal does not carry it."""
+    nominal_load_kn: float = Field(80.0, ge=0.01, le=2000)
+    """Stands in for the static load on corrugation, and where the signal does not carry it. Setting
+    it also states a load that no ordinary wheel has, which would otherwise be refused."""
     line_speed_kmh: float | None = Field(None, ge=10, le=600)
     """An impact measured below this speed is graded as if in proportion, up to twice its size."""
 

@@ -151,7 +151,7 @@ def _judge_next(values: Floats, own: Records, wheel: np.void, limits: Limits, en
             _tally_load(own[at], window, wheel, limits)
         fault = Flag.IMPLAUSIBLE_LEVEL.value if wrong_load else wheel["fault"]
         if fault:
-            for earlier in own[max(at - MARGIN_SECTIONS, 0) : at]:
+            for earlier in own[_margin_start(own, at) : at]:
                 earlier["verdict"] = earlier["verdict"] or fault
             wheel["trailing"], wheel["trailing_fault"] = 1 if wrong_load else _WINDOW, fault
         elif not wheel["trailing"]:
@@ -161,6 +161,15 @@ def _judge_next(values: Floats, own: Records, wheel: np.void, limits: Limits, en
         wheel["trailing"] -= 1
     own[at]["verdict"], wheel["swinging"] = fault, swinging
     return 1
+
+
+@kernel
+def _margin_start(own: Records, at: int) -> int:
+    """The first section that a verdict on this one reaches back to."""
+    start = at
+    while start > max(at - MARGIN_SECTIONS, 0) and own[start - 1]["rolling"]:
+        start -= 1
+    return start
 
 
 @kernel
@@ -422,10 +431,12 @@ def _swing(
     """
     stop, deepest = at, 0.0
     while True:
-        if stop + 1 >= len(own):
+        if not own[stop]["rolling"]:
+            return 0
+        if stop + 1 == len(own):
             return 0 if ends else _WAIT
         departure = _departure(own[stop], wheel, limits)
-        if not own[stop]["rolling"] or stop - at > _LONGEST_SWING or departure > 3:
+        if stop - at > _LONGEST_SWING or departure > 3:
             return 0
         if departure <= _SWING_BEGINS:
             break
@@ -433,13 +444,13 @@ def _swing(
     has_plateau = own[at]["frozen"] or own[stop - 1]["frozen"]
     if deepest < _SWING_COUNTS and not has_plateau:
         return 0
-    first = max(at - MARGIN_SECTIONS, 0)
-    samples = values[own[first]["start"] : own[stop + 1]["stop"]]
+    first, last = _margin_start(own, at), stop + own[stop + 1]["rolling"]
+    samples = values[own[first]["start"] : own[last]["stop"]]
     per_m = (own[at]["stop"] - own[at]["start"]) / SECTION_M
     depth_kn = max(deepest, 1.0) * (abs(wheel["load_kn"]) or limits.nominal_kn)
     if wheel["fault"] or _has_step(samples, per_m, depth_kn):
         return 0
-    for section in own[max(at - 1, 0) : stop + 1]:
+    for section in own[max(at - 1, first) : stop + 1]:
         section["verdict"] = section["verdict"] or LOAD_SWING
     return stop + 1 - at
 

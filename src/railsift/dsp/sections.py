@@ -86,17 +86,18 @@ METER = np.dtype(
 def cut(position_m: Floats, flags: Ints, start: int, longest: int, ends: bool) -> Ints:
     """The bounds of the whole sections from `start` on. With `ends`, the rest is a section too.
 
-    A section also ends after `longest` samples, and where the train starts or ceases to roll.
+    A section also ends after `longest` samples, and where the train starts or ceases to roll. One
+    in which it does not roll is never judged, so that may end anywhere.
     """
     bounds = [start]
     while start < len(position_m):
         rolling, end_m = flags[start] < Flag.TIME_JUMP.value, position_m[start] + SECTION_M
         stop, most = start + 1, min(start + longest, len(position_m))
         while stop < most and (flags[stop] < Flag.TIME_JUMP.value) == rolling:
-            if position_m[stop] >= end_m:
+            if rolling and position_m[stop] >= end_m:
                 break
             stop += 1
-        if stop == len(position_m) and not ends:
+        if stop == len(position_m) and rolling and not ends:
             break
         bounds.append(stop)
         start = stop
@@ -135,10 +136,10 @@ def measure(values: Floats, flags: Ints, sections: Records, meters: Records) -> 
                 frozen += own_flags[i] == Flag.FROZEN.value
             section["spoilt"] = 4 * missing > stop - start or frozen == stop - start
             section["frozen"] = frozen > 0
-            meter["sections"] += 1
             if not section["rolling"]:
                 meter["cells"] = 0
                 continue
+            meter["sections"] += 1
             samples = row[max(start - 4, 0) : stop]
             if not np.isfinite(_total(samples)):
                 samples = _with_holes_filled(samples, meter["last"])

@@ -97,7 +97,10 @@ class Inspector:
         self._measure(held)
         liveness.judge(held.values, self._sections, self._wheels, self._limits, self._ended)
         scale.check_loads(self._recording, self._wheels, self._limits, ended=self._ended)
-        settled = self._wheels["judged"].min() - (0 if self._ended else liveness.MARGIN_SECTIONS)
+        settled = int(self._wheels["judged"].min())
+        # The next verdict may reach back, but not into a halt, so the track before one never waits.
+        if settled and self._sections["rolling"][0, settled - 1] and not self._ended:
+            settled -= liveness.MARGIN_SECTIONS
         if settled > 0:
             yield self._release(held, settled)
 
