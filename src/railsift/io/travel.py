@@ -89,6 +89,6 @@ class Travel:
         moves: Floats = np.diff(self._marks[1])
         moves = moves[moves != 0]
         if not len(moves):
-            return moves
+            return np.empty(0)
         largest = 2 * np.percentile(np.abs(moves), 80, method="lower")
         return np.cumsum(moves.clip(-largest, largest))
