@@ -58,9 +58,27 @@ def test_the_first_screen_tells_what_was_assessed_and_what_is_worst(opened, run)
     expect(page.locator(".assessed")).to_contain_text(re.compile(r"89\.\d%of 3\.00 km"))
     expect(page.locator(".worst button").first).to_contain_text(re.compile(r"1,(499|500)\.\d m"))
     expect(page.locator(".notice")).to_contain_text("missing")
+    expect(page.get_by_label("Doubts")).to_have_count(0)
     expect(page.locator("main")).to_contain_text("hides wavelengths under")
-    hatched = page.locator(".stack svg.gap path").get_attribute("d")
+    hatched = page.locator(".stack svg.gap path").last.get_attribute("d")
     assert re.search(r"M66\d\.\d+,0H76\d\.", hatched)
+
+
+def test_doubts_come_first_and_a_lost_rail_is_told_in_full_and_hatched(opened):
+    recording = simulated(joints(300), km=2, **{"vehicle.rails": ["left", "right"]})
+    packet = samples_of(recording)
+    packet.values[0] *= 2
+    packet.values[1, rows_between(recording, 500, 1500)] = np.nan
+    page = opened(railsift.detect(from_samples(recording, packet)))
+    doubts = page.get_by_label("Doubts")
+    expect(doubts).to_contain_text("check its unit and calibration")
+    assert doubts.bounding_box()["y"] < page.locator(".cards").bounding_box()["y"]
+    expect(page.get_by_text("Q1L_kN carries")).to_have_count(1)
+    expect(page.locator(".assessed")).to_contain_text(re.compile(r"1,00\d m of the right rail"))
+    expect(page.locator(".assessed")).to_contain_text(re.compile(r"\D\d m of the left rail"))
+    lanes = page.locator(".stack .area").first.locator("svg.gap path").get_attribute("d")
+    assert re.search(r"M2[45]\d\.\d+,500H75\d\.\d+V1000", lanes)
+    assert not re.search(r"M2[45]\d\.\d+,0H", lanes)
 
 
 def test_the_list_sorts_filters_and_shows_each_events_evidence(opened, run):

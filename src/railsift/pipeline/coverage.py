@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
 
 from railsift.core.profile import Flag
 from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.scan import Sighting
+
+Place = TypeVar("Place", int, float)
 
 _MOTION = (Flag.LOW_SPEED, Flag.HALT, Flag.ROLL_BACK)
 
@@ -86,15 +90,17 @@ def _joint_cause(earlier: Gap, later: Gap, first: int) -> Flag | None:
 
 def unseen_spans(gaps: Sequence[Sequence[Gap]]) -> list[tuple[int, int]]:
     """The track that lies in a gap of every one of these channels."""
+    return shared_spans([[(gap.start, gap.stop) for gap in own] for own in gaps])
+
+
+def shared_spans(lists: Sequence[Sequence[tuple[Place, Place]]]) -> list[tuple[Place, Place]]:
+    """What lies in a span of every list. The spans of one list must not overlap."""
     steps = sorted(
-        (place, change)
-        for own in gaps
-        for g in own
-        for place, change in ((g.start, 1), (g.stop, -1))
+        step for own in lists for start, stop in own for step in ((start, 1), (stop, -1))
     )
-    spans, depth, opened = [], 0, 0
-    for place, change in steps:
-        if depth == len(gaps) and place > opened:
-            spans.append((opened, place))
-        depth, opened = depth + change, place
+    spans, depth = [], 0
+    for (place, change), (following, _) in pairwise(steps):
+        depth += change
+        if depth == len(lists) and following > place:
+            spans.append((place, following))
     return spans

@@ -66,7 +66,6 @@ class Inspector:
         self._ended = False
         self.spikes = np.zeros(channels, int)
         self.clipped = np.zeros(channels, int)
-        self.unplaced = 0
         self.latest: Samples | None = None
         """The last sample checked."""
 
@@ -110,7 +109,6 @@ class Inspector:
             self._repair = not (spacing_m > _SPIKE_SPACING_M).any()
         limits = (LARGEST_PLAUSIBLE[self._recording.quantity], 2 * self._block, self._repair)
         start, self._marked = self._marked, stop
-        self.unplaced += int(np.count_nonzero(held.flags[0, start:stop] == Flag.NO_POSITION.value))
         found = np.zeros(len(held), np.uint8)
         for channel, state in enumerate(self._sample_states):
             self.spikes[channel] += faults.mark_samples(

@@ -43,9 +43,6 @@ def counted_findings(inspector: Inspector, channels: Sequence[Channel]) -> list[
         if count := int(inspector.clipped[index]):
             text = f"{name}: {counted(count, 'sample')} clipped; peaks there are lower bounds."
             findings.append(Finding("clipping", text, name, {"count": count}))
-    if count := int(inspector.unplaced):
-        text = f"{counted(count, 'sample')} had no usable speed, time or distance."
-        findings.append(Finding("no position", text, None, {"count": count}))
     return findings
 
 

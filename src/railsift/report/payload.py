@@ -1,6 +1,7 @@
 """A result as the JSON that the views draw, for the saved report and the app alike."""
 
 from base64 import b64encode
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from pydantic_core import to_json
 
 from railsift.core.severity_limits import SEVERITIES
+from railsift.pipeline.coverage import shared_spans
 from railsift.pipeline.evidence import with_reasons, worst_first
 from railsift.pipeline.outlines import whole_run
 from railsift.pipeline.result import Result
@@ -25,9 +27,24 @@ def described(result: Result) -> dict[str, Any]:
         "severities": SEVERITIES,
         "events": worst_first(events).reset_index(names="id"),
         "gaps": result.not_assessed,
+        "unseen": _unseen_rails(result),
         "outlines": whole_run(result.overview, behind_m, direction=direction),
         "huge_peak": result.model.calibration.huge_peak,
     }
+
+
+def _unseen_rails(result: Result) -> list[dict[str, Any]]:
+    """For each rail, the track that none of its wheels assessed. A wheel whose rail is unknown
+    counts as a rail of its own, which `wheel` then names."""
+    gaps, wheels = result.not_assessed, defaultdict(list)
+    for channel in result.summary.channels:
+        own = gaps[gaps["channel"] == channel["name"]]
+        wheel = channel["name"] if channel["rail"] == "unknown" else None
+        wheels[channel["rail"], wheel].append(list(zip(own["start_m"], own["end_m"], strict=True)))
+    return [
+        {"rail": rail, "wheel": wheel, "spans_m": shared_spans(spans_m)}
+        for (rail, wheel), spans_m in wheels.items()
+    ]
 
 
 def encoded(payload: object) -> bytes:

@@ -44,6 +44,9 @@ function whyRaised(event, result, unit) {
     series:
       `Raised because blows came about every ${number(event.wavelength_m, 1)} m and then ` +
       "stopped, which a wheel flat's would not.",
+    load:
+      `Raised because the wheel's load ${event.kind === "unloading" ? "fell" : "rose"} far from ` +
+      `its static load over ${figure(event.extent_m)} m.`,
   }[event.raised_by];
 }
 

@@ -2,8 +2,22 @@
 
 import { plot } from "./plot.js";
 
-/** Each item has `rail`, `severity` and `position_m`, and a stretch has `kind` and `extent_m`. */
-export function marksPlot({ title, x, items, rails, severities, chosen, laneHeight = 22 }) {
+const STRETCH_KINDS = ["corrugation", "repeating", "unloading", "overload"];
+
+/**
+ * Each item has `rail`, `severity` and `position_m`, and a stretch has `kind` and `extent_m`.
+ * Each of `unseen` has a `rail`, and the `spans_m` to hatch on its lane.
+ */
+export function marksPlot({
+  title,
+  x,
+  items,
+  rails,
+  severities,
+  chosen,
+  unseen = [],
+  laneHeight = 22,
+}) {
   const lane = (item) => rails.length - 1 - rails.indexOf(item.rail);
   const yTicks = rails.map((rail) => [lane({ rail }) + 0.5, rail === "unknown" ? "" : rail]);
   const view = plot({
@@ -30,6 +44,9 @@ export function marksPlot({ title, x, items, rails, severities, chosen, laneHeig
       ...bars,
     ]);
   });
+  view.unseen(
+    unseen.flatMap((own) => own.spans_m.map((span) => [...span, lane(own), lane(own) + 1])),
+  );
 
   /** The item within a few pixels of a click; of several, the nearest, on the lane if one was hit. */
   view.nearest = (position, heightShare, area) => {
@@ -44,4 +61,4 @@ export function marksPlot({ title, x, items, rails, severities, chosen, laneHeig
 }
 
 export const endOf = (item) =>
-  item.position_m + (["corrugation", "repeating"].includes(item.kind) ? item.extent_m : 0);
+  item.position_m + (STRETCH_KINDS.includes(item.kind) ? item.extent_m : 0);

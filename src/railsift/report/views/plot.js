@@ -21,9 +21,15 @@ export function plot({ title, x, y, height, log = false, yTicks }) {
   const path = (kind, d) => marks.appendChild(svg("path", { class: kind, d }));
   const levels = (kind, values) => path(kind, values.map((v) => `M0,${Y(v)}H${SIDE}`).join(""));
   const clipped = (position) => Math.min(Math.max(X(position), -10), SIDE + 10);
-  const box = ([a, b]) =>
-    b < x[0] || a > x[1] ? "" : `M${clipped(a)},0H${clipped(b)}V${SIDE}H${clipped(a)}Z`;
-  /** Full-height boxes between pairs of positions; the outline keeps a short one visible. */
+  const box = ([a, b, low, high]) => {
+    const [top, bottom] = low == null ? [0, SIDE] : [Y(high), Y(low)];
+    if (b < x[0] || a > x[1]) return "";
+    return `M${clipped(a)},${top}H${clipped(b)}V${bottom}H${clipped(a)}Z`;
+  };
+  /**
+   * Boxes between pairs of positions, of full height unless a low and a high value follow the pair.
+   * The outline keeps a short one visible.
+   */
   const spans = (kind, pairs) => path(kind, pairs.map(box).join(""));
   levels(
     "grid",

@@ -147,8 +147,11 @@ function eventColumns({ summary, severities }) {
     { title: "Kind", value: (e) => e.kind },
     measured(`Peak (${unitName(summary.unit)})`, "peak", peakOf),
     measured("Speed (km/h)", "speed_kmh", (e) => number(e.speed_kmh)),
-    measured("Score", "score", (e) =>
-      e.raised_by === "roughness" ? `${number(e.score)} dB` : figure(e.score),
-    ),
+    measured("Score", "score", scoreOf),
   ];
+}
+
+function scoreOf({ raised_by, score }) {
+  if (raised_by === "load") return `${number(100 * score)}% of load`;
+  return raised_by === "roughness" ? `${number(score)} dB` : figure(score);
 }

@@ -42,7 +42,8 @@ export function stripsView(result, { detail, onchoose }) {
   function draw() {
     const x = zoom.range();
     const y = rangeOf(shown.channels, x);
-    marks = marksPlot({ title: "Defects", x, items: result.events, rails, severities, chosen });
+    const { events: items, unseen } = result;
+    marks = marksPlot({ title: "Defects", x, items, rails, severities, chosen, unseen });
     const wheels = summary.channels.map(({ name, rail }, n) => {
       const outline = shown.channels[n];
       const grain = outline.high

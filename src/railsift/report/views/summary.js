@@ -2,11 +2,12 @@
 
 import { badge, button, facts, h, section } from "./dom.js";
 import { peakOf } from "./evidence.js";
-import { figure, joined, number, railName, unitName } from "./format.js";
+import { counted, figure, joined, number, railName, unitName } from "./format.js";
 import { plainTable } from "./table.js";
 
 const WORST = 4;
 const MOST_GAPS = 200;
+const REPAIRED = ["spikes"]; // Findings that leave nothing for the reader to do.
 
 function severityCards(rows, severities, onpick) {
   return severities.toReversed().map((severity) => {
@@ -17,15 +18,33 @@ function severityCards(rows, severities, onpick) {
   });
 }
 
-export function headline({ summary, events, severities }, { onpick, onchoose }) {
+function doubtsBox(doubts) {
+  if (!doubts.length) return null;
+  const title = `${counted(doubts.length, "doubt")}: this result may be wrong`;
+  const texts = doubts.map((doubt) => h("li", doubt.text));
+  return h("section.doubts", { "aria-label": "Doubts" }, h("h2", title), h("ul", texts));
+}
+
+/** A line for each rail, since a mean over the rails would halve the loss of one. */
+function lostTrack(unseen) {
+  const lost = unseen.map(({ rail, wheel, spans_m }) => ({
+    name: wheel ?? `the ${railName(rail)}`,
+    length: number(Math.round(spans_m.reduce((sum, [start, end]) => sum + end - start, 0))),
+  }));
+  if (lost.length === 1) return [`${lost[0].length} m not assessed`];
+  if (lost.every(({ length }) => length === lost[0].length))
+    return [`${lost[0].length} m of each rail not assessed`];
+  return lost.map(({ name, length }) => `${length} m of ${name} not assessed`);
+}
+
+export function headline({ summary, events, severities, unseen }, { onpick, onchoose }) {
   const share = Math.floor(1000 * summary.share_assessed) / 10; // Never rounded up to 100%.
-  const lostM = 1000 * (summary.km - summary.km_assessed);
   const assessed = h(
     "div.card.assessed",
     h("b", `${number(share, 1)}%`),
     h("span", `of ${number(summary.km, 2)} km assessed`),
     h("meter", { value: summary.share_assessed, "aria-label": "Share assessed" }),
-    h("span.quiet", `${number(Math.ceil(lostM))} m not assessed`),
+    lostTrack(unseen).map((text) => h("span.quiet", text)),
   );
   const line = (event) => [
     badge(event.severity),
@@ -41,12 +60,14 @@ export function headline({ summary, events, severities }, { onpick, onchoose }) 
   ];
   const worst = events.slice(0, WORST).map((event) => button(line(event), () => onchoose(event)));
   const none = h("span.quiet", "No defect was found on the track that was assessed.");
-  const faults = [...summary.wheel_findings, ...summary.sensor_findings].filter((f) => f.channel);
+  const all = [...summary.wheel_findings, ...summary.sensor_findings];
+  const faults = all.filter((f) => f.channel && !f.doubt && !REPAIRED.includes(f.kind));
   const having = (kind) => faults.filter((f) => f.kind === kind).map((f) => f.channel);
   const kinds = [...new Set(faults.map((f) => f.kind))].map(
     (kind) => `${kind} (${having(kind).join(", ")})`,
   );
   return [
+    doubtsBox(all.filter((finding) => finding.doubt)),
     h(
       "div.cards",
       assessed,
@@ -66,7 +87,9 @@ export function findings({ summary, gaps }) {
           texts.map((text) => h("li", text)),
         )
       : h("p.quiet", none);
-  const texts = (own) => own.map((finding) => finding.text);
+  // Doubts stand at the top of the page, and are not said again.
+  const texts = (own) => own.filter((finding) => !finding.doubt).map((finding) => finding.text);
+  const seeDoubts = (own) => own.length > 0 && "See the doubts at the top.";
   const rate = summary.settings.false_alarms_per_100km;
   const expected = `At ${rate} false alarms per 100 km of rail, this run should hold about ${number((rate * summary.rail_km_assessed) / 100, 1)}.`;
   const kinds =
@@ -93,11 +116,14 @@ export function findings({ summary, gaps }) {
     section(
       "Findings",
       h("h3", "Wheels"),
-      list(texts(summary.wheel_findings), unlooked || "No flat or polygonal wear was found."),
+      list(
+        texts(summary.wheel_findings),
+        seeDoubts(summary.wheel_findings) || unlooked || "No flat or polygonal wear was found.",
+      ),
       h("h3", "Sensors, and what they cannot see"),
-      list(texts(summary.sensor_findings)),
+      list(texts(summary.sensor_findings), seeDoubts(summary.sensor_findings) || "No fault."),
       h("h3", "Notes"),
-      list([expected, ...summary.notes, kinds]),
+      h("div.quiet", list([...new Set([expected, ...summary.notes, kinds])])),
     ),
     section(
       "Not assessed, longest first",
