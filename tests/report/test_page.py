@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from runs import from_samples, joints, rows_between, samples_of, simulated
+from runs import from_samples, joints, rows_between, samples_of, simulated, travel_m
 from web.browsing import chromium, column, press, watched_page
 
 import railsift
@@ -146,9 +146,9 @@ def test_names_stay_text(opened, run):
 
 
 def test_a_run_without_defects_time_or_speed_has_a_report(opened, tmp_path):
-    noise = np.random.default_rng(0).normal(80, 2, 40_000)
+    healthy = simulated(km=1)
     railsift.write(
-        railsift.read({"distance_m": 0.025 * np.arange(40_000), "Q_kN": noise}),
+        railsift.read({"distance_m": travel_m(healthy), "Q_kN": samples_of(healthy).values[0]}),
         tmp_path / "run.parquet",
     )
     result = railsift.detect(railsift.read(tmp_path / "run.parquet"), false_alarms_per_100km=0.01)
