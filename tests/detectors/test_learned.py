@@ -131,8 +131,7 @@ def test_a_huge_impact_outscores_all_healthy_track(detector):
         assert abs(np.nanargmax(scores) - 4004) * STEP_M < 1
         tops.append(np.nanmax(scores))
     assert min(tops) > np.nanmax(healthy)
-    if detector != "iforest":  # A tree cannot tell how far outside its range a value lies.
-        assert all(np.diff(tops) > 0)
+    assert all(np.diff(tops) > 0)
 
 
 @every_learner

@@ -186,7 +186,6 @@ def test_a_wild_clock_is_refused_with_its_cause(seconds, cause):
     ("spoil", "cause"),
     [
         (lambda packet: packet[:300], "too short"),
-        (lambda packet: packet[:8000], "needs about 200 m"),
         (lambda packet: replace(packet, values=packet.values * np.nan), "missing"),
         (lambda packet: replace(packet, values=packet.values * 0), "frozen"),
         (lambda packet: replace(packet, values=packet.values * 1000), "static load of"),

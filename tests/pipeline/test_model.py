@@ -51,6 +51,7 @@ def test_a_saved_model_gives_the_same_events(detector, tmp_path):
 @given(place=st.floats(0, 0.999), cut=st.booleans())
 def test_a_damaged_model_is_refused_or_whole(tmp_path_factory, place, cut):
     path = tmp_path_factory.getbasetemp() / "damaged"
+    path.unlink(missing_ok=True)
     trained("ocsvm").save(path)
     content = bytearray(path.read_bytes())
     at = int(place * len(content))

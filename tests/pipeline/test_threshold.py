@@ -69,18 +69,25 @@ def test_a_learner_does_not_learn_the_runs_own_defects_as_healthy(detector):
 
 
 @pytest.mark.parametrize("detector", ["matched", "peak", "ocsvm", "iforest", "lof"])
-def test_a_huge_impact_is_always_one_event(detector):
+def test_a_huge_impact_is_always_one_event_at_its_place(detector):
     model = railsift.train(simulated(seed=1), detector=detector, iforest={"trees": 50})
-    events = railsift.detect(
-        simulated(joints(1000, depth_mm=4)), model, false_alarms_per_100km=0.01
-    ).events
-    assert list(events["position_m"]) == pytest.approx([1000], abs=3)
+    places_m = [300, 600, 900, 1200]
+    run = simulated(joints(*places_m, depth_mm=[4, 5, 6, 8]), km=1.5)
+    result = railsift.detect(run, model, false_alarms_per_100km=0.01)
+    assert found_m(result) == pytest.approx(places_m, abs=0.75)
+
+
+def test_the_forest_finds_moderate_defects_with_its_defaults():
+    defects = squats(*np.arange(130, 5900, 270), depth_mm=0.6)
+    result = railsift.detect(simulated(defects, km=6), detector="iforest")
+    assert railsift.evaluate(result.events, defects).f1.value > 0.9
 
 
 def test_the_unit_and_sign_of_the_signal_do_not_matter_to_matched():
     packet = samples_of(four_squats())
     packet.values[:] = -0.01 * packet.values
-    result = railsift.detect(from_samples(four_squats(), packet), false_alarms_per_100km=0.5)
+    run = from_samples(four_squats(), packet)
+    result = railsift.detect(run, false_alarms_per_100km=0.5, severity={"nominal_load_kn": 0.8})
     assert found_m(result) == pytest.approx(PLACES_M, abs=0.5)
 
 

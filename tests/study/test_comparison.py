@@ -5,7 +5,7 @@ from runs import FOUR_WHEELS, simulated
 import railsift
 from railsift.study.comparison import compare
 
-INJECTION = railsift.Injection(count=27)
+INJECTION = railsift.Injection(count=27, gains=(1, 0.7, 0.2))  # The faintest are missed.
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from threading import Barrier, Event
 
 import pandas as pd
 import pytest
-from runs import PLACES_M, simulated
+from runs import PLACES_M, from_samples, samples_of, simulated
 
 import railsift
 from railsift.report import RESULT_FILES
@@ -47,10 +47,11 @@ def test_bad_choices_are_refused_before_any_job(app):
 
 
 def test_a_job_that_fails_says_why(app, folder):
-    railsift.write(simulated(km=0.03), folder / "short.parquet")
+    run = simulated(km=0.03)
+    railsift.write(from_samples(run, samples_of(run)[:300]), folder / "short.parquet")
     status = app.over(app.post("runs", {"reading": {"path": "short.parquet"}}))
     assert status["state"] == "failed"
-    assert "give a longer run" in status["error"]
+    assert "too short" in status["error"]
 
 
 def test_downloads_at_another_rate_are_what_detect_writes(app, folder, tmp_path):

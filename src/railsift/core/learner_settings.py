@@ -55,9 +55,10 @@ class SvmSettings(Options):
 class ForestSettings(Options):
     """Isolation forest."""
 
-    trees: int = Field(1000, ge=1, le=10_000)
-    samples: int = Field(256, ge=2, le=65_536)
-    """Training windows that each tree sees."""
+    trees: int = Field(200, ge=1, le=10_000)
+    samples: int = Field(16_384, ge=2, le=65_536)
+    """Training windows that each tree sees. A tree cannot rank what is rarer than one in so many,
+    so at scikit-learn's 256 defects score no higher than rare healthy windows."""
     scaling: ScalingName = "standard"
 
 

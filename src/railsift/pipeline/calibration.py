@@ -6,30 +6,43 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
 from railsift.pipeline.candidates import able_wheels
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.tail import Prior, Tail, fit_tail
+from railsift.pipeline.tail import DefaultLaw, Prior, Tail, estimate_tail, fit_tail
 from railsift.pipeline.usual_roughness import usual_levels_db
 
 _BLOCK_M = 50.0
 _HELD_OUT_ONE_IN = 4
-_FEWEST_MAXIMA = 24
+_NEVER_HELD_OUT_M = 200.0
 _FEWEST_JOINT_MAXIMA = 100
 _HUGE_OVER_HEALTHY = 2.0
 
 # Power over its mean has an exponential tail of scale one, a little wider as the mean is estimated
 # and a little heavier from bursts of ringing. Knowing this steadies `matched` on a short run, or on
-# one that is dense with defects. The shapes are those seen on simulated healthy track: the forest's
-# score has a ceiling, while the SVM and LOF follow heavy-tailed features.
+# one that is dense with defects. The other priors are those seen on simulated healthy track. The
+# SVM and LOF follow heavy-tailed features. The forest's score measures how rare a window is, so its
+# tail has about the same scale on any vehicle; left free, the fit takes that tail for defects.
 _PRIORS = {
     "matched": Prior(shape_spread=0.01, shape=0.04, scale=1.15, scale_spread=0.06),
     "peak": Prior(shape_spread=0.1),
     "ocsvm": Prior(shape_spread=0.08, shape=0.38),
-    "iforest": Prior(shape_spread=0.1, shape=-0.3),
+    "iforest": Prior(shape_spread=0.02, shape=-0.03, scale=0.3, scale_spread=0.08),
     "lof": Prior(shape_spread=0.08, shape=0.24),
 }
+# The law of `matched` is the exponential tail above, placed where its bank of templates puts it.
+# The others were set on varied simulated vehicles, force and acceleration, trained on 40 m to
+# 1.2 km: each gives a threshold that 4 km of other healthy track typically stays below.
+# New track often leaves the range of a forest trained on under 15 km, so its law fades slowly.
+_DEFAULT_LAWS = {
+    "matched": DefaultLaw(location=5.8, scale=1.05, shape=0.04),
+    "peak": DefaultLaw(location=1.1, scale=0.28, shape=0.01, relative=True),
+    "ocsvm": DefaultLaw(location=0.0, scale=0.12, shape=0.38),
+    "iforest": DefaultLaw(location=1.2, scale=0.5, shape=-0.02, enough_maxima=600),
+    "lof": DefaultLaw(location=0.35, scale=0.19, shape=0.01),
+}
+# The peaks of the median simulated vehicle. `_HUGE_OVER_HEALTHY` gives the margin for the others.
+_DEFAULT_PEAKS = DefaultLaw(location=1.05, scale=0.16, shape=0.01, relative=True)
 _JOINT_SCALE_SPREAD = 0.2
 _EXPONENTIAL = Prior(shape_spread=0.01)
 
@@ -55,65 +68,60 @@ class Calibration:
         return tables[channel] if channel in tables else np.fmax.reduce(list(tables.values()))
 
 
-def held_out(index: Ints | Floats, step_m: float) -> Mask:
-    """The track that a learner is not fitted to, spread evenly along the run."""
-    return np.asarray(index // round(_BLOCK_M / step_m) % _HELD_OUT_ONE_IN == 0)
+def held_out(index: Ints | Floats, first_index: int, step_m: float) -> Mask:
+    """The track that a learner is not fitted to, spread evenly along the run.
+
+    The run starts at `first_index`. Its first metres are never held out, so that even the shortest
+    run leaves a learner something to fit.
+    """
+    in_turn = index // round(_BLOCK_M / step_m) % _HELD_OUT_ONE_IN == 0
+    return np.asarray(in_turn & ((index - first_index) * step_m >= _NEVER_HELD_OUT_M))
 
 
-def calibrate(surveys: Sequence[Survey]) -> Calibration:
+def calibrate(surveys: Sequence[Survey], *, is_unseen: bool = False) -> Calibration:
+    """`is_unseen` says that the detector was not fitted to any of this track."""
     settings, step_m = surveys[0].scanner.settings, surveys[0].scanner.step_m
     most_channels = max(len(done.recording.channels) for done in surveys)
     maxima, wheel_maxima, samples = [], [], np.zeros(most_channels + 1)
-    for sighting in (sighting for done in surveys for sighting in done.sightings):
-        for rail in sighting.candidates:
-            columns = [rail[field] for field in ("index", "score", "peak", "speed_mps")]
-            maxima.append(np.array([*columns, able_wheels(rail)], np.float32))
-        wheel_maxima.append(sighting.wheel_maxima)
-        samples[: len(sighting.samples_by_wheels)] += sighting.samples_by_wheels
-    index, score, peak, speed, wheels = np.concatenate(maxima, axis=1)
+
+    def is_fitted(index: Ints | Floats, done: Survey) -> Mask:
+        """A learner scores its own training track too low, so that says nothing of its tail."""
+        return held_out(index, done.span.start, step_m) | (is_unseen or not settings.learns)
+
+    for done in surveys:
+        for sighting in done.sightings:
+            for rail in sighting.candidates:
+                columns = [rail[field] for field in ("score", "peak", "speed_mps")]
+                columns += [able_wheels(rail), is_fitted(rail["index"], done)]
+                maxima.append(np.array(columns, np.float32))
+            index, score = sighting.wheel_maxima.T
+            wheel_maxima.append(np.array([score, is_fitted(index, done)], np.float32))
+            samples[: len(sighting.samples_by_wheels)] += sighting.samples_by_wheels
+    score, peak, speed, wheels, fitted = np.concatenate(maxima, axis=1)
+    wheel_score, wheel_fitted = np.concatenate(wheel_maxima, axis=1)
     km = np.trim_zeros(samples, "b") * step_m / 1000
 
-    def tail(
-        index: Ints | Floats, values: Floats, km: float, fewest: int, prior: Prior
-    ) -> Tail | None:
-        used = values[held_out(index, step_m)] if settings.learns else values
-        if len(used) < fewest:
-            return None
-        return fit_tail(used, km=float(km * len(used) / len(values)), prior=prior)
-
-    prior = _PRIORS[settings.detector]
-    single = np.concatenate(wheel_maxima)
+    prior, default = _PRIORS[settings.detector], _DEFAULT_LAWS[settings.detector]
     wheel_km = float(km @ np.arange(len(km)))
-    one_wheel = tail(single[:, 0], single[:, 1], wheel_km, _FEWEST_MAXIMA, prior)
-    if one_wheel is None:
-        raise _too_short(surveys, km[1:].sum() * 1000, learns=settings.learns)
-    tails = {1: one_wheel}
+    tails = {
+        1: estimate_tail(
+            wheel_score, km=wheel_km, prior=prior, default=default, fitted_on=wheel_fitted > 0
+        )
+    }
+    joint_prior = replace(prior, scale_spread=_JOINT_SCALE_SPREAD)
     for count in range(2, len(km)):
-        own = wheels == count
-        if joint := tail(
-            index[own],
-            score[own],
-            km[count],
-            _FEWEST_JOINT_MAXIMA,
-            replace(prior, scale_spread=_JOINT_SCALE_SPREAD),
-        ):
-            tails[count] = joint
-    peaks = fit_tail(peak, km=km[1:].sum(), prior=_EXPONENTIAL)
+        used = score[(wheels == count) & (fitted > 0)]
+        # With fewer, the wider tail of one wheel stands in.
+        if len(used) >= _FEWEST_JOINT_MAXIMA:
+            used_km = float(km[count] * len(used) / np.sum(wheels == count))
+            tails[count] = fit_tail(used, km=used_km, prior=joint_prior)
+    peaks = estimate_tail(peak, km=km[1:].sum(), prior=_EXPONENTIAL, default=_DEFAULT_PEAKS)
     huge_peak = _HUGE_OVER_HEALTHY * peaks.threshold(1.0)
     speeds_kmh = None
     if not np.isnan(speed).all():
         low, high = KMH_PER_MPS * np.nanquantile(speed, [0.005, 0.995])
         speeds_kmh = (float(low), float(high))
     return Calibration(tails, huge_peak, speeds_kmh, _usual_levels_db(surveys))
-
-
-def _too_short(surveys: Sequence[Survey], assessed_m: float, *, learns: bool) -> RailsiftError:
-    name = ", ".join(done.recording.name for done in surveys)
-    needed_m = 200 * (_HELD_OUT_ONE_IN if learns else 1)
-    return RailsiftError(
-        f"Only {assessed_m:,.0f} m of rail in {name} could be assessed, and setting a threshold "
-        f"needs about {needed_m} m; give a longer run, or pass a --model trained on one."
-    )
 
 
 def _usual_levels_db(surveys: Sequence[Survey]) -> dict[str, Floats]:

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +19,8 @@ from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
-from railsift.detectors.learned import Learned
+from railsift.detectors.learned import Learned, feature_names
+from railsift.detectors.learned.training_range import TrainingRange
 from railsift.detectors.matched import Matched
 from railsift.detectors.peak import Peak
 from railsift.detectors.roughness import bands_per_m
@@ -28,7 +29,8 @@ from railsift.pipeline.provenance import Origin
 from railsift.pipeline.tail import Tail
 from railsift.pipeline.usual_roughness import NODES, shortest_seen_m, usual_at
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FORMATS_READ = (1, 2)
 MAX_UNPACKED_MB = 512
 _SPEED_MARGIN = 1.25
 _AT_DETECTION = ("false_alarms_per_100km", "min_speed_kmh", "tile_m", "bandwidth_hz", "severity")
@@ -92,7 +94,15 @@ class Model:
     @property
     def extrapolation(self) -> str | None:
         """A warning if the track fitted on was too short to hold one false alarm."""
-        km, rate = self.calibration.tails[1].km, self.settings.false_alarms_per_100km
+        tail, rate = self.calibration.tails[1], self.settings.false_alarms_per_100km
+        km = tail.km
+        if tail.default_share >= 0.5:
+            source = "simulation" if self.settings.detector != "matched" else "theory"
+            return (
+                f"The threshold is {'the' if tail.default_share == 1 else 'mostly the'} one that "
+                f"{source} gives for healthy track, since there was too little rail to fit it on; "
+                "a model trained on a longer run keeps closer to the false-alarm rate."
+            )
         if km * rate >= 100:
             return None
         return (
@@ -174,9 +184,9 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 2**20:
         raise RailsiftError(f"{path} unpacks to more than a model's limit of {MAX_UNPACKED_MB} MB.")
     document = archive.read("model.json")
-    if (version := _Stamp.model_validate_json(document).format_version) != FORMAT_VERSION:
+    if (version := _Stamp.model_validate_json(document).format_version) not in _FORMATS_READ:
         raise RailsiftError(
-            f"{path} has model format {version}, and this railsift reads {FORMAT_VERSION}; "
+            f"{path} has model format {version}, and this railsift reads up to {FORMAT_VERSION}; "
             "upgrade railsift."
         )
     header = _Header.model_validate_json(document)
@@ -192,6 +202,9 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
     has_levels = levels_db.shape == shape and levels_db.dtype == np.float32 and len(levels_db) > 0
     if 1 not in header.tails or has_levels != (settings.detector == "matched"):
         raise ValueError("the calibration is incomplete")
+    if version == 1 and settings.detector == "iforest":
+        # Format 1 kept no training range, and its forests go on scoring without one.
+        arrays |= asdict(TrainingRange.unbounded(len(feature_names(settings))))
     if settings.learns:
         detector: Detector = Learned.from_arrays(arrays, settings)
     else:

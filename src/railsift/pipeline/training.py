@@ -1,6 +1,7 @@
 """From recordings without labels to a model."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,10 @@ _SUSPECTS_PER_100KM = 5.0
 _CLEARANCE_M = (2.5, 7.0)
 """Before a suspected defect, and after it, where it rings."""
 _MOST_SUSPECT_SHARE = 0.5
+_SHORT_RUN_SUSPECT_M = 100.0
+_LEAST_TRAINING_M = 12.0
+"""A few joints cover most of a short run. So up to 100 m may always be skipped, if 12 m remain,
+which hold about 80 windows."""
 
 
 def train(
@@ -96,19 +101,22 @@ def healthy_rows(
     kept: list[Floats] = []
     stride, seen = 1, 0
     for recording, skipped in zip(recordings, suspects, strict=True):
+        followed = with_progress(recording, f"Describing {recording.name}", progress)
+        tiles = tiles_of(followed, settings, (reach, reach))
+        if (first := next(tiles, None)) is None:
+            continue
 
-        def rows_of(tile: Tile, skipped: Suspects = skipped) -> Floats:
+        def rows_of(tile: Tile, skipped: Suspects = skipped, start: int = first.start) -> Floats:
             index = np.arange(tile.start, tile.stop)
             wanted = np.zeros(tile.profile.values.shape, bool)
-            wanted[:, tile.core] = ~held_out(index, step_m)
+            wanted[:, tile.core] = ~held_out(index, start, step_m)
             for channel, spans_m in enumerate(skipped):
                 spans = np.round(spans_m / step_m).astype(int) - tile.profile.start
-                for start, stop in spans[(spans[:, 1] > 0) & (spans[:, 0] < len(tile.profile))]:
-                    wanted[channel, max(start, 0) : stop] = False
+                for low, high in spans[(spans[:, 1] > 0) & (spans[:, 0] < len(tile.profile))]:
+                    wanted[channel, max(low, 0) : high] = False
             return training_rows(tile.profile, settings, wanted)
 
-        followed = with_progress(recording, f"Describing {recording.name}", progress)
-        for rows in map_on_cores(rows_of, tiles_of(followed, settings, (reach, reach))):
+        for rows in map_on_cores(rows_of, chain([first], tiles)):
             kept.append(rows[-seen % stride :: stride].copy(order="K"))
             seen += len(rows)
             if seen > _MOST_ROWS * stride:  # Halve evenly, so that memory stays flat.
@@ -125,11 +133,15 @@ def suspects_m(recording: Recording, settings: Settings, progress: Progress) -> 
     events = merged(done, calibrated([done]), direction=1)[0]
     arrangement, step_m = done.scanner.arrangement, done.scanner.step_m
     run_m = len(done.span) * step_m
+    assessed_m = 1000 * done.rail_km / len(arrangement.rails)
+    most_m = max(
+        _MOST_SUSPECT_SHARE * run_m, min(_SHORT_RUN_SUSPECT_M, assessed_m - _LEAST_TRAINING_M)
+    )
     spans = []
     for channel, behind in zip(arrangement.channels, arrangement.behind, strict=True):
         own = sorted((e for e in events if e.rail == channel.rail), key=lambda e: -e.peak)
         spans_m = np.array([(e.position_m, e.position_m + e.extent_m) for e in own]).reshape(-1, 2)
         spans_m += behind * step_m + np.array([-_CLEARANCE_M[0], _CLEARANCE_M[1]])
         # Real rail is full of small impacts; if they cover it, only the largest are skipped.
-        spans.append(spans_m[np.cumsum(np.diff(spans_m)) < _MOST_SUSPECT_SHARE * run_m])
+        spans.append(spans_m[np.cumsum(np.diff(spans_m)) < most_m])
     return spans

@@ -17,6 +17,7 @@ from railsift.detectors.learned.lof import Lof
 from railsift.detectors.learned.scaling import Scaling
 from railsift.detectors.learned.stored import Arrays
 from railsift.detectors.learned.svm import Svm
+from railsift.detectors.learned.training_range import TrainingRange
 from railsift.detectors.learned.windows import Windows, feature_names, reach_m
 
 Learner = Svm | Forest | Lof
@@ -39,6 +40,8 @@ class Learned:
     settings: Settings
     scaling: Scaling
     learner: Learner
+    training_range: TrainingRange | None = None
+    """For the forest only, since the other learners' scores have no ceiling."""
     describe: Callable[[Windows, int], tuple[Floats, Mask]] | None = None
     """Stands in for `Windows.describe`, where several learners share their rows."""
 
@@ -52,22 +55,31 @@ class Learned:
             )
         if not np.isfinite(rows).all():
             raise ValueError("a training row is not finite")
-        return cls(settings, *fitted_parts(rows, settings))
+        scaling, learner = fitted_parts(rows, settings)
+        if not isinstance(learner, Forest):
+            return cls(settings, scaling, learner)
+        extremes = scaling.apply(np.stack([rows.min(axis=0), rows.max(axis=0)]))
+        return cls(settings, scaling, learner, TrainingRange.fit(extremes))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, settings: Settings) -> "Learned":
         """The inverse of `arrays`. Raises ValueError if they are damaged."""
         features = len(feature_names(settings))
         learner = _LEARNERS[settings.detector].from_arrays(arrays, features)
-        return cls(settings, Scaling.from_arrays(arrays, features), learner)
+        scaling = Scaling.from_arrays(arrays, features)
+        if not isinstance(learner, Forest):
+            return cls(settings, scaling, learner)
+        return cls(settings, scaling, learner, TrainingRange.from_arrays(arrays, features))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that was fitted, as plain numeric arrays."""
-        parts = (self.scaling, self.learner)
+        parts = filter(None, (self.scaling, self.learner, self.training_range))
         return {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
 
     def score_rows(self, rows: Floats) -> Floats:
-        return self.learner.score(self.scaling.apply(rows))
+        scaled = self.scaling.apply(rows)
+        scores = self.learner.score(scaled)
+        return scores + self.training_range.score(scaled) if self.training_range else scores
 
     @property
     def reach_m(self) -> tuple[float, float]:
