@@ -125,9 +125,9 @@ def crowd(store: Path) -> None:
     """Copy rows until the store has 100 runs that each saw the same 10,000 sites."""
     with opened(store, "write") as rows:
         run, event = (rows.table(f"SELECT * FROM {name} LIMIT 1") for name in ("runs", "events"))
-        rows.insert("runs", run.loc[[0] * 98].assign(run=range(3, 101)))
+        rows.insert("runs", run.loc[[0] * 98].assign(run=range(3, 101), journey=range(3, 101)))
         rows.execute(
-            "INSERT INTO envelopes SELECT r.run, rail, first_m, levels "
+            "INSERT INTO envelopes SELECT r.run, rail, first_m, levels, agreement "
             "FROM runs r, envelopes e WHERE r.run > 2 AND e.run = 1"
         )
         for name in ("states", "events", "sites"):

@@ -1,15 +1,18 @@
-"""A small simulated line with four runs, built once and copied for each test."""
+"""Two small simulated lines: one with four runs in a store, and one with faulty runs to add."""
 
+import datetime
 import shutil
 import tempfile
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from runs import STEADY, simulated
+from runs import STEADY, from_samples, joints, rows_between, samples_of, simulated, travel_m
 
 from railsift import line
+from railsift.line.measuring import measure
 from railsift.simulation import seen_from
 
 LINE = STEADY.changed({"km": 2, "track.seed": 7, "vehicle.rails": ["left", "right"]})
@@ -59,6 +62,52 @@ def site_at(store, position_m):
     sites = line.sites(store)
     (row,) = np.flatnonzero((sites["position_m"] - position_m).abs() < 1.5)
     return sites.iloc[row]
+
+
+SHORT = LINE.changed({"km": 0.9, "vehicle.rails": ["left"], "sensor.rate_hz": 2500})
+KEPT_M, MENDED_M = 450.0, 750.0
+"""Two joints on the short line. Only the second is ever repaired."""
+_LOOP_M = (400, 500)
+
+
+@cache
+def passage(fault="none", seed=0, *, mended=False, depth_mm=2.0):
+    """A run over the short line with a fault that hides or shrinks the joint at `KEPT_M`."""
+    slow = {"speed.min_kmh": 50, "speed.max_kmh": 55} if fault == "slow" else {}
+    other = {"track.seed": 8}
+    scenario = SHORT.changed({"seed": 100 + seed, **slow})
+    defects = joints(KEPT_M, *[MENDED_M] * (not mended), depth_mm=depth_mm)
+    made = (
+        simulated(None, scenario, **other)
+        if fault == "other track"
+        else simulated(defects, scenario)
+    )
+    packet, loop = samples_of(made), rows_between(made, *_LOOP_M)
+    if fault == "loop":
+        packet.values[:, loop] = samples_of(simulated(None, scenario, **other)).values[:, loop]
+    elif fault == "hum":
+        packet.values[:, loop] = 76 + 2 * np.sin(2 * np.pi * 50 * packet.time_s[loop])
+    elif fault == "gain":
+        packet.values[:] = 76 + 0.35 * (packet.values - 76)
+    elif fault == "stall":
+        distance_m = travel_m(made)
+        distance_m[loop] = _LOOP_M[0]
+        packet = replace(packet, distance_m=distance_m)
+    return from_samples(made, packet, name=f"{fault} {seed}")
+
+
+_MEASURED = {}
+
+
+def measure_once(recording, how, progress):
+    """Stands in for `measure`, so that a cached recording is scanned only once."""
+    if (key := (recording.packets, recording.doubts)) not in _MEASURED:
+        _MEASURED[key] = measure(recording, how, progress)
+    return _MEASURED[key]
+
+
+def day(number):
+    return datetime.date(2025, 1, 1) + datetime.timedelta(days=int(number))
 
 
 def northward():

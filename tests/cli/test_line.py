@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from lines import northward, run
+from lines import northward, run, store_in
 
 import railsift
 
@@ -34,6 +34,21 @@ def test_from_runs_to_a_work_list(railsift_command):
         assert "1.parquet" in shown
         assert "0.parquet" not in shown
     assert "--height-m" in railsift_command("line", "sites", "a.line", "-o", "b.plan").err
+
+
+def test_mistakes_are_undone_from_the_command_line(railsift_command):
+    def said(*arguments):
+        outcome = railsift_command("line", *arguments)
+        return outcome.out + outcome.err
+
+    store = str(store_in(Path(), 1))
+    assert "yet to come" in said("date", store, "1", "2962-03-01")
+    assert "before 1990" in said("date", store, "1", "0026-03-01")
+    said("date", store, "1", "2026-03-01")
+    assert "2026-03-01" in said("runs", store)
+    assert "off the work list" in said("verdict", store, "S0003", "nothing-found")
+    assert "on the work list: detected" in said("withdraw", store, "S0003")
+    assert "none to withdraw" in said("withdraw", store, "S0003")
 
 
 def test_a_missing_store_is_not_made_by_reading_it(railsift_command):

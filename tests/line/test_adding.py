@@ -16,7 +16,7 @@ from runs import FOUR_WHEELS, from_samples, joints, rows_between, samples_of, si
 import railsift
 from railsift import RailsiftError, line
 from railsift.core.recording import Packet
-from railsift.line.store import FORMAT_VERSION
+from railsift.line.schema import FORMAT_VERSION
 from railsift.simulation import seen_from
 
 YARDSTICK = Path(__file__).parents[3] / "shared" / "data" / "yardstick"
@@ -107,10 +107,14 @@ def test_a_detour_is_not_covered_unless_the_track_was_renewed(tmp_path):
     packet, rows = samples_of(run(0)), rows_between(run(0), 700, 1300)
     packet.values[:, rows] = samples_of(other).values[:, rows]
     added = add_run(store := store_in(tmp_path, 2), from_samples(run(0), packet))
-    assert "leaves out 1 of" in added.notes[0]
+    assert "leaves out 1 defect" in added.notes[1]
+    (severity,) = added.result.events.query("940 < position_m < 960")["severity"]
+    assert f"{severity} joint near km 0+950, left" in added.notes[1]
+    assert added.notes[1] in line.newest_run_notes(store)
     assert site_at(store, 900)["trend"] == "not covered"
     line.remove_run(store, added.run)
-    assert add_run(store, from_samples(run(0), packet), renewed=True).new_sites == 1
+    add_run(store, from_samples(run(0), packet), renewed=True)
+    assert site_at(store, 950)["trend"] == "new"
     assert site_at(store, 900)["trend"] == "repaired"
 
 
@@ -124,7 +128,6 @@ def test_removing_the_first_run_moves_no_site(tmp_path):
     for number in (2, 3, 4):
         line.remove_run(store, number)
     assert line.sites(store).empty
-    assert add_run(store, run(3)).new_sites == 0
 
 
 def test_dates_order_the_runs_and_give_growth_a_month(tmp_path):
@@ -150,7 +153,8 @@ def test_a_stretch_of_corrugation_is_one_site_until_it_is_ground(tmp_path):
 def test_two_axles_and_a_halt(tmp_path):
     changes = {"speed.halts_m": [1100], "speed.acceleration_mps2": 3, "seed": 9, **FOUR_WHEELS}
     added = add_run(store := store_in(tmp_path, 1), simulated(joints(300), LINE, **changes))
-    assert (added.new_sites, added.notes, site_at(store, 300)["runs_seen"]) == (0, (), 2)
+    assert (added.new_sites, site_at(store, 300)["runs_seen"]) == (0, 2)
+    assert line.newest_run_notes(store) == []
     assert site_at(store, 1500)["trend"] == "repaired"
 
 

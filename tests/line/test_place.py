@@ -70,10 +70,12 @@ def test_a_bad_table_names_its_fault_and_changes_nothing(tmp_path, option, text,
     assert store.read_bytes() == before
 
 
-def test_a_route_gives_coordinates_only_along_itself(tmp_path):
+@pytest.mark.parametrize("shape", ["LineString", "MultiLineString"])
+def test_a_route_gives_coordinates_only_along_itself(tmp_path, shape):
     line.set_place(store := store_in(tmp_path), route=northward())
     assert site_at(store, 1200)["latitude"] == pytest.approx(45 + 1200 / 111_132, abs=1e-5)
-    half = {"type": "LineString", "coordinates": [[9, 45], [9, 45 + 1000 / 111_132]]}
+    points = [[9, 45], [9, 45 + 1000 / 111_132]]
+    half = {"type": shape, "coordinates": points if shape == "LineString" else [points]}
     line.set_place(store, route=written(tmp_path, json.dumps(half), "route.geojson"))
     assert site_at(store, 900)["latitude"] == pytest.approx(45 + 900 / 111_132, abs=1e-5)
     assert np.isnan(site_at(store, 1200)["latitude"])

@@ -26,8 +26,8 @@ for command in (
 
 _line = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 for command in (
-    *(line.add, line.place, line.sites, line.history, line.runs, line.remove),
-    *(line.verdict, line.verdicts, line.inspection, line.refit),
+    *(line.add, line.place, line.sites, line.history, line.runs, line.date, line.remove),
+    *(line.verdict, line.verdicts, line.withdraw, line.inspection, line.refit),
 ):
     _line.command()(command)
 app.add_typer(_line, name="line", help="Follow a line's defects over its runs.")

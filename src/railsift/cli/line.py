@@ -33,6 +33,7 @@ Site = Annotated[str, Argument(metavar="SITE", help="A name such as S0012.")]
 Date = Annotated[
     datetime | None, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="When it took place.")
 ]
+Run = Annotated[str, Argument(metavar="RUN", help="Its number or name.")]
 Coordinate = Annotated[
     str | None, Option(metavar="NAME", help="A GNSS channel, if its name does not tell; or none.")
 ]
@@ -57,7 +58,10 @@ def add(
     settings: SettingsFile = None,
     changes: Changes = None,
 ) -> None:
-    """Detect defects in runs, oldest first, and link them into the line's sites."""
+    """Detect defects in runs, oldest first, and link them into the line's sites.
+
+    Without --date, a run takes the day on which its file says that it began.
+    """
     from railsift.io import read_fixes
     from railsift.pipeline.model import settings_of
 
@@ -91,9 +95,14 @@ def add(
             f"assessed, {counted(summary.events, 'defect')}, "
             f"{counted(added.new_sites, 'new site')}."
         )
+        if added.doubts:
+            print("This run has doubts, so it can raise sites but proves none sound:")
+        for doubt in added.doubts:
+            print(f"  {doubt}")
         findings = (*summary.wheel_findings, *summary.sensor_findings)
-        for note in (*(finding.text for finding in findings), *summary.notes, *added.notes):
-            print(note)
+        for note in (*added.notes, *(finding.text for finding in findings), *summary.notes):
+            if note not in added.doubts:
+                print(note)
     if failures:
         raise RailsiftError(f"{failures} of {len(jobs)} runs were not added.")
 
@@ -148,6 +157,10 @@ def sites(
     range_m: Annotated[
         float | None, Option(metavar="M", help="The longest flight, out and back (default 5000).")
     ] = None,
+    firmware: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The drone's autopilot: px4 (default) or ardupilot."),
+    ] = None,
 ) -> None:
     """List the sites by urgency, or export them."""
 
@@ -158,18 +171,20 @@ def sites(
         f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
     )
     if out is None:
-        print(f"{work.name}: {tally}.")
+        print(f"{work.name}: {tally}.", *line.newest_run_notes(store), sep="\n")
         shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
-        _show(work.sites[[*shown, "verdict", "asset"]], _SHOWN_ROWS)
+        _show(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
         print(_coverage(store))
         return
     from railsift.report.exports import Flight, export, export_notes
 
     flight = None
     if height_m is not None and offset_m is not None:
-        flight = Flight.of(**given(height_m=height_m, offset_m=offset_m, range_m=range_m))
+        flight = Flight.of(
+            **given(height_m=height_m, offset_m=offset_m, range_m=range_m, firmware=firmware)
+        )
     print(f"Wrote {', '.join(map(str, export(work, out, flight)))}: {tally}.")
-    for note in (*export_notes(work, out), _coverage(store)):
+    for note in (*line.newest_run_notes(store), *export_notes(work, out, flight), _coverage(store)):
         print(note)
 
 
@@ -195,11 +210,23 @@ def runs(store: Store) -> None:
     _show(line.runs(store))
 
 
-def remove(store: Store, run: Annotated[str, Argument(help="Its number or name.")]) -> None:
-    """Take a run out. No site moves or changes its name."""
+def remove(store: Store, run: Run) -> None:
+    """Take a run out, as if it had never been added. Sites keep their names and verdicts."""
 
-    line.remove_run(store, run)
-    print(f"Removed run {run}.")
+    print(f"Removed run {run}.", *line.remove_run(store, run), sep="\n")
+
+
+def date(
+    store: Store,
+    run: Run,
+    day: Annotated[
+        datetime, Argument(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="When it took place.")
+    ],
+) -> None:
+    """Give a run its date, or correct it."""
+
+    line.set_date(store, run, day)
+    print(f"Run {run} is dated {day:%Y-%m-%d}.")
 
 
 def verdict(
@@ -213,7 +240,30 @@ def verdict(
     """Record what a crew found at a site."""
 
     line.record_verdict(store, site, verdict, kind=kind, note=note, date=date)
-    print(f"Recorded for {site}: {verdict}.")
+    print(f"Recorded for {site}: {verdict}.", *_standing(store, site))
+
+
+def withdraw(
+    store: Store,
+    site: Site,
+    date: Annotated[
+        datetime | None,
+        Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of an earlier verdict."),
+    ] = None,
+) -> None:
+    """Take back the verdict that was entered last for a site."""
+
+    gone = line.withdraw_verdict(store, site, date=date)
+    withdrawn = f"Withdrew from {site}: {gone['verdict']}, {gone['verdict_date']}."
+    print(withdrawn, *_standing(store, site))
+
+
+def _standing(store: Path, site: str) -> list[str]:
+    """Nothing for a site whose runs were all removed."""
+    return [
+        f"It is {'on' if row['on_work_list'] else 'off'} the work list: {row['reason']}."
+        for row in line.work_list(store, only=[site]).sites.to_dict("records")
+    ]
 
 
 def verdicts(
@@ -224,6 +274,10 @@ def verdicts(
 
     if file:
         print(f"Imported {counted(line.import_verdicts(store, file), 'new verdict')}.")
+        table = line.sites(store)
+        if len(reopened := table[table["reason"] == line.Reason.UNANSWERED]):
+            print("These sites stay on the work list, as their verdicts do not answer every run:")
+            _show(reopened[["site", "address", "severity", "last_seen", "verdict", "verdict_date"]])
     _show(line.precision(store).round(2))
 
 

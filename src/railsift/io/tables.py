@@ -23,6 +23,9 @@ from railsift.io.source import explained
 if TYPE_CHECKING:
     import pandas as pd
 
+_Sheet = tuple[Sequence[Row], Sequence[int], Layout, str]
+"""Every row, its line number, their layout and the separator."""
+
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # A line ends at a line feed outside a quoted cell.
 _LINE = re.compile(r'(?:(?<![^\n,;\t|])"(?:[^"]|"")*+"(?![^\n,;\t|])|[^\n])*+\n')
@@ -39,6 +42,22 @@ def read_lines(path: str | PathLike[str], expected: Sequence[str]) -> pd.DataFra
         if name in (frame := _read(Path(path), name)[0]):
             break
     return frame
+
+
+def read_sheets(path: str | PathLike[str], expected: str) -> dict[str, pd.DataFrame]:
+    """Every sheet that has this column, indexed by line, under a name fit for messages.
+
+    A CSV file is one sheet.
+    """
+    return {name: _table(name, *sheet)[0] for name, sheet in _sheets(Path(path), expected).items()}
+
+
+def has_column(path: str | PathLike[str], name: str) -> bool:
+    """Whether the file is a table with this column on some sheet, even if a row of it is broken."""
+    try:
+        return bool(_sheets(Path(path), name))
+    except RailsiftError:
+        return False
 
 
 def read_events(path: str | PathLike[str]) -> pd.DataFrame:
@@ -69,7 +88,10 @@ def read_events(path: str | PathLike[str]) -> pd.DataFrame:
 
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
-    """Write CSV in which text that a spreadsheet would take for a formula has an apostrophe."""
+    """Write CSV in which text that a spreadsheet would take for a formula has an apostrophe.
+
+    Excel takes a file for UTF-8 only if it has a byte order mark, so one with accents gets that.
+    """
 
     def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
@@ -77,15 +99,42 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     safe = frame.rename(columns=as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype(object).map(as_text)
-    safe.to_csv(path, index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n")
+    Path(path).write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def _read(path: Path, expected: str | None) -> tuple[pd.DataFrame, list[Cell]]:
     """The table, indexed by line, and the cells of the column `expected` as they were written."""
+    with explained(str(path), "a table"):
+        sheet = _rows(path, expected)
+    frame, cells = _table(str(path), *sheet)
+    return frame, cells.get(expected or "", [])
+
+
+def _sheets(path: Path, expected: str) -> dict[str, _Sheet]:
+    with explained(str(path), "a table"):
+        if format_of(path)[0] != "workbook":
+            sheet = _rows(path, expected)
+            return {str(path): sheet} if expected in map(column_key, sheet[2].names) else {}
+        from railsift.io.formats.workbook import load_sheets
+
+        found = load_sheets(path, expected)
+        return {
+            f"{path}, sheet {name}" if len(found) > 1 else str(path): _laid_out(rows, expected)
+            for name, rows in found.items()
+        }
+
+
+def _laid_out(rows: Sequence[Row], expected: str | None) -> _Sheet:
+    return rows, range(1, len(rows) + 1), find_layout(rows[:HEAD_ROWS], expected), ""
+
+
+def _table(
+    path: str, rows: Sequence[Row], lines: Sequence[int], layout: Layout, separator: str
+) -> tuple[pd.DataFrame, dict[str, list[Cell]]]:
+    """The table, and the cells of each column as they were written."""
     import pandas as pd
 
-    with explained(str(path), "a table"):
-        rows, lines, layout, separator = _rows(path, expected)
     if not layout.names:
         raise RailsiftError(f"{path} is empty; it needs at least a row of column names.")
     keys = [column_key(name) for name in layout.names]
@@ -101,7 +150,7 @@ def _read(path: Path, expected: str | None) -> tuple[pd.DataFrame, list[Cell]]:
                 f"{path}, line {lines[index]} has more values than there are column names; "
                 "put quotes around a cell that holds the separator."
             )
-    marks = decimals(str(path), layout, rows[:end], separator)
+    marks = decimals(path, layout, rows[:end], separator)
     cells = {
         key: [rows[index][place] if place < len(rows[index]) else "" for index in kept]
         for place, key in enumerate(keys)
@@ -109,17 +158,15 @@ def _read(path: Path, expected: str | None) -> tuple[pd.DataFrame, list[Cell]]:
     }
     columns = {key: _parsed(column, marks[keys.index(key)]) for key, column in cells.items()}
     frame = pd.DataFrame(columns, index=[lines[index] for index in kept])
-    return frame, cells.get(expected or "", [])
+    return frame, cells
 
 
-def _rows(path: Path, expected: str | None) -> tuple[Sequence[Row], Sequence[int], Layout, str]:
-    """Every row, its line number, their layout and the separator."""
+def _rows(path: Path, expected: str | None) -> _Sheet:
     module, format = format_of(path)
     if module == "workbook":
         from railsift.io.formats.workbook import load_sheet
 
-        rows, _ = load_sheet(path, expected)
-        return rows, range(1, len(rows) + 1), find_layout(rows[:HEAD_ROWS], expected), ""
+        return _laid_out(load_sheet(path, expected)[0], expected)
     if module != "text":
         raise RailsiftError(f"{path} is {format}, not a table; save the table as CSV or xlsx.")
     texts = _LINE.findall(read_text(path, MAX_TABLE_BYTES) + "\n")

@@ -1,6 +1,7 @@
-"""Add a run to a line, or take one out."""
+"""Add a run to a line."""
 
 import datetime
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,22 +15,22 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.kinds import network_id
 from railsift.line.alignment import Alignment, facing
-from railsift.line.laying import laid_envelope, laid_events, place_run
-from railsift.line.linking import link
+from railsift.line.dates import checked_date, is_possible
+from railsift.line.laying import EVENT_COLUMNS, lay_run
+from railsift.line.matching import align
 from railsift.line.measuring import Measured, measure
-from railsift.line.route import add_fixes
+from railsift.line.remarks import date_notes, rail_notes, unmatched_notes
+from railsift.line.repeats import assign_journey, shows_more
+from railsift.line.route import FIX_COLUMNS
 from railsift.line.states import refresh
 from railsift.line.store import File, Store, is_started, opened
-from railsift.line.strips import CONTRAST, save_envelope
-from railsift.line.trends import readings
+from railsift.line.strips import load_reference, load_traces, save_trace
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import origin_of
 from railsift.pipeline.result import Result
 
-_EVENT_COLUMNS = [
-    *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),
-    *("force_kn", "speed_kmh", "signature"),
-]
+_LEAST_MATCH = 0.5
+_COUNT_SITES = "SELECT count(*) FROM sites WHERE site IN (SELECT site FROM states)"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Added:
     """What `detect` gives for it; None if the store had the run already."""
     new_sites: int = 0
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Why its result may be wrong. A run with any can raise sites, but proves none sound."""
+
+
+class _AlreadyAdded(Exception):
+    """Leaves the transaction, so that nothing of a second copy stays."""
 
 
 def add_run(
@@ -55,109 +62,118 @@ def add_run(
 ) -> Added:
     """Detect a run's defects, align it to the line and link them to sites; all or nothing.
 
-    `fixes` is from `io.read_fixes`. `renewed` says that track which does not match was relaid,
-    and is no other track. `progress` may raise to cancel. Keywords change the settings.
+    `date` is by default the day on which the recording says that it started. `fixes` is from
+    `io.read_fixes`. `renewed` says that track which does not match was relaid, and is no other
+    track. `progress` may raise to cancel. Keywords change the settings.
     """
+    if date is None and recording.started and is_possible(recording.started):
+        date = recording.started
+    day = checked_date(date, "run") if date else None
     origin = origin_of(recording)
     wheels = sorted(channel.name for channel in recording.channels)
     source_key = " ".join([*origin.sha256, *wheels]) if origin.sha256 else None
-    if is_started(store):
-        with opened(store) as line:
-            if known := _known(line, recording, source_key, None):
-                return known
-    measured = measure(recording, (model or Settings()).changed(changes), progress)
-    progress(f"Aligning {recording.name}", None)
-    with opened(store, "create") as line:
-        if known := _known(line, recording, source_key, measured.signal_key):
-            return known
-        alignment = place_run(line, measured, direction=recording.direction, renewed=renewed)
-        added = _write(line, measured, alignment, date, source_key)
-        if fixes is not None:
-            travel_m = fixes["position_m"].to_numpy() * recording.direction
-            laid = fixes.assign(position_m=alignment.to_line(travel_m))
-            add_fixes(line, laid[~alignment.is_unmatched(travel_m)])
-        refresh(line)
-        return added
+    try:
+        if is_started(store):
+            with opened(store) as line:
+                _check_is_new(line, recording, source_key, None)
+        measured = measure(recording, (model or Settings()).changed(changes), progress)
+        progress(f"Aligning {recording.name}", None)
+        with opened(store, "create") as line:
+            _check_is_new(line, recording, source_key, measured.signal_key)
+            given = {"date": day, "source_key": source_key, "renewed": renewed}
+            run = _save_measured(line, recording, measured, fixes, given)
+            return _join_line(line, run, recording, measured, renewed=renewed)
+    except _AlreadyAdded as known:
+        return Added(*known.args)
 
 
-def remove_run(store: File, run: int | str) -> None:
-    """By number or name. Sites keep their names and places, and the line keeps its reference."""
-    with opened(store, "write") as line:
-        found = line.execute("SELECT run FROM runs WHERE ? IN (run || '', name)", (str(run),))
-        if len(numbers := found.fetchall()) != 1:
-            raise RailsiftError(
-                f"{store} has {len(numbers) or 'no'} runs called {run}; "
-                "give a number that `railsift line runs` lists."
-            )
-        line.execute("DELETE FROM runs WHERE run = ?", numbers[0])
-        refresh(line)
-
-
-def _known(
+def _check_is_new(
     line: Store, recording: Recording, source_key: str | None, signal_key: str | None
-) -> Added | None:
+) -> None:
     if (unit := line.fact("unit", recording.unit)) != recording.unit:
         raise RailsiftError(
             f"{line.path} holds runs in {unit}, but {recording.name} is in {recording.unit}; "
             "keep force and acceleration in separate stores."
         )
     query = "SELECT run FROM runs WHERE source_key = ? OR signal_key = ?"
-    row = line.execute(query, (source_key, signal_key)).fetchone()
-    return Added(row[0]) if row else None
+    if row := line.execute(query, (source_key, signal_key)).fetchone():
+        raise _AlreadyAdded(row[0])
 
 
-def _write(
+def _save_measured(
     line: Store,
+    recording: Recording,
     measured: Measured,
-    alignment: Alignment,
-    date: datetime.date | None,
-    source_key: str | None,
-) -> Added:
-    summary, events = measured.result.summary, laid_events(measured.events, alignment)
-    envelopes = {
-        rail: laid_envelope(measured.envelopes[own], alignment)
-        for own, rail in alignment.rails.items()
-    }
-    strip = next(iter(envelopes.values()))
-    assessed_m = [np.isfinite(own.values[CONTRAST]).sum() for own in envelopes.values()]
-    row = {
-        "name": summary.input.name,
-        "date": date and f"{date:%Y-%m-%d}",
-        "direction": alignment.direction,
-        "start_m": strip.first,
-        "end_m": strip.stop,
-        "km_assessed": np.mean(assessed_m) / 1000,
-        "match": round(alignment.match, 3),
-        "odometer_error": round(abs(1 / alignment.scale) - 1, 5),
-        "source_key": source_key,
+    fixes: pd.DataFrame | None,
+    given: dict[str, Any],
+) -> int:
+    """Keep all that the run measured, in its own travel. Returns its number."""
+    row = given | {
+        "name": recording.name,
+        "started": recording.started and f"{recording.started.isoformat():.19}",
+        "doubts": " ".join(measured.doubts),
+        "shortest_m": measured.shortest_m,
         "signal_key": measured.signal_key,
         "network": network_id(),
-        "summary": to_json(summary, inf_nan_mode="null").decode(),
+        "summary": to_json(measured.result.summary, inf_nan_mode="null").decode(),
     }
     line.insert("runs", pd.DataFrame([row]))
-    run, before = line.execute("SELECT max(run), (SELECT count(*) FROM sites) FROM runs").fetchone()
-    for rail, envelope in envelopes.items():
-        save_envelope(line, run, rail, envelope)
-    sites, contrast = link(line, events), readings(events, envelopes)[CONTRAST]
-    line.insert("events", events[_EVENT_COLUMNS].assign(site=sites, run=run, contrast=contrast))
-    notes = _notes(alignment, len(measured.events) - len(events))
-    if 0 < (dates := line.runs()["date"]).count() < len(dates):
-        notes.append("Not every run has a date, so the runs count in the order they were added.")
-    return Added(run, measured.result, int((sites > before).sum()), tuple(notes))
+    (run,) = line.execute("SELECT max(run) FROM runs").fetchone()
+    for rail, envelope in measured.envelopes.items():
+        save_trace(line, run, rail, envelope, measured.textures[rail])
+    events = measured.events.rename(columns={"position_m": "run_position_m"})
+    columns = ["rail", "travel_m", "length_m", *EVENT_COLUMNS]
+    line.insert("detections", events[columns].assign(run=run))
+    points = np.empty((0, 3)) if fixes is None else fixes[FIX_COLUMNS].to_numpy(float)
+    by_travel = (points * [recording.direction, 1, 1]).astype("<f8")
+    blobs = measured.fingerprint.astype("<u8").tobytes(), zlib.compress(by_travel.tobytes(), 1)
+    line.execute("INSERT INTO run_samples VALUES (?, ?, ?)", (run, *blobs))
+    return int(run)
 
 
-def _notes(alignment: Alignment, left_out: int) -> list[str]:
+def _join_line(
+    line: Store, run: int, recording: Recording, measured: Measured, *, renewed: bool
+) -> Added:
     notes = []
-    if spans := alignment.unmatched_m:
-        notes.append(
-            f"{sum(b - a for a, b in spans):,.0f} m of the run, first at "
-            f"{abs(spans[0][0]):,.0f} m, do not match the line and count as not covered, which "
-            f"leaves out {left_out} of its defects; "
-            "if that track was relaid, remove the run and add it with --renewed."
-        )
-    for own, rail in alignment.rails.items():
-        if rail != facing(own, alignment.direction):
+    if load_reference(line):
+        alignment = _aligned(line, run, recording.name, renewed=renewed)
+    else:
+        alignment = _start_line(line, recording, measured)
+        if any(map(line.fact, ("posts", "route", "assets"))):
             notes.append(
-                f"The run's {own} rail was placed by its signal, since the line names it otherwise."
+                "The line's metres now start from this run; check that the chainage, route and "
+                "assets which were given for a removed run still fit."
             )
-    return notes
+    (sites_before,) = line.execute(_COUNT_SITES).fetchone()
+    lay_run(line, run, alignment, renewed=renewed)
+    if (journey := assign_journey(line, run)) != run:
+        if not renewed and not shows_more(line, run, journey):
+            raise _AlreadyAdded(journey)
+        notes.append(
+            f"This is the same journey as run {journey}. It is kept since it shows more, and the "
+            "two count as one."
+        )
+    refresh(line)
+    (sites,) = line.execute(_COUNT_SITES).fetchone()
+    notes = [*unmatched_notes(line, run), *rail_notes(alignment), *notes, *date_notes(line, run)]
+    return Added(run, measured.result, sites - sites_before, tuple(notes), measured.doubts)
+
+
+def _start_line(line: Store, recording: Recording, measured: Measured) -> Alignment:
+    """The first run's positions are the line's."""
+    direction, ends = recording.direction, np.array([0.0, 1.0])
+    line.set_fact("first_run", {"start_m": measured.result.summary.start_m, "direction": direction})
+    line.set_fact("unit", recording.unit)
+    rails = {rail: facing(rail, direction) for rail in measured.textures}
+    return Alignment(ends, direction * ends, rails)
+
+
+def _aligned(line: Store, run: int, name: str, *, renewed: bool) -> Alignment:
+    found = align(load_traces(line, run)[1], load_reference(line))
+    if found is None or (found.match < _LEAST_MATCH and not renewed):
+        share = f" (only {found.match:.0%} of their common track agrees)" if found else ""
+        raise RailsiftError(
+            f"{name} does not match the line in {line.path}{share}; check that it is the same "
+            "track, and that its rails are named as seen in the direction of travel."
+        )
+    return found

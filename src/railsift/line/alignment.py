@@ -1,6 +1,7 @@
 """Where a run's travel lies on the line."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +45,25 @@ class Alignment:
 
     def is_unmatched(self, travel_m: Floats) -> Mask:
         return np.asarray(np.searchsorted(np.ravel(self.unmatched_m), travel_m) % 2 == 1)
+
+    def without_slips(self) -> "Alignment":
+        """As if the line had the run's own length wherever one of the two odometers slipped."""
+        travel_m, line_m = np.diff(self.travel_m), np.diff(self.line_m)
+        slips_m = self.scale * travel_m - line_m
+        slips_m[~self.is_unmatched(self.travel_m[:-1] + travel_m / 2)] = 0
+        slips_m[np.abs(slips_m) < _SAME_SCALE * travel_m] = 0
+        return replace(self, line_m=self.line_m + np.append(0, np.cumsum(slips_m)))
+
+    def to_json(self) -> str:
+        knots = {"travel_m": self.travel_m.tolist(), "line_m": self.line_m.tolist()}
+        return json.dumps(vars(self) | knots)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Alignment":
+        fields = json.loads(text)
+        knots = (np.array(fields[name]) for name in ("travel_m", "line_m"))
+        spans = tuple((start, stop) for start, stop in fields["unmatched_m"])
+        return cls(next(knots), next(knots), fields["rails"], fields["match"], spans)
 
 
 def _extended(x: Floats, xs: Floats, ys: Floats, slope: float) -> Floats:

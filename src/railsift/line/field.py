@@ -1,7 +1,6 @@
 """What crews found at the sites: their verdicts, and the precision that those imply."""
 
 import datetime
-import json
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,34 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.core.severity_limits import SEVERITIES
 from railsift.dsp.intervals import proportion
+from railsift.line.dates import checked_date, latest_possible
+from railsift.line.standing import regrade
 from railsift.line.store import File, Store, opened, site_names
-from railsift.line.tables import Rows, Table
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
-LATEST_VERDICTS = (
-    "SELECT * FROM verdicts WHERE entry IN (SELECT max(entry) FROM verdicts GROUP BY site)"
-)
+LATEST_VERDICTS = """
+SELECT * FROM verdicts v WHERE entry = (
+    SELECT entry FROM verdicts WHERE site = v.site AND NOT withdrawn
+    ORDER BY verdict_date DESC, entry DESC LIMIT 1)
+"""
+_SHOWN = ["site", "verdict", "found_kind", "note", "verdict_date", "severity"]
+
+
+class Words(NamedTuple):
+    """What a crew said, in the store's spelling."""
+
+    verdict: str
+    found_kind: str
+    note: str
+
+    @classmethod
+    def checked(cls, verdict: str, kind: str, note: str) -> "Words":
+        word = " ".join(verdict.lower().replace("-", " ").replace("_", " ").split())
+        if word not in VERDICTS:
+            raise RailsiftError(f"The verdict is {verdict!r}; choose from {', '.join(VERDICTS)}.")
+        if word == "nothing found" and kind.strip():
+            raise RailsiftError("A verdict of nothing found has no kind; leave the kind out.")
+        return cls(word, kind.strip().lower(), note.strip())
 
 
 def record_verdict(
@@ -27,127 +47,93 @@ def record_verdict(
     kind: str = "",
     note: str = "",
     date: datetime.date | None = None,
+    row_key: str | None = None,
 ) -> None:
-    """One of `VERDICTS`, with the kind that was found. A site's latest verdict counts."""
+    """One of `VERDICTS`, with the kind that was found. A site's latest verdict by date counts.
+
+    It answers the site as it stands, or as it stood in the row of `sites` that had this `row_key`.
+    """
     with opened(store, "write") as line:
-        _record(line, line.site_number(site), _entry(verdict, kind, note), date)
+        number, words = line.site_number(site), Words.checked(verdict, kind, note)
+        shown_run = run_of_row(line, number, row_key) if row_key else None
+        day = checked_date(date, "visit") if date else None
+        insert_verdict(line, number, words, day, shown_run)
+        regrade(line, [number])
 
 
-def import_verdicts(store: File, table: Table) -> int:
-    """From the exported workbook, or any table of `site` and `verdict`. Counts the new ones."""
-    rows = Rows.of(table, ["site"])
-    rows.require("verdict")
-    places_m, count = rows.numbers("position_m", blank=True), 0
+def withdraw_verdict(store: File, site: str, *, date: datetime.date | None = None) -> pd.Series:
+    """Take back the verdict that was entered last for a site, or for that day; and return it.
+
+    The site then stands as if that verdict had never been given.
+    """
     with opened(store, "write") as line:
-        for row, said in _said(rows):
-            try:
-                count += _import(line, said, places_m[row])
-            except RailsiftError as error:
-                raise rows.error(row, str(error)[0].lower() + str(error)[1:]) from None
-    return count
-
-
-def holds_new_verdicts(store: File, file: File) -> bool:
-    """Whether someone has entered verdicts in that table which the store does not have."""
-    try:
-        rows = Rows.of(file, ["verdict"])
-    except RailsiftError:
-        return False
-    with opened(store) as line:
-        try:
-            return any(_is_new(line, said) for _, said in _said(rows))
-        except RailsiftError:  # A mistyped verdict is someone's work too.
-            return True
-
-
-class _Said(NamedTuple):
-    """A row of a table of verdicts, as it was written."""
-
-    site: str
-    verdict: str
-    found_kind: str
-    note: str
-    verdict_date: str
-    last_seen: str
-    """It tells a later export's row from the same words in an earlier one."""
-
-
-def _said(rows: Rows) -> list[tuple[int, _Said]]:
-    every = map(_Said._make, zip(*map(rows.texts, _Said._fields), strict=True))
-    return [(row, s) for row, s in enumerate(every) if s.verdict or s.found_kind or s.note]
-
-
-def _import(line: Store, said: _Said, place_m: float) -> bool:
-    number = line.site_number(said.site)
-    (own_m,) = line.execute("SELECT position_m FROM sites WHERE site = ?", (number,)).fetchone()
-    if abs(own_m - place_m) > 1:
-        raise RailsiftError(
-            f"Site {said.site} lies elsewhere in {line.path}; use this line's workbook."
+        number, day = line.site_number(site), date and date.isoformat()[:10]
+        found = line.table(
+            "SELECT * FROM verdicts WHERE site = ? AND NOT withdrawn "
+            "AND verdict_date = coalesce(?, verdict_date) ORDER BY entry DESC LIMIT 1",
+            number,
+            day,
         )
-    if not _is_new(line, said):
-        return False
-    date, dated = None, said.verdict_date[:10]
-    # A date that the site has already was left in its cell from the export.
-    if dated and dated not in (row[3] for row in _earlier(line, number)):
-        try:
-            date = datetime.date.fromisoformat(dated)
-        except ValueError:
-            raise RailsiftError(
-                f"The date is {said.verdict_date!r}; write it as 2026-03-31."
-            ) from None
-    _record(line, number, _entry(said.verdict, said.found_kind, said.note), date)
-    line.execute("INSERT INTO imported VALUES (?)", (_key(line, said),))
-    return True
+        if found.empty:
+            dated = f" dated {day}" if day else ""
+            raise RailsiftError(f"Site {site} has no verdict{dated}, so there is none to withdraw.")
+        # The row stays, so that a workbook which still shows the verdict does not bring it back.
+        line.execute("UPDATE verdicts SET withdrawn = 1 WHERE entry = ?", found["entry"].tolist())
+        regrade(line, [number])
+    return found.assign(site=site_names(found["site"]))[_SHOWN].iloc[0]
 
 
-def _is_new(line: Store, said: _Said) -> bool:
-    """An old workbook repeats what it was exported with, and what was imported from it."""
-    entry, dated = _entry(said.verdict, said.found_kind, said.note), said.verdict_date[:10]
-    earlier = _earlier(line, line.site_number(said.site))
-    if (*entry, dated) in earlier or (not dated and earlier and earlier[-1][:3] == entry):
-        return False
-    return not line.execute("SELECT 1 FROM imported WHERE row = ?", (_key(line, said),)).fetchone()
+def run_of_row(line: Store, site: int, row_key: str) -> int:
+    """The last run added that had raised the site when its row was listed; 0 if it was removed."""
+    query = (
+        "SELECT coalesce(max(run), 0) FROM events JOIN runs USING (run) "
+        "WHERE site = ? AND 'r' || substr(signal_key, 1, 8) = ?"
+    )
+    return int(line.execute(query, (site, row_key.partition("-")[0])).fetchone()[0])
 
 
-def _earlier(line: Store, site: int) -> list[tuple[str, str, str, str]]:
-    query = "SELECT verdict, found_kind, note, verdict_date FROM verdicts WHERE site = ?"
-    return line.execute(f"{query} ORDER BY entry", (site,)).fetchall()
-
-
-def _key(line: Store, said: _Said) -> str:
-    entry = _entry(said.verdict, said.found_kind, said.note)
-    dates = said.verdict_date[:10], said.last_seen
-    return json.dumps([line.site_number(said.site), *entry, *dates])
-
-
-def _entry(verdict: str, kind: str, note: str) -> tuple[str, str, str]:
-    word = " ".join(verdict.lower().replace("-", " ").replace("_", " ").split())
-    if word not in VERDICTS:
-        raise RailsiftError(f"The verdict is {verdict!r}; choose from {', '.join(VERDICTS)}.")
-    if word == "nothing found" and kind.strip():
-        raise RailsiftError("A verdict of nothing found has no kind; leave the kind out.")
-    return word, kind.strip().lower(), note.strip()
-
-
-def _record(
-    line: Store, site: int, entry: tuple[str, str, str], date: datetime.date | None
+def insert_verdict(
+    line: Store, site: int, words: Words, day: str | None, shown_run: int | None, since: str = ""
 ) -> None:
-    # A mistyped year would keep the site closed against every later run.
-    if date and date.toordinal() > datetime.date.today().toordinal() + 1:
-        raise RailsiftError(f"The date {date:%Y-%m-%d} is yet to come; give the day of the visit.")
+    """`shown_run` is the last run that the crew knew of, or None for all that the line has.
+
+    A verdict without a day is today's, with two exceptions. One that replaced another in an
+    exported row keeps the day `since` that was left in the cell, unless the row showed a later run.
+    One whose row is outdated may be old, and must not outrank what came later: it takes the day
+    of the run that it answers.
+    """
+    events = line.execute(
+        "SELECT run, severity, date, run = graded_run FROM events JOIN runs USING (run) "
+        "JOIN states USING (site) WHERE site = ?",
+        (site,),
+    ).fetchall()
+    if shown_run is None:
+        (shown_run,) = line.execute("SELECT coalesce(max(run), 0) FROM runs").fetchone()
+    known = [event for event in events if event[0] <= shown_run]
+    graded = [severity for _, severity, _, grades in known if grades]
+    severities = graded or [severity for _, severity, _, _ in known]
+    guessed = datetime.date.today().isoformat()
+    run_days = [date for _, _, date, _ in known if date and date < latest_possible().isoformat()]
+    if since and since >= max(run_days, default=""):
+        guessed = since
+    elif len(known) < len(events) and run_days:
+        guessed = max(run_days)
     line.execute(
-        "INSERT INTO verdicts (site, verdict, found_kind, note, verdict_date, severity, after_run) "
-        "VALUES (?, ?, ?, ?, ?, (SELECT severity FROM events JOIN states USING (site) "
-        "WHERE site = ? AND run = graded_run), (SELECT coalesce(max(run), 0) FROM runs))",
-        (site, *entry, f"{date or datetime.date.today():%Y-%m-%d}", site),
+        "INSERT INTO verdicts "
+        "(site, verdict, found_kind, note, verdict_date, date_stated, severity, after_run) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(site, *words, day or guessed, bool(day)),
+            *(max(severities, key=SEVERITIES.index, default=None), shown_run),
+        ),
     )
 
 
 def verdicts(store: File) -> pd.DataFrame:
-    """Every verdict ever entered, in order, with the severity that its site had then."""
+    """The verdicts as entered, less those withdrawn, each with its site's severity then."""
     with opened(store) as line:
-        table = line.table("SELECT * FROM verdicts ORDER BY entry")
-    return table.assign(site=site_names(table["site"])).drop(columns=["entry", "after_run"])
+        table = line.table("SELECT * FROM verdicts WHERE NOT withdrawn ORDER BY entry")
+    return table.assign(site=site_names(table["site"]))[_SHOWN]
 
 
 def precision(store: File) -> pd.DataFrame:

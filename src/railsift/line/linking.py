@@ -7,6 +7,8 @@ from railsift.core.arrays import Ints
 from railsift.line.store import Store
 
 _SAME_SITE_M = 2.0
+STAYS_WITHIN_M = 1.0
+"""A site keeps its place when the run that gave it is removed, unless the next differs by more."""
 
 
 def near_pairs(places: pd.DataFrame, sites: pd.DataFrame, within_m: float) -> list[tuple[int, int]]:
@@ -40,21 +42,31 @@ def one_to_one(pairs: list[tuple[int, int]], count: int) -> Ints:
 
 
 def link(store: Store, events: pd.DataFrame) -> Ints:
-    """The site of each event. One that has none opens a site, which then never moves."""
+    """The site of each event. One that has none opens a site.
+
+    A site whose runs were all removed is taken up again, with its name and verdicts.
+    """
     sites = store.table(
-        "SELECT *, (SELECT kind FROM events WHERE site = sites.site LIMIT 1) AS kind FROM sites"
+        "SELECT *, NOT EXISTS (SELECT 1 FROM events WHERE site = sites.site) AS vacant FROM sites"
     )
     # A point's kind may change from run to run, but two kinds of stretch may share their track.
-    sorts = [
-        list(zip(table["rail"], table["length_m"] > 0, table["kind"] == "repeating", strict=True))
-        for table in (events, sites)
+    sorts = [list(zip(table["rail"], table["family"], strict=True)) for table in (events, sites)]
+    vacant = sites["vacant"].to_numpy(bool)
+    pairs = [
+        (e, s) for e, s in near_pairs(events, sites, _SAME_SITE_M) if sorts[0][e] == sorts[1][s]
     ]
-    pairs = near_pairs(events, sites, _SAME_SITE_M)
-    rows = one_to_one([(e, s) for e, s in pairs if sorts[0][e] == sorts[1][s]], len(events))
+    rows = one_to_one(sorted(pairs, key=lambda pair: vacant[pair[1]]), len(events))
     numbers = np.append(sites["site"].to_numpy(int), 0)[rows]
     fresh = np.flatnonzero(rows < 0)
     fresh = fresh[np.argsort(events["position_m"].to_numpy()[fresh], kind="stable")]
     numbers[fresh] = sites["site"].to_numpy(int).max(initial=0) + 1 + np.arange(len(fresh))
-    opened = events.iloc[fresh][["rail", "position_m", "length_m"]]
+    opened = events.iloc[fresh][["rail", "position_m", "length_m", "family"]]
     store.insert("sites", opened.assign(site=numbers[fresh]))
+    taken_up = np.append(vacant, False)[rows]
+    places = events[["position_m", "length_m"]][taken_up].assign(site=numbers[taken_up])
+    store.execute_many(
+        "UPDATE sites SET position_m = :position_m, length_m = :length_m WHERE site = :site AND "
+        f"max(abs(position_m - :position_m), abs(length_m - :length_m)) > {STAYS_WITHIN_M}",
+        places.to_dict("records"),
+    )
     return numbers

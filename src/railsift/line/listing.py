@@ -11,11 +11,14 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.severity_limits import SEVERITIES
 from railsift.line.chainage import Chainage
+from railsift.line.field import LATEST_VERDICTS
 from railsift.line.place import addressed
+from railsift.line.readings import agreement_at, readings
+from railsift.line.remarks import unmatched_notes
 from railsift.line.route import Route
+from railsift.line.standing import CLOSED, OFF_THE_LIST
 from railsift.line.store import File, Store, opened, site_names
 from railsift.line.strips import CONTRAST, PEAK, SPEED, load_envelopes
-from railsift.line.trends import readings
 
 _TRENDS_BY_URGENCY = ("growing", "new", "not covered", "stable", "repaired")
 _COLUMNS = [
@@ -23,23 +26,30 @@ _COLUMNS = [
     *("peak", "unit", "peak_at_least", "force_kn", "speed_kmh"),
     *("growth_pct", "growth_error_pct", "growth_per", "asset", "on_work_list"),
     *("verdict", "found_kind", "note", "verdict_date", "runs_seen", "last_seen"),
-    *("km", "position_m", "length_m", "latitude", "longitude"),
+    *("km", "position_m", "length_m", "latitude", "longitude", "reason", "row_key"),
+]
+_RUN_COLUMNS = [
+    *("run", "name", "date", "direction", "start_m", "end_m", "km_assessed", "match"),
+    *("odometer_error", "events", "doubts"),
 ]
 _MOST_CELLS = 5_000_000
 
-# A visit that found nothing, or mended the site, holds until a later run raises it again.
+# `row_key` tells an import what the row showed: the last run added that raised the site, its
+# verdict, and how many it had been given. A run is known by its signal, which nothing edits.
 # CROSS JOIN keeps SQLite from walking every event.
-_SITES = """
+_SITES = f"""
 SELECT s.*, t.runs_seen, t.kind, t.kind_confidence, t.trend, t.growth_pct, t.growth_error_pct,
     t.growth_per, e.severity, e.peak, e.peak_at_least, e.force_kn, e.speed_kmh,
     coalesce(r.date, r.name) AS last_seen, v.verdict, v.found_kind, v.note, v.verdict_date,
-    coalesce(v.verdict != 'confirmed'
-        AND coalesce(nullif(julianday(r.date) - julianday(v.verdict_date), 0),
-            r.run - v.after_run) <= 0, 0) AS closed
+    t.reason,
+    (SELECT 'r' || substr(signal_key, 1, 8) FROM runs
+        WHERE run = (SELECT max(run) FROM events WHERE site = t.site))
+    || '-' || coalesce(v.entry, 0)
+    || '-' || (SELECT count(*) FROM verdicts WHERE site = t.site) AS row_key
 FROM states t CROSS JOIN sites s USING (site)
 CROSS JOIN events e ON e.site = t.site AND e.run = t.graded_run
 CROSS JOIN runs r ON r.run = t.last_run
-LEFT JOIN verdicts v ON v.entry = (SELECT max(entry) FROM verdicts WHERE site = t.site)
+LEFT JOIN ({LATEST_VERDICTS}) v ON v.site = t.site
 """
 
 
@@ -85,7 +95,7 @@ def listed(line: Store) -> pd.DataFrame:
     texts = ["verdict", "found_kind", "note", "verdict_date"]
     numbers = ["kind_confidence", "force_kn", "speed_kmh", "growth_pct", "growth_error_pct"]
     table[texts] = table[texts].astype(object).fillna("")
-    table = table.astype(dict.fromkeys(numbers, float) | {"peak_at_least": bool, "closed": bool})
+    table = table.astype(dict.fromkeys(numbers, float) | {"peak_at_least": bool})
     named = table["found_kind"] != ""
     table = table.assign(
         site=site_names(table["site"]),
@@ -93,16 +103,15 @@ def listed(line: Store) -> pd.DataFrame:
         kind=table["found_kind"].where(named, table["kind"]),
         kind_confidence=table["kind_confidence"].mask(named, 1.0),
         growth_per=table["growth_per"].where(table["growth_pct"].notna(), ""),
-        on_work_list=(table["severity"] != "minor")
-        & (table["trend"] != "repaired")
-        & ~table["closed"],
+        on_work_list=~table["reason"].isin(OFF_THE_LIST),
     )
     order = np.lexsort(
         (
             -table["peak"].to_numpy(float),
             pd.Index(_TRENDS_BY_URGENCY).get_indexer(pd.Index(table["trend"])),
             -pd.Index(SEVERITIES).get_indexer(pd.Index(table["severity"])),
-            table["closed"] | (table["trend"] == "repaired"),
+            table["reason"].isin(CLOSED) | (table["trend"] == "repaired"),
+            ~table["on_work_list"],
         )
     )
     return table[_COLUMNS].take(order).reset_index(drop=True)
@@ -112,8 +121,19 @@ def runs(store: File) -> pd.DataFrame:
     """Oldest first, each with its span on the line and how well it matched."""
     with opened(store) as line:
         counts = dict(line.execute("SELECT run, count(*) FROM events GROUP BY run").fetchall())
-        table = line.runs().drop(columns="network")
-        return table.assign(events=[counts.get(run, 0) for run in table["run"]])
+        table = line.runs()
+        return table.assign(events=[counts.get(run, 0) for run in table["run"]])[_RUN_COLUMNS]
+
+
+def newest_run_notes(store: File) -> list[str]:
+    """What the list of sites cannot show: the newest run's doubts, and its unmatched track."""
+    with opened(store) as line:
+        notes = []
+        for run in line.runs().tail(1).to_dict("records"):
+            if run["doubts"]:
+                notes.append(f"The newest run has doubts: {run['doubts']}")
+            notes += unmatched_notes(line, run["run"])
+        return notes
 
 
 def history(store: File, site: str) -> pd.DataFrame:
@@ -121,13 +141,17 @@ def history(store: File, site: str) -> pd.DataFrame:
     with opened(store) as line:
         number, table = line.site_number(site), line.runs()[["run", "name", "date"]]
         place = line.table("SELECT * FROM sites WHERE site = ?", number)
-        values = [readings(place, load_envelopes(line, run))[:, 0] for run in table["run"]]
+        values, agreements = [], []
+        for run in table["run"]:
+            strips = load_envelopes(line, run)
+            values.append(readings(place, strips)[:, 0])
+            agreements.append(agreement_at(place, strips).recognised[0])
         peak, contrast, speed = np.reshape(values, (-1, 3)).T
         query = "SELECT run, severity, kind, peak, run_position_m FROM events WHERE site = ?"
         events = line.table(query, number).astype({"run": int})
     seen = table["run"].isin(events["run"])
     table = table.assign(
-        covered=seen | ~np.isnan(contrast),
+        covered=seen | (~np.isnan(contrast) & np.array(agreements, bool)),
         seen=seen,
         contrast=contrast.round(1),
         envelope=peak.round(1),
@@ -148,7 +172,7 @@ def envelopes(store: File, site: str, *, around_m: float = 50.0) -> pd.DataFrame
         values = np.full((3, len(numbers), len(cells)), np.nan)
         for row, run in enumerate(numbers):
             if strip := load_envelopes(line, run).get(rail):
-                values[:, row] = strip.at(cells)
+                values[:, row] = strip.at(cells)[: SPEED + 1]
     return pd.DataFrame(
         {
             "run": np.repeat(numbers, len(cells)),

@@ -65,7 +65,9 @@ class _Matcher:
 
     def __init__(self, run: Mapping[str, Strip], reference: Mapping[str, Strip]) -> None:
         self._run_first = next(iter(run.values())).first
-        self._run = {rail: _analytic(strip.values).real.copy() for rail, strip in run.items()}
+        self._run = {
+            rail: analytic_texture(strip.values).real.copy() for rail, strip in run.items()
+        }
         self._run_seen = {rail: ~np.isnan(strip.values) for rail, strip in run.items()}
         self._length = len(next(iter(self._run.values())))
         self._line_first = min(strip.first for strip in reference.values()) - _WINDOW
@@ -75,7 +77,7 @@ class _Matcher:
         for rail, strip in reference.items():
             margins = strip.first - self._line_first, line_stop - strip.stop
             texture = np.pad(strip.values, margins, constant_values=np.nan)
-            self._line[rail] = _analytic(texture)
+            self._line[rail] = analytic_texture(texture)
             self._energy[rail] = _sums(np.abs(self._line[rail]) ** 2)
             self._known[rail] = _sums(~np.isnan(texture)) > 0.8 * _WINDOW
 
@@ -219,7 +221,7 @@ def _consistent(places: Floats, direction: float) -> Floats:
     return np.where(np.isin(np.arange(len(places)), windows), places, np.nan)
 
 
-def _analytic(texture: Floats) -> Complexes:
+def analytic_texture(texture: Floats, band_per_m: tuple[float, float] = _BAND_PER_M) -> Complexes:
     """Its magnitude ignores the phase, which differs between sensors and between directions."""
     analytic = np.empty(len(texture), np.complex64)
     for piece in pieces(0, len(texture)):
@@ -227,7 +229,7 @@ def _analytic(texture: Floats) -> Complexes:
         part = np.nan_to_num(texture[piece.start - lead : piece.stop + _FILTER_REACH])
         size = fft.next_fast_len(len(part))
         per_m = fft.fftfreq(size, 1 / TEXTURE_A_METRE)
-        band = (per_m > _BAND_PER_M[0]) & (per_m < _BAND_PER_M[1])
+        band = (per_m > band_per_m[0]) & (per_m < band_per_m[1])
         spectrum = fft.fft(np.clip(part, -_CLIP, _CLIP), size)
         analytic[piece] = fft.ifft(spectrum * band)[lead : lead + piece.stop - piece.start]
     return analytic

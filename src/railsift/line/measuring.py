@@ -12,12 +12,13 @@ from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.stretch_kinds import STRETCH_KINDS
-from railsift.line.strips import Strip
+from railsift.line.journeys import Fingerprint, Fingerprinter
+from railsift.line.strips import LOAD_SHIFT, Strip
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, result_of
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.traces import TEXTURE_A_METRE, joined
+from railsift.pipeline.traces import TEXTURE_A_METRE, Trace, joined
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Measured:
     """The result's, with `travel_m` at the middle of each, `length_m` and `signature`."""
     envelopes: dict[str, Strip]
     textures: dict[str, Strip]
+    fingerprint: Fingerprint
+    doubts: tuple[str, ...]
+
+    @property
+    def shortest_m(self) -> float | None:
+        """The shortest wavelength that the run saw at its usual speed, if that is known."""
+        findings = self.result.summary.sensor_findings
+        blind = (finding for finding in findings if finding.kind == "blind wavelengths")
+        return next((finding.figures.get("wavelength_m") for finding in blind), None)
 
     @property
     def signal_key(self) -> str:
@@ -46,18 +56,31 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
             f"A line needs the rail of each wheel of {recording.name}; give them with --setup, "
             "or choose one wheel with --signal."
         )
-    done, model = surveyed(recording, how, progress, traced=True)
+    fingerprinter = Fingerprinter(recording)
+    done, model = surveyed(fingerprinter.recording, how, progress, traced=True)
     result, arrangement = result_of(done, model), done.scanner.arrangement
     traces: dict[str, Any] = {
         arrangement.side(rail): joined([sighting.traces[rail] for sighting in done.sightings])
         for rail in range(len(arrangement.rails))
     }
+    findings = (*result.summary.wheel_findings, *result.summary.sensor_findings)
+    doubts = [*recording.doubts, *(finding.text for finding in findings if finding.doubt)]
     return Measured(
         result,
         _with_signatures(result.events, done),
-        {rail: Strip(t.first, t.envelope) for rail, t in traces.items()},
+        {rail: _envelope(t) for rail, t in traces.items()},
         {rail: Strip(t.first * TEXTURE_A_METRE, t.texture) for rail, t in traces.items()},
+        fingerprinter.fingerprint,
+        tuple(dict.fromkeys(doubts)),
     )
+
+
+def _envelope(trace: Trace) -> Strip:
+    """With each metre's mean as its distance from the usual one, which is the static load."""
+    values = trace.envelope.copy()
+    if np.isfinite(means := values[LOAD_SHIFT]).any():
+        values[LOAD_SHIFT] = np.abs(means - np.nanmedian(means))
+    return Strip(trace.first, values)
 
 
 def _with_signatures(events: pd.DataFrame, done: Survey) -> pd.DataFrame:

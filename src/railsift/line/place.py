@@ -31,7 +31,8 @@ def set_place(
     if (posts is not None and start_km is not None) or (falling and start_km is None):
         raise RailsiftError("Give either --posts, or --start-km with or without --falling.")
     with opened(store, "write") as line:
-        first_run = line.fact("first_run")
+        if (first_run := line.fact("first_run")) is None:
+            raise RailsiftError(f"{store} holds no run; add one with `railsift line add` first.")
         for fact, text in {"name": name, "track": track}.items():
             if text is not None:
                 line.set_fact(fact, text)

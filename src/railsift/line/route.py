@@ -21,7 +21,7 @@ _EQUATOR_M, _ECCENTRICITY2 = 6_378_137.0, 0.00669438  # WGS 84
 _BEYOND_M = 15.0
 _LONGEST_HOLE_M = 250.0
 """Without a fix for longer than this, as in a tunnel, a straight line is no guide to the track."""
-_COLUMNS = ["position_m", "latitude", "longitude"]
+FIX_COLUMNS = ["position_m", "latitude", "longitude"]
 
 
 def metres_a_degree(latitude: Floats) -> tuple[Floats, Floats]:
@@ -49,7 +49,7 @@ class Route:
     def of(cls, store: Store) -> "Route":
         if given := store.fact("route"):
             points = Chainage.of(store).placed(given, "the route").sort_values("position_m")
-            return cls(*points[_COLUMNS].to_numpy().T)
+            return cls(*points[FIX_COLUMNS].to_numpy().T)
         return cls.of_fixes(store)
 
     @classmethod
@@ -89,7 +89,9 @@ def add_fixes(store: Store, fixes: pd.DataFrame) -> None:
     """Keep those that fill a hole, so that no site's coordinates move."""
     old = Route.of_fixes(store)
     new = fixes[np.isnan(old.at(fixes["position_m"].to_numpy(float))[0])]
-    points = np.hstack([[old.position_m, old.latitude, old.longitude], new[_COLUMNS].to_numpy().T])
+    points = np.hstack(
+        [[old.position_m, old.latitude, old.longitude], new[FIX_COLUMNS].to_numpy().T]
+    )
     store.set_fact("fixes", points[:, np.argsort(points[0])].round(7).tolist())
 
 
@@ -115,7 +117,12 @@ def _line_string(path: Path) -> pd.DataFrame:
         document = json.loads(read_text(path, MAX_TABLE_BYTES))
         shapes = [item.get("geometry", item) or {} for item in document.get("features", [document])]
         lines = [shape["coordinates"] for shape in shapes if shape.get("type") == "LineString"]
+        # A GIS often saves a single line as a MultiLineString of one part.
+        for shape in shapes:
+            lines += shape["coordinates"] if shape.get("type") == "MultiLineString" else []
         if len(lines) != 1:
-            raise RailsiftError(f"{path} has {len(lines)} LineStrings; a route is exactly one.")
+            raise RailsiftError(
+                f"{path} has {len(lines)} lines; a route is one, so merge its parts."
+            )
         points = [point[:2] for point in lines[0]]
         return pd.DataFrame(points, range(1, len(points) + 1), ["longitude", "latitude"])

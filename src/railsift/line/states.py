@@ -1,19 +1,23 @@
-"""Each site's kind and trend, worked out whenever the runs change so that listing is one query."""
+"""Each site's state, worked out whenever the runs change so that listing is one query."""
+
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from railsift.core.arrays import Floats, Ints
+from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.core.severity_limits import SEVERITIES
 from railsift.detectors.kinds import SIGNATURE, Namer, network_id, shipped_namer
+from railsift.line.readings import agreement_at, readings
+from railsift.line.standing import Reason, regrade
 from railsift.line.store import Store
-from railsift.line.strips import load_envelopes
-from railsift.line.trends import Histories, readings, trends
+from railsift.line.strips import CONTRAST, load_envelopes
+from railsift.line.trends import Histories, trends
 
 _RECENT_RUNS = 12
 _MONTH_DAYS = 30
-_MUCH_FASTER = 1.25
+_SAME_CONTRAST = 1.4
+"""Two recordings of one journey agree within this ratio, even if their wheels differ."""
 
 
 def refresh(store: Store) -> None:
@@ -33,42 +37,56 @@ def refresh(store: Store) -> None:
     # The first column holds a site's last sighting if that was before the recent runs.
     older = last[["peak", "contrast", "speed_kmh"]].to_numpy(float).T / [[1], [1], [KMH_PER_MPS]]
     older[:, last["run"].isin(recent["run"])] = np.nan
-    columns = [readings(sites, load_envelopes(store, run)) for run in recent["run"]]
     seen = np.zeros((len(sites), len(recent) + 1), bool)
     column = pd.Index(recent["run"]).get_indexer(pd.Index(events["run"])) + 1
     seen[np.searchsorted(sites["site"], events["site"]), column] = True
+    values = np.dstack([older, _recent_readings(store, sites, recent, seen)])
+    _count_journeys_once(values[:, :, 1:], seen[:, 1:], recent["journey"].tolist())
     time, per = _times(runs)
     time = np.append(time[max(len(runs) - len(recent) - 1, 0)], time[-len(recent) :])
-    histories = Histories(np.stack([older, *columns], axis=2), seen, time, kinds["kind"].tolist())
+    histories = Histories(values, seen, time, kinds["kind"].tolist())
     states = pd.concat([sites[["site", "runs_seen"]], kinds, trends(histories)], axis=1)
-    states = states.assign(last_run=last["run"].to_numpy(), graded_run=_graded_runs(events))
+    # This stands for a site that was never worse than minor. All others are graded below.
+    last_run = last["run"].to_numpy()
+    states = states.assign(last_run=last_run, graded_run=last_run, reason=str(Reason.MINOR))
     store.insert("states", states.assign(growth_per=per))
+    regrade(store)
 
 
-def _graded_runs(events: pd.DataFrame) -> Ints:
-    """By site, the run that gives its severity: its last, unless a much faster one saw it worse.
+def _recent_readings(store: Store, sites: pd.DataFrame, recent: pd.DataFrame, seen: Mask) -> Floats:
+    """By site and run. A known defect that a run does not raise is not covered by that run,
+    unless the run is free of doubts and surely rode the same rail."""
+    missed = np.logical_or.accumulate(seen, axis=1) & ~seen
+    columns = []
+    for column, (run, doubts) in enumerate(zip(recent["run"], recent["doubts"], strict=True), 1):
+        envelopes = load_envelopes(store, run)
+        values, agreement = readings(sites, envelopes), agreement_at(sites, envelopes)
+        unsure = missed[:, column] & (bool(doubts) | ~agreement.recognised)
+        values[:, unsure | (agreement.foreign & ~seen[:, column])] = np.nan
+        columns.append(values)
+    return np.stack(columns, axis=2)
 
-    Impacts shrink with speed, so a speed restriction would take its own cause off the work list.
-    """
-    back = events[::-1]
-    since = back.groupby("site")["speed_kmh"].cummax().groupby(back["site"]).shift()
-    standing = back[since.isna() | (back["speed_kmh"] > _MUCH_FASTER * since)]
-    worst = standing["severity"].map(SEVERITIES.index).groupby(standing["site"]).idxmax()
-    return events["run"][worst].to_numpy(int)
+
+def _count_journeys_once(values: Floats, seen: Mask, journeys: list[int]) -> None:
+    """Blank a run's readings where a later run of the same journey repeats them."""
+    for earlier, later in combinations(range(len(journeys)), 2):
+        if journeys[earlier] == journeys[later]:
+            ratio = values[CONTRAST, :, earlier] / values[CONTRAST, :, later]
+            repeated = np.abs(np.log(ratio)) < np.log(_SAME_CONTRAST)
+            seen[repeated, later] |= seen[repeated, earlier]
+            values[:, repeated, earlier], seen[repeated, earlier] = np.nan, False
 
 
 def _times(runs: pd.DataFrame) -> tuple[Floats, str]:
-    if runs["date"].notna().all() and runs["date"].nunique() > 1:
-        days = runs["date"].to_numpy("datetime64[D]").astype(float)
-        return days / _MONTH_DAYS, "month"
+    if runs["day"].notna().all() and runs["day"].nunique() > 1:
+        return runs["day"].to_numpy() / _MONTH_DAYS, "month"
     return np.arange(len(runs), dtype=float), "run"
 
 
 def _sightings(store: Store, runs: pd.DataFrame, sites: pd.DataFrame) -> pd.DataFrame:
     """The events of the recent runs, and the last one of every other site; oldest first."""
     query = (
-        "SELECT site, run, severity, kind, kind_confidence, peak, contrast, speed_kmh, signature "
-        "FROM events"
+        "SELECT site, run, kind, kind_confidence, peak, contrast, speed_kmh, signature FROM events"
     )
     among = "IN (SELECT value FROM json_each(?))"
     events = store.table(f"{query} WHERE run {among}", str(runs["run"].tolist()[-_RECENT_RUNS:]))

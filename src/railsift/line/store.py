@@ -4,52 +4,24 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
+from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
+from railsift.line.dates import EARLIEST, latest_possible
+from railsift.line.locking import WAIT_S, locked
+from railsift.line.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
 
-FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"RSft")
-_WAIT_S = 120
+_DAY_S = 86_400
 
 File = str | PathLike[str]
-
-# Positions are metres along the line's reference, and rails are named facing up that scale.
-_SCHEMA = """
-CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE reference (rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
-CREATE TABLE runs (
-    run INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, date TEXT, direction INTEGER,
-    start_m REAL, end_m REAL, km_assessed REAL, match REAL, odometer_error REAL,
-    source_key TEXT, signal_key TEXT NOT NULL, network TEXT, summary TEXT);
-CREATE TABLE envelopes (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
-    levels BLOB NOT NULL, PRIMARY KEY (run, rail));
-CREATE TABLE sites (
-    site INTEGER PRIMARY KEY AUTOINCREMENT, rail TEXT NOT NULL, position_m REAL NOT NULL,
-    length_m REAL NOT NULL);
-CREATE TABLE events (
-    site INTEGER REFERENCES sites, run INTEGER REFERENCES runs ON DELETE CASCADE,
-    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
-    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, contrast REAL, signature BLOB,
-    PRIMARY KEY (site, run)) WITHOUT ROWID;
-CREATE INDEX events_of_run ON events (run);
-CREATE TABLE states (
-    site INTEGER PRIMARY KEY REFERENCES sites, last_run INTEGER, runs_seen INTEGER, kind TEXT,
-    kind_confidence REAL, trend TEXT, growth_pct REAL, growth_error_pct REAL, growth_per TEXT,
-    graded_run INTEGER);
-CREATE TABLE verdicts (
-    entry INTEGER PRIMARY KEY, site INTEGER NOT NULL REFERENCES sites, verdict TEXT NOT NULL,
-    found_kind TEXT NOT NULL, note TEXT NOT NULL, verdict_date TEXT NOT NULL, severity TEXT,
-    after_run INTEGER NOT NULL);
-CREATE INDEX verdicts_of_site ON verdicts (site);
-CREATE TABLE imported (row TEXT PRIMARY KEY) WITHOUT ROWID
-"""
 
 
 class Store:
@@ -76,13 +48,28 @@ class Store:
         self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def runs(self) -> pd.DataFrame:
-        """Oldest first: by date if every run has one, and else as they were added."""
+        """Oldest first. Runs with a date are in its order, and the rest stay as they were added.
+
+        `day` is the date in days, and `clock_s` the start by the file's own clock. Each is NaN if
+        it is unknown or cannot be right. `file_day` is that clock's day even so. A run is
+        `unverified` if format 1 matched only part of it.
+        """
         runs = self.table(
             "SELECT run, name, date, direction, start_m, end_m, km_assessed, match, "
-            "odometer_error, network FROM runs ORDER BY run"
-        )
-        dated = runs["date"].notna().all()
-        return runs.sort_values("date", kind="stable", ignore_index=True) if dated else runs
+            "odometer_error, doubts, network, started, renewed, shortest_m, journey, "
+            "alignment IS NULL AND coalesce(match, 1) < 1 AS unverified FROM runs ORDER BY run"
+        ).astype({"renewed": bool, "unverified": bool, "shortest_m": float})
+        first, last = EARLIEST.isoformat(), latest_possible().isoformat()
+        dates = [d if isinstance(d, str) and first <= d <= last else None for d in runs["date"]]
+        starts = [start if isinstance(start, str) else None for start in runs["started"]]
+        day, clock_s = _since_1970(dates, "D"), _since_1970(starts, "s")
+        file_day = clock_s // _DAY_S
+        # A night's run may be dated by the day before or after it began.
+        clock_s[~(np.abs(file_day - day) <= 1)] = np.nan
+        order, dated = np.arange(len(runs)), np.flatnonzero(~np.isnan(day))
+        order[dated] = dated[np.lexsort((clock_s[dated], day[dated]))]
+        runs = runs.assign(day=day, clock_s=clock_s, file_day=file_day)
+        return runs.take(order).reset_index(drop=True)
 
     def site_number(self, name: str) -> int:
         digits = str(name).strip().upper().removeprefix("S")
@@ -92,24 +79,38 @@ class Store:
         return number
 
 
+def _since_1970(moments: list[str | None], unit: Literal["D", "s"]) -> Floats:
+    elapsed = np.array(moments, f"datetime64[{unit}]") - np.datetime64(0, unit)
+    return np.asarray(elapsed / np.timedelta64(1, unit))
+
+
 def site_names(numbers: "pd.Series[int]") -> list[str]:
     return [f"S{number:04d}" for number in numbers.tolist()]
 
 
 @contextmanager
 def opened(file: File, mode: Literal["read", "write", "create"] = "read") -> Iterator[Store]:
-    """Writers take turns, and a block that fails or is killed changes nothing."""
+    """Users take turns, and a block that fails or is killed changes nothing.
+
+    An earlier format is migrated by the first change. Reading it migrates a copy in memory.
+    """
     path = Path(file)
     if mode != "create" and not path.is_file():
         raise RailsiftError(f"There is no line store {path}; `railsift line add` starts one.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None)) as connection:
-            connection.execute("PRAGMA trusted_schema = OFF")
-            connection.execute("PRAGMA foreign_keys = ON")
+        with locked(path, writing=mode != "read"), ExitStack() as connections:
+            connection = connections.enter_context(_connected(path))
             connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
-            _check_format(connection, path, create=mode == "create")
-            yield Store(path, connection)
+            version = _checked_format(connection, path, create=mode == "create")
+            if version < FORMAT_VERSION and mode == "read":
+                original, connection = connection, connections.enter_context(_connected(":memory:"))
+                original.backup(connection)
+                connection.execute("BEGIN")
+            store = Store(path, connection)
+            if version < FORMAT_VERSION:
+                _migrate(store, version)
+            yield store
             connection.execute("COMMIT")
     except (sqlite3.OperationalError, OSError) as error:
         raise RailsiftError(f"Cannot use the line store {path}: {error}.") from error
@@ -132,7 +133,25 @@ class _Empty(RailsiftError):
     pass
 
 
-def _check_format(connection: sqlite3.Connection, path: Path, *, create: bool) -> None:
+@contextmanager
+def _connected(path: File) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(path, timeout=WAIT_S, isolation_level=None)) as connection:
+        connection.execute("PRAGMA trusted_schema = OFF")
+        connection.execute("PRAGMA foreign_keys = ON")
+        yield connection
+
+
+def _migrate(store: Store, version: int) -> None:
+    from railsift.line.states import refresh  # It is built on this module.
+
+    for step in range(version, FORMAT_VERSION):
+        for statement in MIGRATIONS[step].split(";"):
+            store.execute(statement)
+    store.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    refresh(store)
+
+
+def _checked_format(connection: sqlite3.Connection, path: Path, *, create: bool) -> int:
     owner, version, changes = (
         connection.execute(query).fetchone()[0]
         for query in ("PRAGMA application_id", "PRAGMA user_version", "PRAGMA schema_version")
@@ -140,17 +159,19 @@ def _check_format(connection: sqlite3.Connection, path: Path, *, create: bool) -
     if not (owner or version or changes):
         if not create:
             raise _Empty(f"{path} holds no run yet; add one with `railsift line add`.")
-        for statement in _SCHEMA.split(";"):
+        for statement in SCHEMA.split(";"):
             connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    elif owner != _APPLICATION_ID:
+        return FORMAT_VERSION
+    if owner != _APPLICATION_ID or version < 1:
         raise _not_a_store(path)
-    elif version > FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise RailsiftError(
             f"{path} has line format {version}, and this railsift reads up to {FORMAT_VERSION}; "
             "upgrade railsift."
         )
+    return int(version)
 
 
 def _not_a_store(path: Path) -> RailsiftError:

@@ -12,7 +12,7 @@ from railsift.core.errors import RailsiftError
 from railsift.io.cells import number
 from railsift.io.labels import parse_rail
 from railsift.io.layout import column_key
-from railsift.io.tables import read_lines
+from railsift.io.tables import read_lines, read_sheets
 from railsift.line.store import File
 
 Table = File | pd.DataFrame
@@ -58,11 +58,20 @@ class Rows:
         """It must have one of the `expected` columns."""
         if isinstance(table, pd.DataFrame):
             frame = table.rename(columns=lambda name: column_key(str(name)))
-            name, frame = "The table", frame.set_axis(range(1, len(frame) + 1))
-        else:
-            name, frame = str(table), read_lines(table, expected)
-            if frame.size and str(frame.iloc[-1, 0]).lower() == "total":
-                frame = frame[:-1]
+            return cls._named("The table", frame.set_axis(range(1, len(frame) + 1)), expected)
+        return cls._named(str(table), read_lines(table, expected), expected)
+
+    @classmethod
+    def of_sheets(cls, table: Table, column: str) -> list["Rows"]:
+        """Every sheet that has this column. At least one must."""
+        sheets = {} if isinstance(table, pd.DataFrame) else read_sheets(table, column)
+        found = [cls._named(name, frame, [column]) for name, frame in sheets.items()]
+        return found or [cls.of(table, [column])]
+
+    @classmethod
+    def _named(cls, name: str, frame: pd.DataFrame, expected: Sequence[str]) -> "Rows":
+        if frame.size and str(frame.iloc[-1, 0]).lower() == "total":
+            frame = frame[:-1]
         for other, key in _SYNONYMS.items():
             frame = frame if key in frame else frame.rename(columns={other: key})
         rows = cls(name, frame)

@@ -7,46 +7,18 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.dsp.intervals import Z95
-from railsift.line.strips import CONTRAST, PEAK, SPEED, Strip
+from railsift.line.strips import CONTRAST, PEAK, SPEED
 
-_HEALTHY = 2.3
-"""The usual contrast of healthy rail, as the largest of three metres."""
-_QUIET = 3.6
-_NOISE, _RELATIVE_NOISE = 0.55, 0.04
-_STEP_RATIO, _STEP_SIGMAS = 0.65, 2.5
+QUIET = 3.6
+"""Healthy rail stays under this contrast."""
+NOISE, _RELATIVE_NOISE = 0.55, 0.04
+"""The scatter of a contrast from run to run, and the part of it that grows with the contrast."""
+STEP_RATIO, STEP_SIGMAS = 0.65, 2.5
 _NEW_FOR_RUNS = 3
 _LEAST_GROWTH = 1.15
-_FLANK_M = 100
 _SPEED_POWERS = {"squat": (-0.5, 0.4), "weld": (0.0, 0.3), "joint": (0.0, 0.3)}
 """Contrast goes as speed to about this power, give or take the second figure."""
 _ANY_SPEED_POWER = (0.0, 0.7)
-
-
-def readings(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Floats:
-    """Rows of peak, contrast and speed at each site in one run; NaN where it was not assessed."""
-    found = np.full((3, len(sites)), np.nan)
-    starts, lengths = sites["position_m"].to_numpy(float), sites["length_m"].to_numpy(float)
-    for rail, envelope in envelopes.items():
-        own = (sites["rail"] == rail).to_numpy(bool)
-        cells = np.floor(starts[own]).astype(int)
-        found[:, own] = envelope.at(cells[:, None] + np.arange(-1, 2)).max(axis=2)
-        for row in np.flatnonzero(own & (lengths > 0)):
-            found[:, row] = _stretch(
-                envelope, round(starts[row]), round(starts[row] + lengths[row])
-            )
-    return found
-
-
-def _stretch(envelope: Strip, start: int, stop: int) -> Floats:
-    """Whitening adapts to a long stretch, so its contrast is its level over that of its flanks."""
-    values = envelope.at(np.arange(start - _FLANK_M, stop + _FLANK_M))
-    inside = values[:, _FLANK_M:-_FLANK_M]
-    flanks = np.append(values[PEAK, :_FLANK_M], values[PEAK, -_FLANK_M:])
-    if np.isnan(inside[PEAK]).any() or np.isnan(flanks).all():
-        return np.full(3, np.nan)
-    reading = np.median(inside, axis=1)
-    reading[CONTRAST] = _HEALTHY * reading[PEAK] / np.nanmedian(flanks)
-    return np.asarray(reading)
 
 
 @dataclass(frozen=True)
@@ -78,10 +50,10 @@ def trends(histories: Histories) -> pd.DataFrame:
         low, high = low & covered, high & covered
         small, large = _mean(size, low), _mean(size, high)
         speeds = doubt * large * (_mean(log_speed, low) - _mean(log_speed, high))
-        noise = _NOISE**2 * (1 / low.sum(axis=1) + 1 / high.sum(axis=1)) + speeds**2
-        quiet = _mean(np.nan_to_num(contrast), low) < _QUIET
-        clear = large - small > _STEP_SIGMAS * np.sqrt(noise)
-        return np.asarray(quiet & clear & (small < _STEP_RATIO * large))
+        noise = NOISE**2 * (1 / low.sum(axis=1) + 1 / high.sum(axis=1)) + speeds**2
+        quiet = _mean(np.nan_to_num(contrast), low) < QUIET
+        clear = large - small > STEP_SIGMAS * np.sqrt(noise)
+        return np.asarray(quiet & clear & (small < STEP_RATIO * large))
 
     with np.errstate(invalid="ignore", divide="ignore"):
         since, latest = turn > last, seen & (turn > last - 3)
@@ -124,7 +96,7 @@ def _growth(
     the error is wide rather than the slope wrong.
     """
     size = np.where(used, size, 1)
-    weight = used / ((_NOISE / size) ** 2 + _RELATIVE_NOISE**2)
+    weight = used / ((NOISE / size) ** 2 + _RELATIVE_NOISE**2)
     y, t, v = (
         values - (weight * values).sum(axis=1, keepdims=True) / weight.sum(axis=1, keepdims=True)
         for values in (np.log(size), time, log_speed)

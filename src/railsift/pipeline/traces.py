@@ -22,7 +22,7 @@ class Trace:
 
     first: int
     envelope: Floats
-    """For each metre: the largest dynamic value, the contrast, and the speed in m/s.
+    """For each metre: the largest dynamic value, the contrast, the speed in m/s, and the mean.
 
     Contrast is the strongest pulse over the rms of the rail around it. Both reach the sensor
     through the same vehicle at the same speed, so it follows a defect's size more than theirs.
@@ -39,7 +39,7 @@ def trace(track: Profile, assessed: Mask, wheels: Sequence[int], start: int, sto
     part = track.between((start - behind) // frame * frame, -(-(stop + ahead) // frame) * frame)
     own = slice(first * metre - part.start, last * metre - part.start)
     firsts = np.arange(0, own.stop - own.start, metre)
-    sums = np.zeros((2 + TEXTURE_A_METRE, last - first), np.float32)
+    sums = np.zeros((3 + TEXTURE_A_METRE, last - first), np.float32)
     seen = np.zeros(last - first, np.float32)
     spacing_m = np.nan_to_num(part.spacing_m)  # It is the leading axle's, which ends elsewhere.
     for wheel in wheels:
@@ -53,10 +53,13 @@ def trace(track: Profile, assessed: Mask, wheels: Sequence[int], start: int, sto
         sums[0] += whole * np.maximum.reduceat(np.abs(dynamic[own]), firsts)
         sums[1] += whole * np.maximum.reduceat(_contrast(white, track.step_m)[own], firsts)
         quarters = white[own].reshape(-1, TEXTURE_A_METRE, metre // TEXTURE_A_METRE)
-        sums[2:] += whole * np.einsum("mqs->qm", quarters) / np.sqrt(quarters.shape[2])
+        means = part.values[wheel, own].reshape(-1, metre).mean(axis=1)
+        sums[2] += np.where(whole, means, 0)
+        sums[3:] += whole * np.einsum("mqs->qm", quarters) / np.sqrt(quarters.shape[2])
     with np.errstate(invalid="ignore"):
         sums /= seen
-    return Trace(first, np.vstack([sums[:2], part.speed_mps[own][::metre]]), sums[2:].T.ravel())
+    envelope = np.vstack([sums[:2], part.speed_mps[own][::metre], sums[2]])
+    return Trace(first, envelope, sums[3:].T.ravel())
 
 
 def joined(pieces: Sequence[Trace]) -> Trace:

@@ -38,6 +38,16 @@ class Verdict(Body):
     verdict: str
     kind: str = ""
     note: str = Field("", max_length=2000)
+    row_key: str | None = None
+    """Of the row that the page shows, which a later run may have outdated."""
+
+
+class Withdrawal(Body):
+    site: str
+
+
+class Dating(Body):
+    date: datetime.date
 
 
 class Place(Body):
@@ -52,7 +62,7 @@ class Place(Body):
 class Export(Body):
     ending: str
     sites: list[str] = Field(min_length=1)
-    flight: dict[str, float | None] | None = None
+    flight: dict[str, float | str | None] | None = None
 
 
 @router.get("")
@@ -71,6 +81,7 @@ def sites(here: Here, store: str) -> Response:
         {
             "name": work.name,
             "sites": work.sites,
+            "notes": line.newest_run_notes(path),
             "runs": runs.assign(**ends),
             "route": route.round(6),
             "severities": SEVERITIES,
@@ -109,6 +120,7 @@ def add(here: Here, store: str, addition: Addition) -> Response:
             return [f"{run.recording.name} is already run {added.run}; nothing changed."]
         return [
             f"{run.recording.name} is run {added.run}. New sites: {added.new_sites:,}.",
+            *added.doubts,
             *added.notes,
         ]
 
@@ -120,9 +132,15 @@ def added(here: Here, job: str) -> Response:
     return answer(here.jobs.outcome(job, list))
 
 
+@router.post("/runs/{run}/date")
+def redate(here: Here, store: str, run: int, given: Dating) -> None:
+    line.set_date(here.folder.path(store), run, given.date)
+
+
 @router.delete("/runs/{run}")
-def remove(here: Here, store: str, run: int) -> None:
-    line.remove_run(here.folder.path(store), run)
+def remove(here: Here, store: str, run: int) -> Response:
+    """Answers with what the user should know."""
+    return answer(line.remove_run(here.folder.path(store), run))
 
 
 @router.post("/verdicts")
@@ -130,6 +148,14 @@ def record(here: Here, store: str, given: Verdict) -> Response:
     """Answers with the site as it now stands."""
     path = here.folder.path(store)
     line.record_verdict(path, **given.model_dump())
+    return answer(line.work_list(path, only=[given.site]).sites)
+
+
+@router.post("/withdrawals")
+def withdraw(here: Here, store: str, given: Withdrawal) -> Response:
+    """Answers with the site as it now stands."""
+    path = here.folder.path(store)
+    line.withdraw_verdict(path, given.site)
     return answer(line.work_list(path, only=[given.site]).sites)
 
 
@@ -158,5 +184,5 @@ def exported(here: Here, store: str, wanted: Export) -> Response:
         if others:
             file = Path(shutil.make_archive(str(Path(home, work.store.stem)), "zip", target.parent))
         response = download(file)
-    response.headers["X-Notes"] = quote(" ".join(export_notes(work, target)))
+    response.headers["X-Notes"] = quote(" ".join(export_notes(work, target, flight)))
     return response

@@ -15,6 +15,11 @@ const FORMATS = {
   ".plan": "QGroundControl flight plan",
 };
 
+const FIRMWARES = [
+  ["px4", "PX4"],
+  ["ardupilot", "ArduPilot"],
+];
+
 export async function placeForm(store, reload) {
   const files = [["", "unchanged"], ...pathsOf(await get("files"), "data")];
   const refusal = h("div");
@@ -58,6 +63,7 @@ export function exportForm({ formats, range_m }, store, listed) {
     field("Height above take-off (m)", numberInput("height_m")),
     field("Right of the track; negative for left (m)", numberInput("offset_m")),
     field("Longest flight (m)", numberInput("range_m", range_m)),
+    field("Autopilot", select(FIRMWARES, null, { name: "firmware" })),
   );
   const onchange = ({ target }) => (flight.hidden = target.value !== ".plan");
   const scopes = [
@@ -96,9 +102,22 @@ export function runsTable({ runs }, store, reload) {
   const removal = (run) =>
     form(
       "Remove the run",
-      h("p", `Take ${run.name} out of this line? Sites keep their names, places and verdicts.`),
-      async () => {
-        await remove(`line/runs/${run.run}`, { store });
+      h("p", `Take ${run.name} out of this line? Sites keep their names and verdicts.`),
+      async (_, box) => {
+        const notes = await remove(`line/runs/${run.run}`, { store });
+        if (notes.length) fill(box, h("p.notice", notes.join(" ")), button("Continue", reload));
+        else reload();
+      },
+    );
+  const dating = (run) =>
+    form(
+      "Save the date",
+      field(
+        `Date of ${run.name}`,
+        h("input", { name: "date", type: "date", required: true, value: run.date ?? "" }),
+      ),
+      async ({ date }) => {
+        await post(`line/runs/${run.run}/date`, { store }, { date });
         reload();
       },
     );
@@ -116,6 +135,8 @@ export function runsTable({ runs }, store, reload) {
     figures("Assessed (km)", (run) => run.km_assessed, 2),
     figures("Odometer error (%)", (run) => 100 * run.odometer_error, 2),
     figures("Defects", (run) => run.events),
+    { title: "Doubts", value: (run) => run.doubts },
+    { title: "", numeric: true, value: (run) => dialogButton("Set date", () => dating(run)) },
     { title: "", numeric: true, value: (run) => dialogButton("Remove", () => removal(run)) },
   ];
   return h("div.scroll.short", plainTable(columns, runs.toReversed()));

@@ -9,7 +9,7 @@ import { plainTable } from "./views/table.js";
 
 const OVERLAID = 6;
 
-export function siteView({ verdicts, kinds }, store, onverdict) {
+export function siteView({ verdicts, kinds }, store, onverdict, onwithdraw) {
   const [about, past] = [h("div"), h("div")];
   const kind = select([["", "not stated"], ...kinds], "");
   const note = h("input", { maxlength: 2000 });
@@ -21,6 +21,7 @@ export function siteView({ verdicts, kinds }, store, onverdict) {
       judge(verdict),
     ),
   );
+  const withdrawal = button("Withdraw verdict", onwithdraw);
   const keys = `↑ ↓ choose a site; 1 to ${kinds.length} name the kind; a letter saves and moves on.`;
   const node = h(
     "aside.evidence",
@@ -29,7 +30,7 @@ export function siteView({ verdicts, kinds }, store, onverdict) {
     h(
       "div.verdict",
       h("div.controls", field("Kind found", kind), field("Note", note)),
-      h("div.controls", buttons),
+      h("div.controls", buttons, withdrawal),
       h("p.quiet", keys),
     ),
     past,
@@ -39,6 +40,7 @@ export function siteView({ verdicts, kinds }, store, onverdict) {
     node.hidden = !site;
     if (!site) return;
     [kind.value, note.value] = [site.found_kind, site.note];
+    withdrawal.hidden = !site.verdict;
     fill(about, siteFacts(site));
     past.classList.add("stale");
     fill(past, await fetched(site).then((found) => historyOf(site, found), problem));
@@ -74,6 +76,7 @@ function siteFacts(site) {
       ["Kind", site.kind],
       ["Peak", `${peakOf(site)} ${unitName(site.unit)}`],
       ["Trend", joined(site.trend, growth)],
+      ["Why", site.reason],
       ["At", site.asset],
       [
         "Coordinates",
@@ -106,7 +109,7 @@ function historyOf(site, { history, envelopes }) {
   const age = (n) => `age${recent.length - 1 - n}`;
   outlines.forEach((outline, n) => view.outline(age(n), outline));
   const outcome = (row) =>
-    row.seen ? badge(row.severity) : row.covered ? "under the threshold" : h("b", "not assessed");
+    row.seen ? badge(row.severity) : row.covered ? "under the threshold" : h("b", "not covered");
   const columns = [
     { title: "Run", value: (row) => joined(row.run, row.date ?? row.name) },
     { title: "Outcome", value: outcome },

@@ -14,7 +14,8 @@ import { dialogButton } from "./work.js";
 
 export async function linePage({ store, added, choices, signal, reload }) {
   const line = await get("line", { store });
-  const notes = added ? await get(`line/additions/${added}`).catch(() => []) : [];
+  const ofAdding = added ? await get(`line/additions/${added}`).catch(() => []) : [];
+  const notes = [...new Set([...ofAdding, ...line.notes])];
   const { sites, severities } = line;
   const [tally, count, status] = [
     h("span.quiet"),
@@ -28,7 +29,7 @@ export async function linePage({ store, added, choices, signal, reload }) {
   const table = tableView(siteColumns(line), { label: "Sites", empty, onchoose: choose });
   const diagram = diagramView(line, reveal);
   const map = mapView(line, choices.tiles, reveal);
-  const panel = siteView(line, store, judge);
+  const panel = siteView(line, store, judge, withdraw);
   const filters = filtersView(sites, severities, { Trend: "trend", Kind: "kind" }, refilter, {
     along: "km",
   });
@@ -66,17 +67,22 @@ export async function linePage({ store, added, choices, signal, reload }) {
     const site = chosen;
     table.step(1);
     table.node.focus({ preventScroll: true });
+    const given = { site: site.site, verdict, kind, note, row_key: site.row_key };
+    save(site, "line/verdicts", given, `Saved for ${site.site}: ${verdict}.`);
+  }
+
+  function withdraw() {
+    save(chosen, "line/withdrawals", { site: chosen.site }, `Withdrawn for ${chosen.site}.`);
+  }
+
+  function save(site, path, body, done) {
     saving = saving.then(async () => {
       try {
-        const [now] = await post(
-          "line/verdicts",
-          { store },
-          { site: site.site, verdict, kind, note },
-        );
+        const [now] = await post(path, { store }, body);
         table.redraw(Object.assign(site, now));
         if (site === chosen) panel.show(site);
         retally();
-        if (!status.querySelector(".problem")) fill(status, `Saved for ${site.site}: ${verdict}.`);
+        if (!status.querySelector(".problem")) fill(status, done);
       } catch (error) {
         status.append(
           problem(new Error(`The verdict for ${site.site} was not saved. ${error.message}`)),
@@ -129,5 +135,6 @@ function siteColumns({ sites, severities }) {
     },
     text("Trend", "trend"),
     text("Verdict", "verdict"),
+    { title: "Work list", value: (site) => (site.on_work_list ? "on" : "off") },
   ];
 }

@@ -1,0 +1,98 @@
+"""The dates of runs and verdicts: which are possible, and how spreadsheets write them."""
+
+import datetime
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from railsift.core.errors import RailsiftError
+
+EARLIEST = datetime.date(1990, 1, 1)
+"""After the days from which unset clocks count, such as 1904, 1970 and 1980."""
+
+_EXCEL_DAY_ZERO = datetime.date(1899, 12, 30)
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_TIME_OF_DAY = re.compile(r"[\sT,]+\d{1,2}:\d\d.*")
+_SERIAL_DAY = re.compile(r"(\d{5})(?:[.,]\d+)?")
+
+
+def latest_possible() -> datetime.date:
+    """Tomorrow, since it may be that already where the train ran."""
+    return datetime.date.today() + datetime.timedelta(days=1)
+
+
+def is_possible(date: datetime.date) -> bool:
+    return EARLIEST.toordinal() <= date.toordinal() <= latest_possible().toordinal()
+
+
+def checked_date(date: datetime.date, occasion: str) -> str:
+    """The day as the store keeps it. A mistyped year would put everything out of order."""
+    day = date.isoformat()[:10]
+    if not is_possible(date):
+        fault = f"is before {EARLIEST.year}" if date.year < EARLIEST.year else "is yet to come"
+        raise RailsiftError(f"The date {day} {fault}; give the day of the {occasion}.")
+    return day
+
+
+def written_orders(cells: Iterable[str]) -> set[str]:
+    """The orders of day and month that some cell proves, as 31/03/2026 does."""
+    return {next(iter(found)) for found in map(_interpretations, cells) if len(found) == 1}
+
+
+def parse_date(cell: str, orders: Collection[str] = (), known: Collection[str] = ()) -> str:
+    """A cell's day as YYYY-MM-DD, from any form in which Excel saves one.
+
+    A cell such as 03/04/2026 reads two ways. It is settled by the `orders` that its table proves
+    elsewhere, by one reading being in the future, or by one being `known`, as an exported day is.
+
+    >>> parse_date("31.03.2026"), parse_date("3/31/26"), parse_date("31-Mar-26")
+    ('2026-03-31', '2026-03-31', '2026-03-31')
+    >>> parse_date("03/04/2026", written_orders(["25/03/2026"]))
+    '2026-04-03'
+    """
+    found = _interpretations(cell)
+    if not found:
+        raise RailsiftError(f"The date is {cell!r}; write it as 2026-03-31.")
+    for days in (
+        set(found.values()),
+        {day for order, day in found.items() if order in orders},
+        {day for day in found.values() if is_possible(day)},
+        {day for day in found.values() if day.isoformat() in known},
+    ):
+        if len(days) == 1:
+            return days.pop().isoformat()
+    first, second = sorted(found.values())
+    raise RailsiftError(f"The date {cell!r} may be {first} or {second}; write it in that form.")
+
+
+def _interpretations(cell: str) -> dict[str, datetime.date]:
+    """Each day that the cell can mean, by the order of its parts."""
+    text = _TIME_OF_DAY.sub("", cell.strip()).lower()
+    if serial := _SERIAL_DAY.fullmatch(text):
+        return {"serial": _EXCEL_DAY_ZERO + datetime.timedelta(days=int(serial[1]))}
+    if re.fullmatch(r"\d{8}", text):
+        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+    digits, words = re.findall(r"\d{1,8}", text), re.findall(r"[a-z]{3,}", text)
+    numbers = [*map(int, digits)]
+    months = [n for n, name in enumerate(_MONTHS, 1) if any(map(name.startswith, words))]
+    if len(numbers) == 2 and len(months) == 1:
+        day, year = numbers[::-1] if len(digits[0]) == 4 else numbers
+        parts = {"named month": (year, months[0], day)}
+    elif len(numbers) != 3 or words:
+        return {}
+    elif len(digits[0]) == 4:
+        parts = {"year first": (numbers[0], numbers[1], numbers[2])}
+    elif "." in text:  # No region of Excel's puts the month first between full stops.
+        parts = {"dotted": (numbers[2], numbers[1], numbers[0])}
+    else:
+        first, second, year = numbers
+        parts = {"day first": (year, second, first), "month first": (year, first, second)}
+    found = {}
+    for order, (year, month, day) in parts.items():
+        century = 2000 if year < 100 and order != "year first" else 0
+        with suppress(ValueError):
+            found[order] = datetime.date(century + year, month, day)
+    return found

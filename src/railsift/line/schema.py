@@ -1,0 +1,102 @@
+"""The tables of a line store, and the steps from each earlier format to the next.
+
+Positions are metres along the line's reference, and rails are named facing up that scale. Only
+`traces`, `detections` and a run's `fixes` are in the run's own travel: they are what it measured,
+from which the reference, `envelopes` and `events` can be made again when a run is removed.
+"""
+
+FORMAT_VERSION = 2
+
+SCHEMA = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE reference (rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
+CREATE TABLE inherited_reference (
+    rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
+CREATE TABLE runs (
+    run INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, date TEXT, direction INTEGER,
+    start_m REAL, end_m REAL, km_assessed REAL, match REAL, odometer_error REAL,
+    source_key TEXT, signal_key TEXT NOT NULL, network TEXT, summary TEXT,
+    started TEXT, renewed INTEGER NOT NULL DEFAULT 0, doubts TEXT NOT NULL DEFAULT '',
+    shortest_m REAL, journey INTEGER, alignment TEXT);
+CREATE TABLE run_samples (
+    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
+    fixes BLOB NOT NULL);
+CREATE TABLE traces (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
+    levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));
+CREATE TABLE detections (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
+    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
+    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB);
+CREATE INDEX detections_of_run ON detections (run);
+CREATE TABLE envelopes (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
+    levels BLOB NOT NULL, agreement BLOB, PRIMARY KEY (run, rail));
+CREATE TABLE sites (
+    site INTEGER PRIMARY KEY AUTOINCREMENT, rail TEXT NOT NULL, position_m REAL NOT NULL,
+    length_m REAL NOT NULL, family TEXT NOT NULL DEFAULT 'point');
+CREATE TABLE events (
+    site INTEGER REFERENCES sites, run INTEGER REFERENCES runs ON DELETE CASCADE,
+    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
+    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, contrast REAL, signature BLOB,
+    envelope REAL, on_foreign_track INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (site, run)) WITHOUT ROWID;
+CREATE INDEX events_of_run ON events (run);
+CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
+CREATE TABLE states (
+    site INTEGER PRIMARY KEY REFERENCES sites, last_run INTEGER, runs_seen INTEGER, kind TEXT,
+    kind_confidence REAL, trend TEXT, growth_pct REAL, growth_error_pct REAL, growth_per TEXT,
+    graded_run INTEGER, reason TEXT);
+CREATE TABLE verdicts (
+    entry INTEGER PRIMARY KEY, site INTEGER NOT NULL REFERENCES sites, verdict TEXT NOT NULL,
+    found_kind TEXT NOT NULL, note TEXT NOT NULL, verdict_date TEXT NOT NULL, severity TEXT,
+    after_run INTEGER NOT NULL, date_stated INTEGER NOT NULL DEFAULT 1,
+    withdrawn INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX verdicts_of_site ON verdicts (site);
+CREATE TABLE imported (row TEXT PRIMARY KEY) WITHOUT ROWID
+"""
+
+# Format 1 kept no traces, so its runs cannot be laid again. They keep their events and envelopes,
+# and the reference that they made is the start of every later one for as long as any remains.
+_FROM_1 = """
+CREATE TABLE inherited_reference (
+    rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
+DELETE FROM reference WHERE NOT EXISTS (SELECT 1 FROM runs);
+DELETE FROM facts WHERE name IN ('unit', 'first_run', 'fixes') AND NOT EXISTS (SELECT 1 FROM runs);
+INSERT INTO inherited_reference SELECT * FROM reference;
+INSERT INTO facts SELECT 'inherited_fixes', json FROM facts WHERE name = 'fixes';
+INSERT INTO facts SELECT 'reference_direction', '' || json_extract(json, '$.direction')
+    FROM facts WHERE name = 'first_run';
+ALTER TABLE runs ADD started TEXT;
+ALTER TABLE runs ADD renewed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD doubts TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD shortest_m REAL;
+ALTER TABLE runs ADD journey INTEGER;
+ALTER TABLE runs ADD alignment TEXT;
+UPDATE runs SET journey = run;
+CREATE TABLE run_samples (
+    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
+    fixes BLOB NOT NULL);
+CREATE TABLE traces (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
+    levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));
+CREATE TABLE detections (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
+    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
+    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB);
+CREATE INDEX detections_of_run ON detections (run);
+ALTER TABLE envelopes ADD agreement BLOB;
+ALTER TABLE sites ADD family TEXT NOT NULL DEFAULT 'point';
+UPDATE sites SET family = coalesce(
+    (SELECT kind FROM events WHERE site = sites.site LIMIT 1), 'corrugation') WHERE length_m > 0;
+ALTER TABLE events ADD envelope REAL;
+ALTER TABLE events ADD on_foreign_track INTEGER NOT NULL DEFAULT 0;
+UPDATE events SET envelope = peak;
+CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
+ALTER TABLE states ADD reason TEXT;
+ALTER TABLE verdicts ADD date_stated INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE verdicts ADD withdrawn INTEGER NOT NULL DEFAULT 0
+"""
+
+MIGRATIONS = {1: _FROM_1}
+"""By format, the statements that make it the next one. The states are worked out afterwards."""

@@ -1,0 +1,224 @@
+"""Which sites are on the work list, at what severity, and why.
+
+A site keeps the worst severity that it has had until there is proof that the defect is gone: a
+verdict that answers every run that raised it, or two runs that each show its rail to be sound.
+A lesser event is no proof, since a slower train or a wrong gain gives one too.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.recording import KMH_PER_MPS
+from railsift.core.severity_limits import SEVERITIES
+from railsift.line.readings import agreement_at, readings
+from railsift.line.store import Store
+from railsift.line.strips import CONTRAST, PEAK, SPEED, load_envelopes
+from railsift.line.trends import NOISE, QUIET, STEP_RATIO, STEP_SIGMAS
+
+
+class Reason(StrEnum):
+    """Why a site is on the work list, or off it."""
+
+    DETECTED = "detected"
+    WORSE_BEFORE = "graded by an earlier and worse run"
+    UNANSWERED = "raised by a run that its verdict does not answer"
+    ONE_SOUND_RUN = "one run shows sound rail; it takes two"
+    SLOWER = "looks sound, but the run may have been too slow or its sensor too dull"
+    DOUBTFUL = "looks sound, but the run has doubts"
+    UNRECOGNISED = "looks sound, but the rail was not recognised"
+    UNORDERED = "looks sound, but the run is not surely later"
+    MINOR = "below alert"
+    VERDICT = "closed by its verdict"
+    SOUND = "two runs show sound rail"
+
+
+CLOSED = (Reason.VERDICT, Reason.SOUND)
+OFF_THE_LIST = (*CLOSED, Reason.MINOR)
+
+_SOUND_RUNS = 2
+_SLOWEST_SHARE = 0.8
+"""Of the speed at which the defect was graded. Timetabled runs differ by about this much."""
+_MOST_BLINDNESS = 1.7
+"""A run may miss wavelengths this many times longer than the grading run did. One sensor's
+apparent band varies by a step or two of 1.26 from run to run."""
+_DEAD_CONTRAST = 0.7
+"""Healthy rail gives 2.3 and hardly ever under 1. Less than this is a sensor that dropped out."""
+_FAR_SMALLER = 0.25
+"""Of the graded peak: well under what is left of it when a gain is off by half."""
+
+# An event's rank, before its severity: the highest grades the site.
+_ANSWERED, _OPEN_MINOR, _OVERRULED, _OPEN = range(4)
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+def regrade(store: Store, only: Sequence[int] | None = None) -> None:
+    """Work out `graded_run` and `reason` in the states of these sites, or of all."""
+    if only is None:
+        query = "SELECT site FROM events WHERE severity != 'minor' UNION SELECT site FROM verdicts"
+        only = [site for (site,) in store.execute(query)]
+    numbers = str(sorted(set(only)))
+    sites = store.table(
+        f"SELECT sites.* FROM sites JOIN states USING (site) WHERE site {_AMONG} ORDER BY site",
+        numbers,
+    )
+    if sites.empty:
+        return
+    runs = store.runs()
+    events = store.table(
+        "SELECT site, run, severity, envelope, contrast, speed_kmh, on_foreign_track "
+        f"FROM events WHERE site {_AMONG}",
+        numbers,
+    )
+    verdicts = store.table(
+        f"SELECT * FROM verdicts WHERE NOT withdrawn AND site {_AMONG} "
+        "ORDER BY verdict_date, entry",
+        numbers,
+    )
+    events["level"] = pd.Index(SEVERITIES).get_indexer(pd.Index(events["severity"]))
+    events["rank"] = _ranks(events, runs, verdicts)
+    cases, by_run = _Cases(sites), events.groupby("run").indices
+    for run in runs.itertuples():
+        unseen = cases.note_events(run, events.iloc[by_run.get(run.run, [])])
+        if len(rows := np.flatnonzero(unseen & cases.awaiting_proof())):
+            cases.note_absence(store, run, rows)
+    latest = verdicts.drop_duplicates("site", keep="last")
+    closing = sites["site"].isin(latest["site"][latest["verdict"] != "confirmed"]).to_numpy()
+    store.execute_many(
+        "UPDATE states SET graded_run = ?, reason = ? WHERE site = ?",
+        zip(cases.graded_run.tolist(), cases.reasons(closing), sites["site"].tolist(), strict=True),
+    )
+
+
+def _ranks(events: pd.DataFrame, runs: pd.DataFrame, verdicts: pd.DataFrame) -> Ints:
+    """Whether a verdict answers each event, and whether a later `confirmed` overrules that one.
+
+    A verdict answers the runs that were known to whoever gave it, up to its date. It also answers
+    a run that arrived later, if that was made before the visit and found the site no worse.
+    """
+    ranks = np.where(events["level"] > 0, _OPEN, _OPEN_MINOR)
+    verdicts = verdicts.reset_index(names="turn")
+    confirmed = verdicts[verdicts["verdict"] == "confirmed"].groupby("site")["turn"].max()
+    pairs = (
+        events.reset_index(names="row")
+        .merge(verdicts[verdicts["verdict"] != "confirmed"], on="site", suffixes=("", "_then"))
+        .merge(runs[["run", "day"]], on="run")
+    )
+    if pairs.empty:
+        return ranks
+    known, stated = pairs["run"] <= pairs["after_run"], pairs["date_stated"] == 1
+    visit_day = pairs["verdict_date"].to_numpy("datetime64[D]").astype(float)
+    # A visit without a date is only known to follow the runs that sent the crew there.
+    last_known_day = pairs["day"].where(known).groupby(pairs["entry"]).transform("max")
+    earlier = pairs["day"] < np.where(stated, visit_day, last_known_day)
+    no_worse = pairs["level"] <= pd.Index(SEVERITIES).get_indexer(pd.Index(pairs["severity_then"]))
+    answers = (known & ~(stated & (pairs["day"] > visit_day))) | (earlier & no_worse)
+    overruled = pairs["turn"] < pairs["site"].map(confirmed)
+    ranks[pairs["row"][answers & overruled]] = _OVERRULED
+    ranks[pairs["row"][answers & ~overruled]] = _ANSWERED
+    return ranks
+
+
+class _Cases:
+    """What is known against each site, as the runs are taken in order."""
+
+    def __init__(self, sites: pd.DataFrame) -> None:
+        self._sites, count = sites, len(sites)
+        self.graded_run = np.zeros(count, int)
+        self._rank, self._level = np.full(count, -1), np.zeros(count, int)
+        # Rows of peak, contrast and speed, and then the shortest wavelength that the run saw.
+        self._graded = np.full((4, count), np.nan)
+        self._foreign, self._direction = np.zeros(count, bool), np.zeros(count, int)
+        # The latest run that raised the site: by day, by its file's clock, and by order of adding.
+        self._latest = np.full((3, count), -np.inf)
+        self._sound_runs, self._sound_journey = np.zeros(count, int), np.zeros(count, int)
+        self._reason = np.full(count, Reason.DETECTED, object)
+
+    def awaiting_proof(self) -> Mask:
+        return (self._rank > _ANSWERED) & (self._sound_runs < _SOUND_RUNS)
+
+    def note_events(self, run: Any, events: pd.DataFrame) -> Mask:
+        """Returns the sites that the run did not raise."""
+        rows = np.searchsorted(self._sites["site"], events["site"])
+        cleared = rows[self._sound_runs[rows] >= _SOUND_RUNS]
+        self._rank[cleared], self._latest[:, cleared] = -1, -np.inf
+        rank, level = events["rank"].to_numpy(), events["level"].to_numpy()
+        same_rank = rank == self._rank[rows]
+        grades = (rank > self._rank[rows]) | (same_rank & (level >= self._level[rows]))
+        graded, chosen = rows[grades], events[grades]
+        self.graded_run[graded] = run.run
+        self._rank[graded], self._level[graded] = rank[grades], level[grades]
+        self._graded[:3, graded] = chosen[["envelope", "contrast", "speed_kmh"]].to_numpy(float).T
+        self._graded[3, graded] = run.shortest_m
+        self._foreign[graded], self._direction[graded] = chosen["on_foreign_track"], run.direction
+        # An unknown day or clock is NaN, which stays, and which no later run then exceeds.
+        moment = np.array([[run.day], [run.clock_s], [run.run]])
+        self._latest[:, rows] = np.maximum(self._latest[:, rows], moment)
+        self._sound_runs[rows] = self._sound_journey[rows] = 0
+        self._reason[rows], self._reason[graded] = Reason.WORSE_BEFORE, Reason.DETECTED
+        return ~np.isin(np.arange(len(self._sites)), rows)
+
+    def note_absence(self, store: Store, run: Any, rows: Ints) -> None:
+        """Count the run for each of these sites that it proves sound."""
+        sites, envelopes = self._sites.iloc[rows], load_envelopes(store, run.run)
+        found, graded = readings(sites, envelopes), self._graded[:, rows]
+        recognised = agreement_at(sites, envelopes).recognised & ~self._foreign[rows]
+        # One wheel on an unnamed rail rides the other rail when the train is turned, and the two
+        # rails of a track share much of their long unevenness.
+        turned = (sites["rail"] == "unknown").to_numpy() & (run.direction != self._direction[rows])
+        # A speed that is unknown may have been slower.
+        slower = ~(found[SPEED] * KMH_PER_MPS >= _SLOWEST_SHARE * graded[SPEED])
+        obstacles = {
+            Reason.UNRECOGNISED: ~recognised | turned | run.renewed | run.unverified,
+            Reason.DOUBTFUL: np.full(len(rows), bool(run.doubts)),
+            Reason.SLOWER: slower | (run.shortest_m > _MOST_BLINDNESS * graded[3]),
+            Reason.UNORDERED: ~self._is_later(run, rows),
+        }
+        looks_sound = _looks_sound(found, graded)
+        proves = looks_sound & ~np.any(list(obstacles.values()), axis=0)
+        for reason, applies in reversed(obstacles.items()):
+            self._reason[rows[looks_sound & applies]] = reason
+        # A defect that still shows, though under the threshold, undoes a first sound run.
+        shows = rows[recognised & (found[CONTRAST] >= np.fmax(QUIET, graded[CONTRAST] / 2))]
+        self._sound_runs[shows] = self._sound_journey[shows] = 0
+        self._reason[shows] = Reason.WORSE_BEFORE
+        counted = rows[proves & (self._sound_journey[rows] != run.journey)]
+        self._sound_runs[counted] += 1
+        self._sound_journey[counted] = run.journey
+
+    def _is_later(self, run: Any, rows: Ints) -> Mask:
+        """A typed date may be wrong, so the files' clocks or the order of adding must agree."""
+        day, clock_s, number = self._latest[:, rows]
+        by_date = (run.day > day) & (run.run > number) & ~(run.file_day < day)
+        by_clock = run.clock_s > clock_s
+        return np.asarray(np.where(np.isnan(run.clock_s + clock_s), by_date, by_clock))
+
+    def reasons(self, closing_verdict: Mask) -> list[str]:
+        """`closing_verdict` says whether each site's latest verdict was meant to close it."""
+        cases = {
+            Reason.VERDICT: self._rank == _ANSWERED,
+            Reason.SOUND: self._sound_runs >= _SOUND_RUNS,
+            Reason.MINOR: self._level == 0,
+            Reason.ONE_SOUND_RUN: self._sound_runs > 0,
+            Reason.UNANSWERED: closing_verdict,
+        }
+        reasons = self._reason.copy()
+        for reason, applies in reversed(cases.items()):
+            reasons[applies] = reason
+        return [*map(str, reasons)]
+
+
+def _looks_sound(found: Floats, graded: Floats) -> Mask:
+    """Like healthy rail, and clearly unlike the defect in both size and contrast.
+
+    Contrast ignores a wrong gain, and size ignores noise or rough rail that drowns the defect.
+    A defect whose contrast was never clear must shrink far more instead.
+    """
+    healthy = (found[CONTRAST] > _DEAD_CONTRAST) & (found[CONTRAST] < QUIET)
+    clear_step = graded[CONTRAST] - found[CONTRAST] > STEP_SIGMAS * NOISE * np.sqrt(2)
+    share = np.where(clear_step, STEP_RATIO, _FAR_SMALLER)
+    return np.asarray(healthy & (found[PEAK] < share * graded[PEAK]))

@@ -1,0 +1,75 @@
+"""The store's file: its earlier format, and its lock."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from lines import add_run, run, site_at, store_in
+
+from railsift import RailsiftError, line
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def old(tmp_path):
+    """Written by the release that had format 1, from the four runs of `lines.run`."""
+    return Path(shutil.copy(FIXTURES / "format_1.line", tmp_path))
+
+
+def columns_of(store):
+    query = (
+        "SELECT t.name, c.name, c.type FROM sqlite_master t LEFT JOIN pragma_table_info(t.name) c"
+    )
+    with closing(sqlite3.connect(store)) as connection:
+        return set(connection.execute(query))
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_format_1_opens_whole_and_only_a_change_migrates_it(old, changed):
+    before = old.read_bytes()
+    if changed:
+        line.set_place(old, name="North")
+        assert columns_of(old) == columns_of(store_in(old.parent, 1))
+    listed = pd.read_csv(FIXTURES / "format_1.sites.csv", dtype={"track": str})
+    line.sites(old).to_csv(file := old.with_suffix(".csv"), index=False)
+    now = pd.read_csv(file, dtype={"track": str})[listed.columns]
+    pd.testing.assert_frame_equal(now, listed)
+    assert list(line.runs(old)["date"]) == [f"2025-0{month}-02" for month in range(3, 7)]
+    assert list(line.verdicts(old)["verdict"]) == ["confirmed", "repaired", "nothing found"]
+    assert list(line.history(old, "S0003")["seen"]) == [True, True, True, False]
+    assert line.recall(old).recall == 0.5
+    assert (old.read_bytes() != before) == changed
+
+
+def test_a_migrated_store_takes_and_gives_up_runs(old):
+    line.remove_run(old, 4)
+    before = line.sites(old)
+    assert add_run(old, run(3)).new_sites == 1
+    assert site_at(old, 1200)["site"] == "S0006"
+    line.remove_run(old, 5)
+    pd.testing.assert_frame_equal(line.sites(old), before)
+
+
+def test_a_store_in_use_on_another_computer_is_left_alone(old, monkeypatch):
+    monkeypatch.setattr("railsift.line.locking.WAIT_S", 0.05)
+    (lock := Path(f"{old}.lock")).write_text("depot-pc 1234\n")
+    for use in (line.sites, lambda store: line.remove_run(store, 1)):
+        with pytest.raises(RailsiftError, match=r"in use on depot-pc.*delete format_1\.line\.lock"):
+            use(old)
+    lock.unlink()
+    assert len(line.runs(old)) == 4
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_a_store_in_a_read_only_folder_can_be_read(old, monkeypatch):
+    def deny(path, *_, **__):
+        raise PermissionError(13, "Access is denied", str(path))
+
+    monkeypatch.setattr(Path, "open", deny)
+    assert len(line.runs(old)) == 4
+    with pytest.raises(RailsiftError, match="Access is denied"):
+        line.remove_run(old, 1)
