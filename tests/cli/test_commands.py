@@ -79,7 +79,7 @@ def test_the_setup_file_from_info_is_accepted_and_never_overwritten(railsift_com
     [
         ("detect nowhere.csv -o out", "nowhere.csv"),
         ("detect empty.csv -o out", "empty"),
-        ("detect short.csv -o out", "longer"),
+        ("detect tiny.csv -o out", "longer"),
         ("detect bare.csv --signal a --speed b:km/h --rate 5000 -o out", "unit"),
         ("detect RUN --signal Q9 -o out", "Q9"),
         ("detect RUN --model empty.csv -o out", "damaged"),
@@ -89,7 +89,7 @@ def test_the_setup_file_from_info_is_accepted_and_never_overwritten(railsift_com
         ("detect RUN --set lof.friends=3 -o out", "lof.neighbours"),
         ("detect RUN --set tile_m -o out", "NAME=VALUE"),
         ("detect RUN -o empty.csv", "not a folder"),
-        ("train short.csv --detector lof -o model", "longer"),
+        ("train tiny.csv --detector lof -o model", "longer"),
         ("train short.csv -o short.csv", "is an input"),
         ("simulate --km -1 -o run.csv", "km"),
         ("simulate --km 1 -o run.doc", "parquet"),
@@ -107,6 +107,7 @@ def test_bad_input_gets_one_sentence_and_leaves_nothing(
     Path("many.csv").write_text("run,position_m\na,10\nb,20\n")
     Path("bare.csv").write_text("a,b\n" + "80.1,200\n79.9,200\n" * 50)
     railsift.write(simulated(km=0.12), "short.csv")
+    Path("tiny.csv").write_text("".join(Path("short.csv").read_text().splitlines(True)[:300]))
     before, short = everything(), Path("short.csv").read_bytes()
     code, _, err = railsift_command(
         *(run_file if word == "RUN" else word for word in arguments.split())

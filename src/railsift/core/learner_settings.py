@@ -59,6 +59,9 @@ class ForestSettings(Options):
     samples: int = Field(16_384, ge=2, le=65_536)
     """Training windows that each tree sees. A tree cannot rank what is rarer than one in so many,
     so at scikit-learn's 256 defects score no higher than rare healthy windows."""
+    range_weight: float = Field(2.0, ge=0, le=100)
+    """The weight of the term for windows outside the training range; 0 gives the plain forest.
+    Of 1, 2 and 4 on eight simulated vehicles, 2 had most of the gain and few more false alarms."""
     scaling: ScalingName = "standard"
 
 

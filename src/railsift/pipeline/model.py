@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -19,8 +19,7 @@ from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
-from railsift.detectors.learned import Learned, feature_names
-from railsift.detectors.learned.training_range import TrainingRange
+from railsift.detectors.learned import Learned
 from railsift.detectors.matched import Matched
 from railsift.detectors.peak import Peak
 from railsift.detectors.roughness import bands_per_m
@@ -116,7 +115,10 @@ class Model:
         return np.asarray((speed_kmh < low / _SPEED_MARGIN) | (speed_kmh > high * _SPEED_MARGIN))
 
     def shortest_seen_m(self, channels: Iterable[str], speed_mps: Floats) -> Floats:
-        """The shortest wavelength that the best of these sensors passes; zero where not known."""
+        """Below this wavelength these sensors may show only noise and ringing; zero if unknown.
+
+        It errs on the long side, since it only makes the search for corrugation more cautious.
+        """
         if self.settings.bandwidth_hz:
             return np.nan_to_num(speed_mps / self.settings.bandwidth_hz)
         if self.quantity != "force" or not self.calibration.usual_levels_db:
@@ -203,8 +205,8 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
     if 1 not in header.tails or has_levels != (settings.detector == "matched"):
         raise ValueError("the calibration is incomplete")
     if version == 1 and settings.detector == "iforest":
-        # Format 1 kept no training range, and its forests go on scoring without one.
-        arrays |= asdict(TrainingRange.unbounded(len(feature_names(settings))))
+        # Format 1 kept no training range, and its thresholds are for scores without one.
+        settings = settings.changed({"iforest.range_weight": 0})
     if settings.learns:
         detector: Detector = Learned.from_arrays(arrays, settings)
     else:

@@ -123,7 +123,7 @@ class _Novelty(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """Minus railsift's own score."""
+        """Minus railsift's own score; the forest's is without the term for its training range."""
         check_is_fitted(self)
         return self._normality(validate_data(self, X, dtype=np.float32, reset=False))
 

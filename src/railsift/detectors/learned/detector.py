@@ -35,6 +35,10 @@ def fitted_parts(rows: Floats, settings: Settings) -> tuple[Scaling, Learner]:
     return scaling, kind.fit(scaled, options)
 
 
+def _uses_range(settings: Settings) -> bool:
+    return settings.detector == "iforest" and settings.iforest.range_weight > 0
+
+
 @dataclass(frozen=True)
 class Learned:
     settings: Settings
@@ -56,7 +60,7 @@ class Learned:
         if not np.isfinite(rows).all():
             raise ValueError("a training row is not finite")
         scaling, learner = fitted_parts(rows, settings)
-        if not isinstance(learner, Forest):
+        if not _uses_range(settings):
             return cls(settings, scaling, learner)
         extremes = scaling.apply(np.stack([rows.min(axis=0), rows.max(axis=0)]))
         return cls(settings, scaling, learner, TrainingRange.fit(extremes))
@@ -67,7 +71,7 @@ class Learned:
         features = len(feature_names(settings))
         learner = _LEARNERS[settings.detector].from_arrays(arrays, features)
         scaling = Scaling.from_arrays(arrays, features)
-        if not isinstance(learner, Forest):
+        if not _uses_range(settings):
             return cls(settings, scaling, learner)
         return cls(settings, scaling, learner, TrainingRange.from_arrays(arrays, features))
 
@@ -79,7 +83,9 @@ class Learned:
     def score_rows(self, rows: Floats) -> Floats:
         scaled = self.scaling.apply(rows)
         scores = self.learner.score(scaled)
-        return scores + self.training_range.score(scaled) if self.training_range else scores
+        if self.training_range:
+            scores += self.settings.iforest.range_weight * self.training_range.score(scaled)
+        return scores
 
     @property
     def reach_m(self) -> tuple[float, float]:

@@ -10,10 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.detectors.learned.stored import LARGEST, Arrays, take
+from railsift.detectors.learned.stored import Arrays, take
 
-# Of 1, 2 and 4 on eight simulated vehicles, 2 had most of the gain in F1 and few more false alarms.
-_WEIGHT = np.float32(2)
 # Scaled features have a spread of one, so this only bounds a feature that was constant in training.
 _LEAST_RANGE = 1.0
 
@@ -32,11 +30,6 @@ class TrainingRange:
         return cls((lowest + highest) / 2, width / 2)
 
     @classmethod
-    def unbounded(cls, features: int) -> "TrainingRange":
-        """A range that no window leaves, which gives the plain forest's score."""
-        return cls(np.zeros(features, np.float32), np.full(features, LARGEST / 2, np.float32))
-
-    @classmethod
     def from_arrays(cls, arrays: Arrays, features: int) -> "TrainingRange":
         return cls(
             take(arrays, "range_middle", np.float32, (features,)),
@@ -44,10 +37,10 @@ class TrainingRange:
         )
 
     def score(self, rows: Floats) -> Floats:
-        """`2 log(max(1, |x - middle| / half width))` for each row's most outlying feature `x`."""
+        """`log(max(1, |x - middle| / half width))` for each row's most outlying feature `x`."""
         farthest = np.ones(len(rows), np.float32)
         for column, middle, half_width in zip(
             rows.T, self.range_middle, self.range_half_width, strict=True
         ):
             np.maximum(farthest, np.abs(column - middle) / half_width, out=farthest)
-        return _WEIGHT * np.log(farthest)
+        return np.log(farthest)
