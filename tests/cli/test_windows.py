@@ -4,9 +4,14 @@ import io
 import sys
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+import pandas as pd
 import pytest
+from runs import joints, simulated
 
+import railsift
 from railsift.fleet.archive import folder_names
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 def test_output_redirected_to_a_code_page_keeps_what_it_can(railsift_command, monkeypatch):
@@ -39,3 +44,17 @@ def test_runs_on_any_drives_get_a_folder_each(paths, names):
 def test_runs_that_share_only_the_root_stay_inside_the_output():
     paths = [PurePosixPath("/a/run.csv"), PurePosixPath("/b/run.csv")]
     assert folder_names(paths) == ["a/run_csv", "b/run_csv"]
+
+
+def test_accents_reach_excel_in_runs_and_in_combined_tables(railsift_command, monkeypatch):
+    monkeypatch.setattr("railsift.fleet.archive.map_jobs", lambda work, jobs, **_: map(work, jobs))
+    railsift.write(simulated(joints(300, depth_mm=3), km=1), "plain.parquet")
+    samples = pd.read_parquet("plain.parquet").rename(columns={"Q1L_kN": "Qù_kN"})
+    railsift.write(railsift.read(samples, signal="Qù_kN"), "Forlì.csv")
+    for _ in range(2):
+        outcome = railsift_command("detect", "plain.parquet", "Forlì.csv", "-o", "out")
+        assert outcome.code == 0, outcome.err
+    for name in ("Forlì.csv", "out/runs.csv", "out/events.csv", "out/Forlì/events.csv"):
+        content = Path(name).read_bytes()
+        assert content.startswith(BYTE_ORDER_MARK) and content.count(BYTE_ORDER_MARK) == 1
+    assert set(pd.read_csv("out/events.csv")["run"]) == {"plain", "Forlì"}

@@ -45,6 +45,12 @@ def test_gdal_reads_every_site_with_its_text_and_place(work, tmp_path, ending):
     np.testing.assert_allclose(places, work.sites[["longitude", "latitude"]], atol=1e-6)
 
 
+def test_a_csv_with_accents_tells_excel_its_encoding(work, tmp_path):
+    (path,) = export(work, tmp_path / "sites.csv")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbfsite,")
+    assert set(pd.read_csv(path).set_index("site")["asset"]) >= set(ASSETS)
+
+
 def test_openpyxl_reads_text_numbers_and_the_list_of_verdicts(work, tmp_path):
     sheet = openpyxl.load_workbook(*export(work, tmp_path / "sites.xlsx"))["Sites"]
     names, *rows = sheet.values
