@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from railsift.study.metrics import Evaluation
 
 _SHOWN_EVENTS = 5
+_RUN_ENDS_M = 10.0
+"""Every run leaves about this much unassessed at its ends, which needs no line of its own."""
 
 
 @contextmanager
@@ -62,6 +64,14 @@ def show_result(result: "Result") -> None:
     if levels := [f"{counts[level]:,} {level}" for level in SEVERITIES[::-1] if level in counts]:
         defects += f" ({', '.join(levels)})"
     print(f"{summary.input.name}: {defects}; {share:.1f}% of {summary.km:,.2f} km assessed.")
+    show_doubts(finding.text for finding in summary.doubts)
+    unseen = (
+        f"{metres:,.0f} m of {f'the {rail} rail' if rail in ('left', 'right') else rail}"
+        for rail, metres in summary.not_assessed_m.items()
+        if metres > _RUN_ENDS_M
+    )
+    if listed := ", ".join(unseen):
+        print(f"Not assessed: {listed}; not_assessed.csv says where and why.")
     for event in result.events.head(_SHOWN_EVENTS).to_dict("records"):
         rail = "" if event["rail"] == "unknown" else event["rail"]
         peak = f"{'at least ' * event['peak_at_least']}{event['peak']:.1f} {event['unit']}"
@@ -70,10 +80,19 @@ def show_result(result: "Result") -> None:
         print(f"  {place}  {peak:>12}  {event['severity']:<12}  {kind}".rstrip())
     if summary.events > _SHOWN_EVENTS:
         print(f"  ... and {summary.events - _SHOWN_EVENTS:,} smaller")
+    caveats = list(summary.notes)
     for finding in (*summary.wheel_findings, *summary.sensor_findings):
-        print(finding.text)
-    for note in summary.notes:
-        print(note)
+        if finding.kind == "blind wavelengths":
+            caveats.insert(0, finding.text)
+        elif not finding.doubt:
+            print(finding.text)
+    if caveats:
+        print("Notes:", *caveats, sep="\n  ")
+
+
+def show_doubts(texts: Iterable[str]) -> None:
+    for text in texts:
+        print(f"DOUBT: {text}")
 
 
 def point_to(out: Path) -> None:

@@ -5,6 +5,9 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
 
+BRIDGED_S = 2.5
+"""The longest hole that is interpolated. It spans one lost update of a 1 Hz satellite receiver."""
+
 
 class Bridge:
     """Interpolates one axis of a stream, by sample count, whatever the packet size.
@@ -12,26 +15,38 @@ class Bridge:
     A knot is a finite sample that has just changed and lies `spacing` or more from the last knot;
     with `spacing` 0, every finite sample is one. A step over `jump` on an axis that was changing
     with every sample is kept sharp. Knots over `longest` samples apart are not joined.
+    As many missing samples at either end are filled: level with `spacing` 0, and sloping otherwise.
     """
 
     def __init__(self, *, spacing: float, jump: float, longest: int) -> None:
-        self._rules = (spacing, jump, longest)
-        self._ready: Floats = np.empty(0)
+        self._rules, self._longest = (spacing, jump, longest), longest
+        self._rises = spacing > 0
         self._open: Floats = np.empty(0)  # from the last knot on, as recorded
+        self._latest: float | None = None
 
-    def feed(self, samples: Floats, *, last: bool) -> int:
-        """Take more samples, and return how many are ready."""
+    def feed(self, samples: Floats, *, last: bool) -> Floats:
+        """Take more samples, and return those that are settled."""
         recorded = np.concatenate([self._open, samples])
         drawn = recorded.copy()
-        settled = _draw(recorded, drawn, *self._rules)
-        settled = len(recorded) if last else settled
+        knot = _draw(recorded, drawn, *self._rules)
+        if self._latest is None and len(drawn) and np.isnan(drawn[0]):
+            first = int(np.isnan(drawn).argmin())
+            if (not first or knot <= first) and len(drawn) <= 2 * self._longest and not last:
+                self._open = recorded
+                return drawn[:0]
+            if 0 < first < len(drawn) - 1:
+                self._extend(drawn[first::-1], drawn[first + 1])
+        if last and knot < len(drawn):
+            self._extend(drawn[knot:], drawn[knot - 1] if knot else self._latest)
+        settled = len(recorded) if last else knot
         self._open = recorded[settled:]
-        self._ready = np.concatenate([self._ready, drawn[:settled]])
-        return len(self._ready)
+        self._latest = drawn[settled - 1] if settled else self._latest
+        return drawn[:settled]
 
-    def take(self, count: int) -> Floats:
-        taken, self._ready = self._ready[:count], self._ready[count:]
-        return taken
+    def _extend(self, end: Floats, neighbour: float | None) -> None:
+        """Fill the missing samples between a knot, `end[0]`, and the nearby end of the stream."""
+        if len(end) <= self._longest and neighbour is not None and np.isnan(end[1:]).all():
+            end[1:] = end[0] + self._rises * (end[0] - neighbour) * np.arange(1, len(end))
 
 
 @kernel

@@ -1,5 +1,6 @@
-"""Where each sample was taken: distance from time and speed, with halts, roll-back and jumps."""
+"""Where each sample was taken: its position along the run, with halts, roll-back and reversals."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,25 +10,31 @@ from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
 from railsift.core.profile import Flag
-from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
+from railsift.core.recording import KMH_PER_MPS, Packet, Recording
 from railsift.core.settings import Settings
-from railsift.dsp.bridge import Bridge
+from railsift.dsp.axes import AxisChecker, check_axes
+from railsift.dsp.clock import JUMP_PERIODS
+from railsift.dsp.motion_log import MotionLog
+from railsift.dsp.reckoning import Movement, Reckoner
+from railsift.dsp.speed_gate import STEP_MPS
+from railsift.dsp.vibration import VibrationMeter
 
 MAX_RUN_KM = 20_000
 MAX_JUMP_KM = 10
 MAX_JUMPS_KM = 500
 MAX_SPACING_M = 0.5
 """Samples further apart than this have a gap between them."""
+MAX_ROLL_BACK_M = 100.0
+"""A train that goes back further than this has reversed. One that overshot a platform goes less."""
 
-_MAX_SPEED_MPS = 700 / KMH_PER_MPS
 _STILL_MPS = 0.15
-_BRIDGED_S = 2.5
-_JUMP_PERIODS = 2.5
 _HYSTERESIS = 0.9
+_ROLLING_MPS, _ROLLING_SHARE, _ROLLING_S = 8.0, 0.3, 3
+"""A halt is doubted if it keeps this share of the variance above this speed, for this long."""
 _DEFAULTS = Settings()
 
-# The odometer's state between packets.
-_TIME, _SPEED, _POSITION, _STEP, _FURTHEST, _BLIND_S, _SLOW, _JUMPED_M = range(8)
+# The state of `_advance` between packets.
+_POSITION, _FURTHEST, _SPEED, _SLOW, _SIGN = range(5)
 
 
 @dataclass(frozen=True)
@@ -54,156 +61,146 @@ def locate(
     recording: Recording,
     *,
     min_speed_kmh: float = _DEFAULTS.min_speed_kmh,
-    max_jump_km: float = MAX_JUMP_KM,
+    live: bool = False,
+    log: MotionLog | None = None,
 ) -> Iterator[Located]:
-    """Every sample of the recording in order, with its position; any packet size gives the same."""
-    state = np.array([np.nan, np.nan, np.nan, np.inf, -np.inf, 0.0, 0.0, 0.0])
-    jump_s = _JUMP_PERIODS / recording.rate_hz if recording.rate_hz else np.inf
-    origin_m, row = np.nan, 0
-    for packet, time_s, speed_mps, distance_m in _bridged(recording, jump_s):
-        count = len(packet)
-        located = Located(packet, np.empty(count), np.empty(count), np.empty(count, np.uint8))
-        done = _advance(
-            (time_s, speed_mps, recording.direction * distance_m),
-            (located.position_m, located.speed_mps, located.flags),
-            state,
-            jump_s,
-            min_speed_kmh / KMH_PER_MPS,
-            1000.0 * max_jump_km,
+    """Every sample of the recording in order, with its position; any packet size gives the same.
+
+    A `live` run carries on where a file would be refused: after a clock is set back, and across a
+    logger's long outage. What was mended or is doubtful goes into `log`.
+    """
+    odometer = None
+    for packet, said, checker, last in check_axes(recording, live=live):
+        odometer = odometer or _Odometer(
+            recording, checker, min_speed_kmh, live, log or MotionLog()
         )
-        if done < count:
-            raise _refusal(recording, state, time_s[done : done + 1], row + done + 1, max_jump_km)
-        if np.isnan(origin_m):
-            origin_m = np.fmin.reduce(located.position_m)
-        if state[_FURTHEST] - origin_m > MAX_RUN_KM * 1000:
+        odometer.meter.feed(packet.values)
+        yield odometer.place(packet, odometer.reckoner.feed(said, last=last))
+
+
+class _Odometer:
+    """Sums movements into positions, and keeps them within the limits of a run."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        checker: AxisChecker,
+        min_speed_kmh: float,
+        live: bool,
+        log: MotionLog,
+    ) -> None:
+        self._name, self._log, self._steps = recording.name, log, checker.speed_gate.steps
+        self._turns = checker.counter_gate.turns
+        self.meter = VibrationMeter(checker.rate_hz)
+        jump_s = JUMP_PERIODS / checker.rate_hz
+        self.reckoner = Reckoner(self.meter, jump_s=jump_s, timed=checker.timed)
+        self._min_speed_mps = min_speed_kmh / KMH_PER_MPS
+        self._max_jump_km = MAX_JUMPS_KM if live else MAX_JUMP_KM
+        # After a reversal the wheels pass each place in the other order, unlike their offsets.
+        rails = [channel.rail for channel in recording.channels if channel.rail != "unknown"]
+        offset = any(channel.behind_m for channel in recording.channels)
+        self._assesses_return = not offset and len(set(rails)) == len(rails)
+        self._state = np.array([np.nan, -np.inf, np.nan, 0.0, 1.0])
+        self._row, self._origin_m, self._jumped_m = 0, np.nan, 0.0
+        self._rolling: deque[tuple[float, float]] = deque(maxlen=20)
+        """The variance and speed of the last seconds that were run at speed."""
+        self._loud_s = 0
+
+    def place(self, packet: Packet, movement: Movement) -> Located:
+        located = Located(packet, movement.moved_m.copy(), movement.speed_mps, movement.flags)
+        self._check_jumps(movement)
+        row = 0
+        if np.isnan(self._origin_m):
+            row, self._origin_m = movement.origin or (len(packet), np.nan)
+            located.position_m[:row], located.flags[:row] = np.nan, Flag.NO_POSITION
+            self._state[_POSITION] = self._origin_m
+        while row < len(packet):
+            rest = located[row:]
+            rules = (self._min_speed_mps, self._assesses_return)
+            row += _advance((rest.position_m, rest.speed_mps, rest.flags), self._state, *rules)
+            if row < len(packet):
+                self._log.add("reversal", self._state[_FURTHEST], np.inf)
+                located.flags[row] = Flag.ROLL_BACK
+                self._state[_POSITION] = self._state[_FURTHEST] + MAX_ROLL_BACK_M
+                self._state[_SIGN] *= -1
+        if self._state[_FURTHEST] - self._origin_m > MAX_RUN_KM * 1000:
             raise RailsiftError(
-                f"{recording.name} runs past the limit of {MAX_RUN_KM:,} km; "
+                f"{self._name} runs past the limit of {MAX_RUN_KM:,} km; "
                 "check the units of time, speed and distance, or split the run."
             )
-        row += count
-        yield located
+        self._write_log(located, movement)
+        self._row += len(packet)
+        return located
 
+    def _check_jumps(self, movement: Movement) -> None:
+        for row in np.flatnonzero(np.abs(movement.moved_m) > MAX_SPACING_M):
+            if movement.flags[row] == Flag.NO_POSITION:
+                continue
+            movement.flags[row] = max(movement.flags[row], Flag.MISSING)
+            jump_km = abs(movement.moved_m[row]) / 1000
+            self._jumped_m += 1000 * jump_km
+            if not jump_km <= self._max_jump_km or self._jumped_m > 1000 * MAX_JUMPS_KM:
+                raise RailsiftError(
+                    f"A jump in time or distance at sample {self._row + row + 1:,} of {self._name} "
+                    f"passes the limit of {self._max_jump_km:g} km a jump or {MAX_JUMPS_KM} km in "
+                    "all; check the units, or split the run."
+                )
 
-def _refusal(
-    recording: Recording, state: Floats, time_s: Floats, row: int, max_jump_km: float
-) -> RailsiftError:
-    if len(time_s) and time_s[0] < state[_TIME]:
-        return RailsiftError(
-            f"Time in {recording.name} steps back by {state[_TIME] - time_s[0]:.6g} s at sample "
-            f"{row:,}; if the samples are in order and only the clock is wrong, pass --rate HZ."
-        )
-    return RailsiftError(
-        f"A jump in time or distance at sample {row:,} of {recording.name} passes the limit of "
-        f"{max_jump_km:g} km a jump or {MAX_JUMPS_KM} km in all; check the units, or split the run."
-    )
+    def _write_log(self, located: Located, movement: Movement) -> None:
+        places_m = located.position_m
+        for row, kind, metres, back_m in movement.entries:
+            self._log.add(kind, np.nan_to_num(places_m[row] - back_m, nan=self._origin_m), metres)
+        while self._steps and self._steps[0].row < self._row + len(located):
+            step = self._steps.pop(0)
+            if located.packet.distance_m is None:
+                self._log.add("speed steps", places_m[step.row - self._row], step.error_m)
+        while self._turns and self._turns[0] < self._row + len(located):
+            self._log.add("distance turns", places_m[self._turns.pop(0) - self._row], np.inf)
+        second = self.meter.rows_a_second
+        for row in range((second - 1 - self._row) % second, len(located), second):
+            (power,) = self.meter.powers(self._row + row + 1 - second, self._row + row + 1)
+            self._listen(places_m[row], located.speed_mps[row], located.flags[row], power)
 
-
-def _bridged(
-    recording: Recording, jump_s: float
-) -> Iterator[tuple[Packet, Floats, Floats, Floats]]:
-    """Packets with their time, speed and distance redrawn; an absent axis is an empty array."""
-    longest = round(_BRIDGED_S * (recording.rate_hz or 4000))
-    bridges = (
-        Bridge(spacing=0.05, jump=jump_s, longest=longest),
-        Bridge(spacing=0.0, jump=np.inf, longest=longest),
-        Bridge(spacing=0.5, jump=0.1, longest=longest),
-    )
-    held: Packet | None = None
-    packets = recording.packets()
-    while True:
-        packet = next(packets, None)
-        last = packet is None
-        if packet is None:
-            if held is None:
-                return
-            packet = held[:0]
-        held = packet if held is None else join_packets([held, packet])
-        speed = packet.speed_mps
-        if speed is not None:
-            speed = np.where(np.abs(speed) <= _MAX_SPEED_MPS, speed, np.nan)
-        ready = min(
-            bridge.feed(axis, last=last)
-            for bridge, axis in zip(bridges, (packet.time_s, speed, packet.distance_m), strict=True)
-            if axis is not None
-        )
-        if ready:
-            yield (
-                held[:ready],
-                bridges[0].take(ready),
-                bridges[1].take(ready),
-                bridges[2].take(ready),
-            )
-        if last:
+    def _listen(self, place_m: float, speed_mps: float, flag: int, power: float) -> None:
+        """Doubt a standstill in which the wheels vibrate as they did at speed."""
+        if flag == Flag.SOUND and speed_mps > _ROLLING_MPS and power > 0:
+            self._rolling.append((power, speed_mps))
+        if not (Flag.LOW_SPEED <= flag <= Flag.HALT and speed_mps < STEP_MPS / 3 and self._rolling):
+            self._loud_s = 0
             return
-        held = held[ready:]
+        usual_power, usual_mps = np.median(self._rolling, axis=0)
+        self._loud_s = self._loud_s + 1 if power > _ROLLING_SHARE * usual_power else 0
+        if self._loud_s >= _ROLLING_S:
+            seconds = _ROLLING_S if self._loud_s == _ROLLING_S else 1
+            self._log.add("moving at a halt", place_m, seconds * usual_mps)
 
 
 @kernel
 def _advance(
-    axes: tuple[Floats, Floats, Floats],
-    out: tuple[Floats, Floats, Ints],
-    state: Floats,
-    jump_s: float,
-    min_speed_mps: float,
-    max_jump_m: float,
+    samples: tuple[Floats, Floats, Ints], state: Floats, min_speed_mps: float, assesses_return: bool
 ) -> int:
-    """Fill `out`; return how many samples were placed before one that must be refused."""
-    times, speeds, distances = axes
-    positions, speeds_out, flags = out
-    time, speed, position, step, furthest, blind_s, slow, jumped_m = state[:8]
+    """Turn movements into positions in place, and flag slow samples. Stop at a reversal."""
+    positions, speeds, flags = samples
+    position, furthest, speed, slow, sign = state[:5]
     done = len(positions)
     for i in range(len(positions)):
-        now = times[i] if len(times) else np.nan
-        measured = speeds[i] if len(speeds) else np.nan
-        elapsed = now - time
-        flag = 0
-        if len(distances):
-            here = distances[i]
-            moved = here - position
-            measured = abs(moved / elapsed if np.isnan(measured) and elapsed > 0 else measured)
-            if np.isnan(here):
-                flag = Flag.NO_POSITION.value
-            elif moved > MAX_SPACING_M or (moved > 0.05 and moved > 3 * step):
-                flag = Flag.TIME_JUMP.value if elapsed > jump_s else Flag.MISSING.value
-            elif moved == 0 and np.isnan(measured):
-                flag = Flag.HALT.value
-        else:
-            if elapsed < -jump_s:
-                done = i
-                break
-            elapsed = 0.0 if np.isnan(time) else elapsed
-            if np.isnan(measured) or np.isnan(now):
-                # Carry on at the last speed, and make up the difference when it returns.
-                flag = Flag.NO_POSITION.value
-                moved = speed * elapsed
-                blind_s += 0.0 if np.isnan(now) else elapsed
-            elif np.isnan(speed):
-                position, moved, blind_s = 0.0, measured * (elapsed + blind_s), 0.0
-            else:
-                moved = 0.5 * ((speed + measured) * elapsed + (measured - speed) * blind_s)
-                blind_s = 0.0
-                if elapsed > jump_s or moved > MAX_SPACING_M:
-                    flag = Flag.TIME_JUMP.value
-            here = position + moved
-        if abs(moved) > MAX_SPACING_M:
-            jumped_m += abs(moved)
-            if abs(moved) > max_jump_m or jumped_m > MAX_JUMPS_KM * 1000:
-                done = i
-                break
-        if not np.isnan(measured):
-            speed = measured
+        moved = sign * positions[i]
+        if position + moved < furthest - MAX_ROLL_BACK_M:
+            done = i
+            break
+        position += moved
+        furthest = max(furthest, position)
+        flag = flags[i]
+        if not np.isnan(speeds[i]):
+            speed = abs(speeds[i])
             slow = 1.0 if speed < min_speed_mps * (1.0 if slow else _HYSTERESIS) else 0.0
-            if slow:
-                flag = Flag.HALT.value if abs(speed) < _STILL_MPS else Flag.LOW_SPEED.value
-        if not np.isnan(now):
-            time = now
-        if not np.isnan(here):
-            position = here
-            step = moved if moved > 0 else step
-            furthest = max(furthest, here)
-            if here < furthest - MAX_SPACING_M:
-                flag = Flag.ROLL_BACK.value
-        positions[i], speeds_out[i], flags[i] = here, speed, flag
-    for slot, value in enumerate((time, speed, position, step, furthest, blind_s, slow, jumped_m)):
+            if slow and flag != Flag.NO_POSITION.value:
+                flag = Flag.HALT.value if speed < _STILL_MPS else Flag.LOW_SPEED.value
+        elif moved == 0 and flag == 0:
+            flag = Flag.HALT.value
+        if position < furthest - MAX_SPACING_M or (sign < 0 and not assesses_return):
+            flag = Flag.ROLL_BACK.value
+        positions[i], speeds[i], flags[i] = position, speed, max(flag, flags[i])
+    for slot, value in enumerate((position, furthest, speed, slow, sign)):
         state[slot] = value
     return done

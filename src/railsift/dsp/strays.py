@@ -1,40 +1,76 @@
-"""Mend the time or distance of a feed, which unlike a file cannot be refused and sent again."""
+"""Blank the stray values of a time or distance axis: those that leave it and soon come back."""
 
 import numpy as np
 
-from railsift.core.arrays import Floats, Mask
+from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
 
-LOOK_AHEAD = 16
 
+class StrayFilter:
+    """Filters one axis of a stream, whatever the packet size.
 
-def fresh_axis_state() -> Floats:
-    """The last sound value, and what has been added to the axis since its clock was set back."""
-    return np.array([np.nan, 0.0])
+    A step is suspect if it exceeds `jump` and three times the axis's last ordinary step. The values
+    after it are stray if further suspect steps cancel it within `window` samples.
+    """
+
+    def __init__(self, *, jump: float, window: int) -> None:
+        self._jump, self._window = jump, window
+        self._waiting: Floats = np.empty(0)
+        self._state = np.array([np.nan, 0.0, 0.0])
+        """The last sound value, the last ordinary step, and whether the last sample was held."""
+
+    def feed(self, samples: Floats, *, last: bool) -> Floats:
+        """Take more samples, and return those that are settled."""
+        axis = np.concatenate([self._waiting, samples])
+        if np.isnan(self._state[0]) and not self._blank_first(axis) and not last:
+            self._waiting = axis
+            return axis[:0]
+        settled = _blank_strays(axis, self._state, self._jump, self._window, last)
+        self._waiting = axis[settled:]
+        return axis[:settled]
+
+    def _blank_first(self, axis: Floats) -> bool:
+        """Judge the first value by the two after it; False if they have not come yet."""
+        known = np.flatnonzero(~np.isnan(axis))
+        if len(known) and known[0] + 3 > len(axis):
+            return False
+        if len(known):
+            first, second = np.abs(np.diff(axis[known[0] : known[0] + 3]))
+            if first > max(self._jump, 3 * second) and second > 0:
+                axis[known[0]] = np.nan
+        return True
 
 
 @kernel
-def mend_axis(axis: Floats, spoilt: Mask, state: Floats, step: float, period: float) -> None:
-    """Blank the values that leave the axis by over `step` while the next ones return to it.
-
-    Works in place on the first `len(spoilt)` values, and marks their samples as spoilt. If
-    `period` is given the axis is time, which after a lasting step back carries on by one period.
-    """
-    last, offset = state[0], state[1]
-    for i in range(len(spoilt)):
-        value = axis[i] + offset
-        if abs(value - last) > step:
-            lasts = period == 0  # A distance may be sparse, with no next value in sight.
-            for later in axis[i + 1 : i + 1 + LOOK_AHEAD]:
-                if abs(later + offset - last) < abs(later + offset - value):
-                    lasts = False
-                    break
-                lasts |= not np.isnan(later)
-            if not lasts:
-                value, spoilt[i] = np.nan, True
-            elif period > 0 and value < last:
-                offset += last + period - value
-                value, spoilt[i] = last + period, True
-        axis[i] = value
-        last = last if np.isnan(value) else value
-    state[0], state[1] = last, offset
+def _blank_strays(axis: Floats, state: Floats, jump: float, window: int, last: bool) -> int:
+    """Blank in place, and return how many samples are settled."""
+    previous, ordinary, held = state[:3]
+    i = 0
+    while i < len(axis):
+        step, limit = axis[i] - previous, max(jump, 3 * ordinary)
+        if abs(step) > limit:
+            stop = min(i + window, len(axis))
+            back, before, total = i + 1, axis[i], step
+            while back < stop:
+                if abs(axis[back] - before) > limit:
+                    total += axis[back] - before
+                    if abs(total) < 0.25 * abs(step) + 2 * ordinary:
+                        break
+                before = before if np.isnan(axis[back]) else axis[back]
+                back += 1
+            if back < stop:
+                axis[i:back] = np.nan
+                # The axis ran on meanwhile, so the step to its return is not suspect.
+                previous, i = axis[back] - total, back
+                continue
+            if i + window > len(axis) and not last:
+                break
+            # A large step after held values is a stair of a coarse axis, and more will follow.
+            ordinary = abs(step) if held or ordinary == 0 else ordinary
+        elif abs(step) > 0:
+            ordinary = abs(step)
+        held = 1.0 if np.isnan(axis[i]) or step == 0 else 0.0
+        previous = previous if np.isnan(axis[i]) else axis[i]
+        i += 1
+    state[0], state[1], state[2] = previous, ordinary, held
+    return i

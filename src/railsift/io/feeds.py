@@ -10,12 +10,8 @@ from os import PathLike
 from pathlib import Path
 from threading import Event
 
-import numpy as np
-
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import Packet, Recording, join_packets
-from railsift.dsp.odometry import MAX_SPACING_M
-from railsift.dsp.strays import LOOK_AHEAD, fresh_axis_state, mend_axis
+from railsift.core.recording import Packet, Recording
 from railsift.io.choices import Choices, Frames
 from railsift.io.decoding import encoding_of
 from railsift.io.formats import format_of, text
@@ -29,7 +25,6 @@ from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 
 _MOST_KEPT_BYTES = 2**26
 _LONGEST_LINE_BYTES = 2**16
-_STRAY_PERIODS = 2.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Feed:
 
         def packets() -> Iterator[Packet]:
             tape.keeps = False
-            return _mended(recording.packets(), recording.rate_hz)
+            return recording.packets()
 
         once = replace(recording, packets=packets, samples=None)
         return once, hashlib.sha256(head).hexdigest()[:16]
@@ -164,30 +159,3 @@ def _whole_lines(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
             yield chunk[:end]
     if rest:
         yield rest
-
-
-def _mended(packets: Iterator[Packet], rate_hz: float | None) -> Iterator[Packet]:
-    """A sample with a garbled time or distance is missing, and so is one where time steps back."""
-    period_s = 1 / rate_hz if rate_hz else 0.0
-    rules = ((_STRAY_PERIODS * period_s, period_s), (MAX_SPACING_M, 0.0))
-    states = fresh_axis_state(), fresh_axis_state()
-
-    def mend(held: Packet, count: int) -> Packet:
-        spoilt = np.zeros(count, bool)
-        for axis, state, rule in zip((held.time_s, held.distance_m), states, rules, strict=True):
-            if axis is not None:
-                mend_axis(axis, spoilt, state, *rule)
-        held.values[:, np.flatnonzero(spoilt)] = np.nan
-        if held.speed_mps is not None:
-            held.speed_mps[np.flatnonzero(spoilt)] = np.nan
-        return held[:count]
-
-    waiting: list[Packet] = []
-    for packet in packets:
-        held = join_packets([*waiting, packet])
-        count = max(len(held) - LOOK_AHEAD, 0)
-        waiting = [held[count:]]
-        if count:
-            yield mend(held, count)
-    for held in waiting:
-        yield mend(held, len(held))

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
 from railsift.core.recording import MAX_BEHIND_M, Channel, Rail, Recording
+from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag, phase_spectra
 from railsift.pipeline.tiles import tiles
 
 _FRAME_M = 204.8
 _LONGEST_MEASURED_M = 60.0
 _FEWEST_FRAMES, _MOST_FRAMES = 4, 100
-_BAND_PER_M = (0.3, 8.0)
-_CLEAR_PEAK = 8.0
 
 
 @dataclass(frozen=True)
@@ -84,17 +82,15 @@ def _lag_m(
 ) -> float:
     """How far the second wheel trails the first, from the roughness that both of them ride."""
     length, longest = round(_FRAME_M / step_m), round(_LONGEST_MEASURED_M / step_m)
-    per_m = np.fft.rfftfreq(length, step_m)
-    band = (per_m > _BAND_PER_M[0]) & (per_m < _BAND_PER_M[1])
-    phases, count, lag = np.zeros(len(per_m), complex), 0, None
+    cross, count, lag = np.zeros(length // 2 + 1, complex), 0, None
     for tile in tiles(profile, core=length, behind=0, ahead=0):
         if len(tile.profile) < length or not tile.profile.valid[list(pair)].all():
             continue
-        signals = tile.profile.values[list(pair)].astype(float)
-        first, second = np.fft.rfft((signals - signals.mean(1)[:, None]) * np.hanning(length))
-        phases += band * np.exp(1j * np.angle(second * first.conj()))
+        first, second = phase_spectra(tile.profile.values[list(pair)].astype(float), step_m)
+        cross += second * first.conj()
         count += 1
-        lag = _clear_lag(np.roll(np.fft.irfft(phases), longest)[: 2 * longest + 1])
+        correlation = np.roll(correlation_by_lag(cross), longest)[: 2 * longest + 1]
+        lag = int(correlation.argmax()) if correlation.max() > CLEAR_PEAK else None
         if (lag is not None and count >= _FEWEST_FRAMES) or count == _MOST_FRAMES:
             break
     if lag is None:
@@ -104,8 +100,3 @@ def _lag_m(
             "do not show how far apart they are; give each channel's behind_m with --setup."
         )
     return (lag - longest) * step_m
-
-
-def _clear_lag(correlation: Floats) -> int | None:
-    best = int(np.abs(correlation).argmax())
-    return best if abs(correlation[best]) > _CLEAR_PEAK * correlation.std() else None

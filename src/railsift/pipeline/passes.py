@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from railsift.core.profile import Profile
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.dsp.odometry import MAX_JUMP_KM, locate
+from railsift.dsp.odometry import locate
+from railsift.pipeline.cross_checks import CrossChecks
 from railsift.pipeline.quality import Inspector
 from railsift.pipeline.resampler import to_grid
 from railsift.pipeline.tiles import Tile, tiles
@@ -17,11 +18,15 @@ def profile_of(
     recording: Recording,
     settings: Settings,
     inspector: Inspector | None = None,
-    max_jump_km: float = MAX_JUMP_KM,
+    *,
+    checks: CrossChecks | None = None,
+    live: bool = False,
 ) -> Iterator[Profile]:
-    located = locate(recording, min_speed_kmh=settings.min_speed_kmh, max_jump_km=max_jump_km)
+    log = checks.motion if checks else None
+    located = locate(recording, min_speed_kmh=settings.min_speed_kmh, live=live, log=log)
     checked = (inspector or Inspector(recording, settings)).check(located)
-    return to_grid(checked, settings.step_m(recording.quantity))
+    blocks = to_grid(checked, settings.step_m(recording.quantity))
+    return checks.observe(blocks) if checks else blocks
 
 
 def longest_core(recording: Recording, settings: Settings, halo: tuple[int, int]) -> int:

@@ -66,6 +66,13 @@ class Summary:
     wheel_findings: list[Finding]
     sensor_findings: list[Finding]
     notes: list[str]
+    not_assessed_m: dict[str, float]
+    """By rail, the track that none of its wheels assessed. An unknown rail has its wheel's name."""
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """The findings because of which the result may be wrong."""
+        return [found for found in (*self.sensor_findings, *self.wheel_findings) if found.doubt]
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,10 @@ def _summary(
     recording, arrangement, step_m = done.recording, done.scanner.arrangement, done.scanner.step_m
     run_km = len(done.span) * step_m / 1000
     unseen = [unseen_spans([gaps[wheel] for wheel in wheels]) for wheels in arrangement.rails]
-    rail_km = len(unseen) * run_km - sum(b - a for own in unseen for a, b in own) * step_m / 1000
+    unseen_m = [sum(stop - start for start, stop in own) * step_m for own in unseen]
+    rail_km = len(unseen) * run_km - sum(unseen_m) / 1000
+    firsts = [recording.channels[wheels[0]] for wheels in arrangement.rails]
+    rails = [first.name if first.rail == "unknown" else first.rail for first in firsts]
     wheels = reduce(added_up, (sighting.wheels for sighting in done.sightings))
     speed_mps = float(overview["speed_kmh"].median()) / KMH_PER_MPS
     return Summary(
@@ -138,6 +148,7 @@ def _summary(
             )
         ],
         sensor_findings=[
+            *done.checks.findings(),
             *sensor_findings(done, gaps, merger.simultaneous_m),
             blind_finding(recording, model, speed_mps),
         ],
@@ -148,6 +159,7 @@ def _summary(
             *filter(None, [model.extrapolation]),
             *_corrugation_notes(done, model, merger.unjudged_m),
         ],
+        not_assessed_m={rail: round(m, 1) for rail, m in zip(rails, unseen_m, strict=True)},
     )
 
 

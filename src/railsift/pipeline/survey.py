@@ -15,6 +15,7 @@ from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
 from railsift.pipeline.arrangement import arrange
 from railsift.pipeline.candidates import Candidates
+from railsift.pipeline.cross_checks import CrossChecks
 from railsift.pipeline.keeping import KeptProfile
 from railsift.pipeline.passes import profile_of, tiles_of
 from railsift.pipeline.provenance import Origin, origin_of
@@ -30,6 +31,7 @@ class Survey:
     recording: Recording
     scanner: Scanner
     inspector: Inspector
+    checks: CrossChecks
     sightings: Sequence[Sighting]
     profile: KeptProfile
 
@@ -66,12 +68,13 @@ def survey(
     scanner = Scanner(detector, settings, arrangement, recording.quantity, traced)
     inspector, profile = Inspector(recording, settings), KeptProfile(read)
     followed = with_progress(recording, f"Scanning {recording.name}", progress)
-    blocks = profile_of(followed, settings, inspector)
+    checks = CrossChecks(recording, arrangement, scanner.step_m)
+    blocks = profile_of(followed, settings, inspector, checks=checks)
     tiles = tiles_of(recording, settings, scanner.halo, profile.keeping(blocks) if keep else blocks)
     sightings = Spool(map_on_cores(scanner.scan, tiles))
     if not any(sighting.rail_samples for sighting in sightings):
         raise _nothing_assessed(recording, settings, sightings, scanner.step_m)
-    return Survey(recording, scanner, inspector, sightings, profile)
+    return Survey(recording, scanner, inspector, checks, sightings, profile)
 
 
 def _nothing_assessed(

@@ -12,6 +12,7 @@ from railsift.core.findings import Finding
 from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.pipeline.coverage import Coverage, Gap
+from railsift.pipeline.cross_checks import CrossChecks
 from railsift.pipeline.merge import Event, Merger
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import railsift_version
@@ -32,10 +33,15 @@ _POLYGON_EVERY_M = 5000.0
 
 class Teller:
     def __init__(
-        self, recording: Recording, model: Model, scanner: Scanner, inspector: Inspector
+        self,
+        recording: Recording,
+        model: Model,
+        scanner: Scanner,
+        inspector: Inspector,
+        checks: CrossChecks,
     ) -> None:
         self._recording, self._model = recording, model
-        self._scanner, self._inspector = scanner, inspector
+        self._scanner, self._inspector, self._checks = scanner, inspector, checks
         self._direction = recording.direction
         self._merger = Merger(scanner, model, direction=self._direction)
         self._coverage: Coverage | None = None
@@ -76,6 +82,7 @@ class Teller:
             *self._events_of(events),
             *self._wheels(all_kinds=self._run // lap > before // lap),
             *self._faults([*ended, *self._coverage.open.items()]),
+            *self._checked(),
             *self._once("sensor", counted_findings(self._inspector, self._recording.channels)),
             *(self._not_assessed(*found) for found in ended),
         ]
@@ -89,10 +96,12 @@ class Teller:
 
     def finish(self, failure: Exception | None) -> list[Message]:
         ended = self._coverage.finish() if self._coverage else []
-        counted = counted_findings(self._inspector, self._recording.channels)
+        counted = self._checks.findings()
+        counted += counted_findings(self._inspector, self._recording.channels)
         return [
             *self._events_of(self._merger.finish()),
             *self._wheels(all_kinds=True),
+            *self._checked(),
             *(self._not_assessed(*found) for found in ended),
             _message(
                 "end", **self._totals(), sensor_findings=counted, error=failure and str(failure)
@@ -158,6 +167,15 @@ class Teller:
             if ("wheel flat", name) not in self._told and (all_kinds or evidence.shows_flat):
                 findings += wheel_findings(name, evidence, self._recording.unit, self._direction)
         return self._once("wheel", findings)
+
+    def _checked(self) -> list[Message]:
+        """A finding about position is told when it arises, and again if it becomes a doubt."""
+        findings = self._checks.findings()
+        for finding in findings:
+            if finding.doubt and (f"doubt: {finding.kind}", None) not in self._told:
+                self._told.add((f"doubt: {finding.kind}", None))
+                self._told.discard((finding.kind, finding.channel))
+        return self._once("sensor", findings)
 
     def _once(self, type: str, findings: list[Finding]) -> list[Message]:
         new = [finding for finding in findings if (finding.kind, finding.channel) not in self._told]

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.detectors.matched.periods import BLOCK_M
-from railsift.dsp.odometry import MAX_JUMPS_KM
 from railsift.io.feeds import Feed
 from railsift.pipeline.arrangement import arrange
+from railsift.pipeline.cross_checks import CrossChecks
 from railsift.pipeline.live.messages import Message, Teller
 from railsift.pipeline.model import Model
 from railsift.pipeline.passes import longest_core, profile_of
@@ -102,15 +102,15 @@ class _Watch:
         arrangement = arrange(recording, step_m, lambda: _cannot_measure(recording))
         scanner = Scanner(model.detector, settings, arrangement, recording.quantity)
         inspector = Inspector(recording, settings)
-        self._teller = teller = Teller(recording, model, scanner, inspector)
+        checks = CrossChecks(recording, arrangement, step_m)
+        self._teller = teller = Teller(recording, model, scanner, inspector, checks)
         yield teller.start(feed)
 
         followed = replace(recording, packets=lambda: self._packets(recording))
         behind, ahead = scanner.halo
         try:
             for tile in tiles(
-                # A logger may be out for minutes, so one jump may take up the limit for all.
-                profile_of(followed, settings, inspector, MAX_JUMPS_KM),
+                profile_of(followed, settings, inspector, checks=checks, live=True),
                 core=longest_core(recording, settings, scanner.halo),
                 behind=behind,
                 ahead=ahead,

@@ -1,0 +1,99 @@
+"""What was mended or doubted while a run's samples were placed, told as findings."""
+
+import math
+from dataclasses import dataclass, field
+
+from railsift.core.findings import Finding
+
+_PLACES_TOLD = 5
+_SURE_M = 10.0
+"""A crew that is sent to within this distance of a defect still finds it."""
+
+# By kind: the text, and whether its distance is one by which later positions may be wrong.
+_KINDS = {
+    "distance restarts": (
+        "The distance channel starts again from zero near {places}. Positions carry on as if it "
+        "had not, so they end {metres} beyond its values.",
+        False,
+    ),
+    "distance falls behind": (
+        "The distance channel stalls or steps back near {places}, while the train runs on. "
+        "Positions follow the train, so they end {metres} beyond the channel's values.",
+        True,
+    ),
+    "distance turns": (
+        "The distance channel starts to count the other way near {places}, at full speed. "
+        "Positions count on as before, so from there they are not the channel's values.",
+        True,
+    ),
+    "distance skips": (
+        "The distance channel skips {metres} near {places}. That track is listed as not assessed; "
+        "if only the channel jumped, later positions are that much too far.",
+        True,
+    ),
+    "placed by speed": (
+        "The distance channel fails from {places}, so {metres} were placed by the speed.",
+        False,
+    ),
+    "clock skips": (
+        "Time skips near {places}, for {metres} of travel. That track is listed as not assessed; "
+        "if only the clock jumped, later positions are that much too far, so pass --rate HZ.",
+        True,
+    ),
+    "no position": (
+        "Speed or distance is missing or impossible from {places}, for about {metres}. That track "
+        "is listed as not assessed.",
+        False,
+    ),
+    "position uncertain": (
+        "The length of the track without a position, from {places}, is an estimate. Later "
+        "positions may be off by about {metres}.",
+        True,
+    ),
+    "speed steps": (
+        "The speed steps near {places}, faster than a train can. Positions around there may be "
+        "off by {metres} or more; check the speed channel.",
+        True,
+    ),
+    "moving at a halt": (
+        "The speed shows a halt near {places}, but the wheels vibrate as they do at speed. If the "
+        "train ran on, about {metres} are missing there and later positions are too short.",
+        True,
+    ),
+    "reversal": (
+        "The train reverses near {places}. Positions count on as the distance travelled, so a "
+        "defect that was passed twice has two positions; give each journey its own file.",
+        True,
+    ),
+}
+
+
+@dataclass
+class MotionLog:
+    """For each kind of entry, the first places at which it was made and its sum of metres."""
+
+    direction: int = 1
+    _places_m: dict[str, list[float]] = field(default_factory=dict)
+    _metres: dict[str, float] = field(default_factory=dict)
+
+    def add(self, kind: str, travel_m: float, metres: float) -> None:
+        """`metres` is infinite where all that follows is affected."""
+        places_m = self._places_m.setdefault(kind, [])
+        if len(places_m) <= _PLACES_TOLD:
+            places_m.append(self.direction * float(travel_m) + 0.0)
+        self._metres[kind] = self._metres.get(kind, 0.0) + float(metres)
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        for kind, places_m in self._places_m.items():
+            (text, shifts), metres = _KINDS[kind], abs(self._metres[kind])
+            places = ", ".join(f"{place_m:,.0f} m" for place_m in places_m[:_PLACES_TOLD])
+            places += " and elsewhere" * (len(places_m) > _PLACES_TOLD)
+            if metres > (_SURE_M if kind == "position uncertain" else 1):
+                text = text.format(places=places, metres=f"{metres:,.0f} m")
+                figures = {
+                    "first_at_m": round(places_m[0], 1),
+                }
+                figures |= {"length_m": round(metres, 1)} if math.isfinite(metres) else {}
+                findings.append(Finding(kind, text, None, {**figures}, shifts and metres > _SURE_M))
+        return findings

@@ -1,0 +1,35 @@
+"""The lag between two signals of the same rail, by the phase transform (GCC-PHAT).
+
+Each wavenumber votes with its phase alone, so neither a resonance nor the sleepers' line outvotes
+the rail's roughness (Knapp and Carter, 1976).
+"""
+
+import numpy as np
+
+from railsift.core.arrays import Complexes, Floats
+
+CLEAR_PEAK = 8.0
+"""A correlation this many standard deviations high is not chance: noise reaches about 4.5."""
+
+_BAND_PER_M = (0.3, 8.0)
+
+
+def phase_spectra(signals: Floats, step_m: float) -> Complexes:
+    """The spectrum of each row, with magnitude 1 in the band that roughness fills and 0 outside."""
+    length = signals.shape[-1]
+    centred = signals - signals.mean(axis=-1, keepdims=True)
+    spectra = np.fft.rfft(centred * np.hanning(length))
+    per_m = np.fft.rfftfreq(length, step_m)
+    band = (per_m > _BAND_PER_M[0]) & (per_m < _BAND_PER_M[1])
+    return np.asarray(band * spectra / np.maximum(np.abs(spectra), 1e-30))
+
+
+def correlation_by_lag(cross_spectrum: Complexes, *, any_phase: bool = False) -> Floats:
+    """The size of the correlation at each circular lag, in its own standard deviations.
+
+    With `any_phase` it is the envelope, for signals that went through different filters.
+    """
+    length = 2 * (len(cross_spectrum) - 1)
+    correlation = np.fft.ifft(cross_spectrum, length)
+    size = np.abs(correlation if any_phase else correlation.real)
+    return np.asarray(size / max(correlation.real.std(), 1e-30))

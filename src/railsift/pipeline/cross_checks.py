@@ -1,0 +1,138 @@
+"""What the signals show of a run's scale, wheels and direction, set against what was assumed."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from railsift.core.arrays import Floats, Mask
+from railsift.core.findings import Finding
+from railsift.core.profile import Flag, Profile
+from railsift.core.recording import Recording
+from railsift.dsp.motion_log import MotionLog
+from railsift.dsp.phase_correlation import phase_spectra
+from railsift.pipeline import scale_check
+from railsift.pipeline.arrangement import Arrangement
+from railsift.pipeline.axle_check import AxleCheck
+from railsift.pipeline.reversal_check import check_reversal
+
+_STEP_M = 0.025
+_FRAME_M = 2 * scale_check.FRAME_M
+_AXLE_FRAMES, _SCALE_FRAMES = 5, 36
+_MIRRORED_M = 2 * _FRAME_M
+
+
+class CrossChecks:
+    """Looks at the first kilometres of a run and of each start from a halt, which costs little."""
+
+    def __init__(self, recording: Recording, arrangement: Arrangement, grid_m: float) -> None:
+        self.motion = MotionLog(recording.direction)
+        self._reader = [Finding("recording", text, doubt=True) for text in recording.doubts]
+        self._direction, self._grid_m = recording.direction, grid_m
+        self._frame, self._mirrored = round(_FRAME_M / grid_m), round(_MIRRORED_M / grid_m)
+        self._axles = AxleCheck(arrangement, grid_m, _STEP_M)
+        self._wheels = len(arrangement.channels)
+        self._recent: deque[Profile] = deque()
+        self._found: dict[str, Finding] = {}
+        self._frame_start: int | None = None
+        self._axle_frames = 0
+        self._halt_m: float | None = None
+        self._halts: list[int] = []
+        self._unmirrored: list[int] = []
+        self._last_halt = -np.inf
+        self._spectra: list[list[tuple[Floats, float]]] = [[] for _ in arrangement.channels]
+        self._scale_judged = False
+
+    def findings(self) -> list[Finding]:
+        return [*self._reader, *self._found.values(), *self.motion.findings()]
+
+    def observe(self, blocks: Iterable[Profile]) -> Iterator[Profile]:
+        """Pass the blocks on, looking at them on the way."""
+        for block in blocks:
+            self._take(block)
+            yield block
+        if self._recent:
+            for halt in self._unmirrored:
+                self._check_mirror(halt)
+            self._check_axles()
+            self._check_scale()
+
+    def _take(self, block: Profile) -> None:
+        self._recent.append(block)
+        for halt in (block.start + np.flatnonzero(block.flags[0] == Flag.HALT.value)).tolist():
+            if halt > self._last_halt + self._frame // 8:
+                self._halts.append(halt)
+                self._unmirrored.append(halt)
+            self._last_halt = halt
+        while self._unmirrored and self._unmirrored[0] + self._mirrored <= block.stop:
+            self._check_mirror(self._unmirrored.pop(0))
+        start = block.start if self._frame_start is None else self._frame_start
+        while start + self._frame <= block.stop:
+            if self._halts and self._halts[0] < start + self._frame:
+                self._check_axles()
+                halt = self._halts.pop(0)
+                self._axle_frames, self._halt_m = 0, self._position_m(halt)
+                start = max(start, halt + self._frame // 8)
+                continue
+            self._add_frame(start)
+            start += self._frame
+        self._frame_start = start
+        while self._recent[0].stop < block.stop - 2 * self._mirrored:
+            self._recent.popleft()
+
+    def _add_frame(self, start: int) -> None:
+        for_axles = self._wheels > 1 and self._axle_frames < _AXLE_FRAMES
+        if self._scale_judged and not for_axles:
+            return
+        values, valid, speed_mps = self._window(start, start + self._frame)
+        if for_axles and (whole := valid.all(axis=1)).sum() > 1:
+            self._axles.add(phase_spectra(values, _STEP_M), whole)
+            self._axle_frames += 1
+            if self._axle_frames == _AXLE_FRAMES:
+                self._check_axles()
+        if not self._scale_judged:
+            half = values.shape[1] // 2  # Three frames that overlap by half.
+            frames, whole = (
+                sliding_window_view(a, half, 1)[:, :: half // 2] for a in (values, valid)
+            )
+            frames = (frames - frames.mean(axis=2, keepdims=True)) * np.hanning(half)
+            log_power = np.log(np.abs(np.fft.rfft(frames)) ** 2 + 1e-30)
+            for wheel, frame in np.argwhere(whole.all(axis=2)):
+                self._spectra[wheel].append((log_power[wheel, frame], speed_mps))
+            if max(map(len, self._spectra)) >= _SCALE_FRAMES:
+                self._check_scale()
+
+    def _window(self, start: int, stop: int) -> tuple[Floats, Mask, float]:
+        """The values on a 25 mm grid, which of them are valid, and the usual speed."""
+        values = np.zeros((self._wheels, stop - start))
+        valid, speeds_mps = np.zeros(values.shape, bool), []
+        for block in self._recent:
+            if (low := max(block.start, start)) < (high := min(block.stop, stop)):
+                part, columns = block.between(low, high), slice(low - start, high - start)
+                values[:, columns], valid[:, columns] = part.values, part.valid
+                speeds_mps.append(part.speed_mps)
+        shape = (self._wheels, -1, round(_STEP_M / self._grid_m))
+        speed_mps = float(np.median(np.concatenate(speeds_mps)))
+        return values.reshape(shape).mean(axis=2), valid.reshape(shape).all(axis=2), speed_mps
+
+    def _check_scale(self) -> None:
+        if not self._scale_judged and len(frames := max(self._spectra, key=len)) > 1:
+            log_power, speeds_mps = zip(*frames, strict=True)
+            self._note(scale_check.check_scale(np.array(log_power), np.array(speeds_mps)))
+        self._scale_judged, self._spectra = True, []
+
+    def _check_axles(self) -> None:
+        self._note(self._axles.conclude(self._halt_m))
+
+    def _check_mirror(self, halt: int) -> None:
+        values, valid, _ = self._window(halt - self._mirrored, halt + self._mirrored)
+        self._note(check_reversal(values, valid, _STEP_M, self._position_m(halt)))
+
+    def _position_m(self, index: int) -> float:
+        return round(self._direction * index * self._grid_m, 1)
+
+    def _note(self, finding: Finding | None) -> None:
+        told = {found.kind for found in self.findings()}
+        if finding and finding.kind not in told:
+            self._found[finding.kind] = finding
