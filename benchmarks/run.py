@@ -10,7 +10,16 @@ from multiprocessing import get_context
 from pathlib import Path
 
 NAMES = [
-    *("detection", "ablation", "commands", "kernels", "learners", "reading", "simulation"),
+    *(
+        "detection",
+        "doubts",
+        "ablation",
+        "commands",
+        "kernels",
+        "learners",
+        "reading",
+        "simulation",
+    ),
     *("study", "line", "live", "fleet", "app", "scale"),
 ]
 

@@ -87,19 +87,19 @@ def test_at_300_kmh_a_defect_is_told_within_two_seconds_of_samples(place_m):
 
 def test_the_track_before_a_halt_is_told_without_waiting_for_the_restart():
     rough = {"kind": "corrugation", "depth_mm": 0.15, "length_m": 100, "wavelength_m": 0.3}
-    defects = pd.DataFrame([{"position_m": 1100.0, "rail": "left", **rough}])
-    run = simulated(pd.concat([defects, joints(1090, depth_mm=3)]), km=1.3)
-    packet, halt = samples_of(run), rows_between(run, 0, 1170).stop
-    packet.speed_mps[halt:] = np.maximum(3 - np.arange(len(packet) - halt) / run.rate_hz, 0)
+    defects = pd.DataFrame([{"position_m": 700.0, "rail": "left", **rough}])
+    speed = {"min_kmh": 50, "max_kmh": 50, "halts_m": [790], "acceleration_mps2": 4, "halt_s": 2}
+    run = simulated(pd.concat([defects, joints(690, depth_mm=3)]), km=0.8, speed=speed)
+    halt = int(np.argmax(samples_of(run).speed_mps < 3))
     kinds = []
 
     def is_the_stretch(message):
         kinds.extend([message["kind"]] if message["type"] == "event" else [])
         return "corrugation" in kinds
 
-    stopping, model = from_samples(run, packet), railsift.train(run)
-    told = told_before_more_arrives(stopping, halt + round(run.rate_hz), model, is_the_stretch)
-    assert told[-1]["position_m"] + told[-1]["extent_m"] > 1150
+    model = railsift.train(run)
+    told = told_before_more_arrives(run, halt + round(run.rate_hz), model, is_the_stretch)
+    assert told[-1]["position_m"] + told[-1]["extent_m"] > 750
     assert len(kinds) == 2
 
 
@@ -177,7 +177,7 @@ def test_garbled_lines_cost_only_their_own_metres(lines, tmp_path):
     found = sorted(m["position_m"] for m in of_type(messages, "event"))
     assert found == pytest.approx(sorted(whole().events["position_m"]), abs=0.1)
     gaps = of_type(messages, "not_assessed")
-    for place_m in travel_m(day())[list(spoilt)]:
+    for place_m in travel_m(day())[[5000, 12_000]]:  # The others lost only their time.
         assert any(g["start_m"] < place_m < g["end_m"] < g["start_m"] + 10 for g in gaps)
 
 
@@ -266,7 +266,7 @@ def test_a_log_knows_only_its_own_feed_and_tells_a_stretch_that_has_grown(tmp_pa
     point = {"type": "event", "kind": "squat", "rail": "left", "position_m": 99.9, "extent_m": 1}
     stretch = point | {"kind": "corrugation", "extent_m": 40}
     first = Log(tmp_path / "log", radius_m=3)
-    for message in ({"type": "start", "feed": "monday"}, point, stretch):
+    for message in ({"type": "start", "input": "day", "feed": "monday"}, point, stretch):
         first.add(message)
     asked = [point | {"position_m": 100.1}, stretch, point | {"rail": "right"}]
     asked.append(stretch | {"extent_m": 90})

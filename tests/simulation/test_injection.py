@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from runs import travel_m
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Packet, Recording
@@ -117,7 +118,7 @@ def test_a_distance_channel_gives_the_positions_and_the_span(whole, falling):
     np.testing.assert_allclose(np.abs(result.values - packet.values)[0, rows], truth.peak, rtol=0.1)
 
 
-def test_nothing_is_added_in_gaps_halts_slow_running_or_frozen_samples(whole):
+def test_nothing_is_added_in_gaps_lost_position_or_frozen_samples(whole):
     packet = steady(BOGIE)
     packet.values[2, 20_000:30_000] = np.nan
     packet.values[0, 40_000:50_000] = 76
@@ -130,7 +131,7 @@ def test_nothing_is_added_in_gaps_halts_slow_running_or_frozen_samples(whole):
     touched = (np.nan_to_num(result.values - packet.values) != 0).any(axis=0)
     assert not touched[np.r_[40_000:50_000, 70_000:90_000, 119_900:120_100]].any()
     assert not truth.position_m.between(500 - 17.5, 750 - 17.5).any()
-    assert not truth.position_m.between(2550, 2747).any()
+    assert not truth.position_m.between(*travel_m(recording)[[120_000, 120_001]] - [0, 3]).any()
 
 
 def test_a_dead_channel_does_not_bar_the_run():

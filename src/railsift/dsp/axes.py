@@ -8,7 +8,7 @@ from railsift.core.arrays import Floats
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
 from railsift.dsp.bridge import BRIDGED_S, Bridge
 from railsift.dsp.clock import SampleClock
-from railsift.dsp.reckoning import Witnesses
+from railsift.dsp.movement import AxisReadings, CounterReadings
 from railsift.dsp.side_rows import fold_side_rows
 from railsift.dsp.speed_gate import SpeedGate
 from railsift.dsp.strays import StrayFilter
@@ -69,7 +69,7 @@ class AxisChecker:
         self._redrawn, self._gated = _Lockstep(), _Lockstep()
         self._counter_m, self._counter_mps = np.nan, np.nan
 
-    def feed(self, packet: Packet, *, last: bool) -> Witnesses:
+    def feed(self, packet: Packet, *, last: bool) -> AxisReadings:
         axes = self._redrawn.feed(self._redraw(packet, last))
         elapsed_s = axes["elapsed"]
         if "speed" in axes:
@@ -79,14 +79,13 @@ class AxisChecker:
             axes["gated"] = self.counter_gate.feed(elapsed_s, axes["implied"], last=last)
         # The last sample of a run may have to close a lost stretch, so one always waits.
         axes = self._gated.feed(axes, keep=0 if last else 1)
-        if "counter" not in axes:
-            return Witnesses(axes["elapsed"], axes["speed"], None, None, None, None)
-        gated_mps, sign = axes["gated"]
-        sound = gated_mps == sign * axes["implied"]
-        step_m = sign * axes["step"]
-        return Witnesses(
-            axes["elapsed"], axes.get("speed"), gated_mps, sound, step_m, axes["counter"]
-        )
+        speed_mps = axes["speed"] if "speed" in axes else np.full(len(axes["elapsed"]), np.nan)
+        counter = None
+        if "counter" in axes:
+            gated_mps, sign = axes["gated"]
+            sound = gated_mps == sign * axes["implied"]
+            counter = CounterReadings(axes["counter"], sign * axes["step"], gated_mps, sound)
+        return AxisReadings(axes["elapsed"], speed_mps, counter)
 
     def _redraw(self, packet: Packet, last: bool) -> dict[str, Floats]:
         if self.timed and packet.time_s is not None:
@@ -116,7 +115,7 @@ class AxisChecker:
 
 def check_axes(
     recording: Recording, *, live: bool
-) -> Iterator[tuple[Packet, Witnesses, AxisChecker, bool]]:
+) -> Iterator[tuple[Packet, AxisReadings, AxisChecker, bool]]:
     """The samples in order, what their axes say, the checker, and whether they are the last."""
     packets = recording.packets()
     if recording.rate_hz:
@@ -129,12 +128,12 @@ def check_axes(
             continue
         checker = checker or AxisChecker(recording, packet, live=live)
         waiting.append(newest := packet)
-        said = checker.feed(packet, last=False)
-        if count := len(said.elapsed_s):
+        readings = checker.feed(packet, last=False)
+        if count := len(readings.elapsed_s):
             held = join_packets(waiting)
             waiting = [held[count:]]
-            yield held[:count], said, checker, False
+            yield held[:count], readings, checker, False
     if checker and newest is not None:
-        said = checker.feed(newest[:0], last=True)
-        if len(said.elapsed_s):
-            yield join_packets(waiting), said, checker, True
+        readings = checker.feed(newest[:0], last=True)
+        if len(readings.elapsed_s):
+            yield join_packets(waiting), readings, checker, True

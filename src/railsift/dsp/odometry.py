@@ -15,7 +15,8 @@ from railsift.core.settings import Settings
 from railsift.dsp.axes import AxisChecker, check_axes
 from railsift.dsp.clock import JUMP_PERIODS
 from railsift.dsp.motion_log import MotionLog
-from railsift.dsp.reckoning import Movement, Reckoner
+from railsift.dsp.movement import Movement
+from railsift.dsp.reckoning import Reckoner
 from railsift.dsp.speed_gate import STEP_MPS
 from railsift.dsp.vibration import VibrationMeter
 
@@ -70,12 +71,12 @@ def locate(
     logger's long outage. What was mended or is doubtful goes into `log`.
     """
     odometer = None
-    for packet, said, checker, last in check_axes(recording, live=live):
+    for packet, readings, checker, last in check_axes(recording, live=live):
         odometer = odometer or _Odometer(
             recording, checker, min_speed_kmh, live, log or MotionLog()
         )
         odometer.meter.feed(packet.values)
-        yield odometer.place(packet, odometer.reckoner.feed(said, last=last))
+        yield odometer.place(packet, odometer.reckoner.feed(readings, last=last))
 
 
 class _Odometer:

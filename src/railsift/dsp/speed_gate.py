@@ -54,7 +54,8 @@ class SpeedGate:
 
     def __init__(self, rate_hz: float, *, timed: bool, holds_back: bool) -> None:
         self._size = max(round(_BLOCK_S * rate_hz), 1)
-        self._lags, self._share = (_LAGS, 0.0) if timed else (_LAGS[:2], _SLIP_SHARE)
+        self._lags = list(_LAGS if timed else _LAGS[:2])
+        self._share = 0.0 if timed else _SLIP_SHARE
         self._holds_back, self._timed = holds_back, timed
         self._elapsed_s: Floats = np.empty(0)
         self._speeds: Floats = np.empty((2, 0))  # The trusted speed, and the sign given to it.

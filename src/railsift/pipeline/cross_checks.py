@@ -86,19 +86,19 @@ class CrossChecks:
         if self._scale_judged and not for_axles:
             return
         values, valid, speed_mps = self._window(start, start + self._frame)
-        if for_axles and (whole := valid.all(axis=1)).sum() > 1:
+        if for_axles and (whole := np.asarray(valid.all(axis=1))).sum() > 1:
             self._axles.add(phase_spectra(values, _STEP_M), whole)
             self._axle_frames += 1
             if self._axle_frames == _AXLE_FRAMES:
                 self._check_axles()
         if not self._scale_judged:
             half = values.shape[1] // 2  # Three frames that overlap by half.
-            frames, whole = (
+            frames, sound = (
                 sliding_window_view(a, half, 1)[:, :: half // 2] for a in (values, valid)
             )
             frames = (frames - frames.mean(axis=2, keepdims=True)) * np.hanning(half)
             log_power = np.log(np.abs(np.fft.rfft(frames)) ** 2 + 1e-30)
-            for wheel, frame in np.argwhere(whole.all(axis=2)):
+            for wheel, frame in np.argwhere(sound.all(axis=2)):
                 self._spectra[wheel].append((log_power[wheel, frame], speed_mps))
             if max(map(len, self._spectra)) >= _SCALE_FRAMES:
                 self._check_scale()
@@ -114,7 +114,7 @@ class CrossChecks:
                 speeds_mps.append(part.speed_mps)
         shape = (self._wheels, -1, round(_STEP_M / self._grid_m))
         speed_mps = float(np.median(np.concatenate(speeds_mps)))
-        return values.reshape(shape).mean(axis=2), valid.reshape(shape).all(axis=2), speed_mps
+        return values.reshape(shape).mean(axis=2), valid.reshape(shape).min(axis=2), speed_mps
 
     def _check_scale(self) -> None:
         if not self._scale_judged and len(frames := max(self._spectra, key=len)) > 1:
