@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -57,6 +58,19 @@ def test_a_second_call_does_only_what_has_changed(railsift_command, archive):
     Path("out/=sum/report.html").unlink()
     assert again() == ["unchanged", "done", "done"]
     assert again("--false-alarms-per-100km", 9) == ["done"] * 3
+
+
+def test_a_runs_doubts_are_told_even_when_it_is_skipped(railsift_command, archive, monkeypatch):
+    def read(paths):
+        doubts = ("The rate is a guess.",) * (paths[0].parent.name == "may")
+        return replace(railsift.read(paths), doubts=doubts)
+
+    monkeypatch.setattr("railsift.fleet.archive.read", read)
+    for status in ("done", "unchanged"):
+        outcome = railsift_command("detect", *archive[:2], "-o", "out")
+        assert statuses() == [status] * 2
+        assert "DOUBT: The rate is a guess." in outcome.out.splitlines()[1]
+        assert list(pd.read_csv("out/runs.csv")["doubts"].notna()) == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import railsift
-from railsift.cli.console import point_to, progress_bar, show_result
+from railsift.cli.console import point_to, progress_bar, show_doubts, show_result
 from railsift.cli.options import (
     Changes,
     DetectorName,
@@ -85,6 +85,9 @@ def _show_runs(table: "pd.DataFrame", out: Path) -> None:
             defects = counted(row["events"], "defect")
             assessed = f"{row['km_assessed']:,.2f} of {row['km']:,.2f} km assessed"
             print(f"{row['run']}: {defects}; {assessed}.")
+        elif row["doubts"]:
+            print(f"{row['run']}: unchanged.")
+        show_doubts(filter(None, [row["doubts"]]))
     counts = table["status"].value_counts()
     tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     print(

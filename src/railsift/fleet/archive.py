@@ -74,6 +74,8 @@ class _Row(BaseModel):
     km: float | None = None
     km_assessed: float | None = None
     events: int | None = None
+    doubts: str
+    """It has no default, so a run whose receipt is from before doubts were raised is done again."""
     findings: str = ""
     notes: str = ""
     error: str = ""
@@ -189,6 +191,7 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
             km=summary.km,
             km_assessed=summary.km_assessed,
             events=summary.events,
+            doubts=" ".join(doubt.text for doubt in summary.doubts),
             findings="; ".join(f"{f.channel}: {f.kind}" for f in findings if f.channel),
             notes=" ".join(summary.notes),
         )
@@ -212,7 +215,7 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
 
 
 def _failed(error: str) -> _Row:
-    return _Row(status="failed", error=error)
+    return _Row(status="failed", doubts="", error=error)
 
 
 def _as_written(path: Path) -> pd.DataFrame:
