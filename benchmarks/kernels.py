@@ -13,10 +13,9 @@ from typing import NamedTuple
 import baseline
 import numba
 import numpy as np
-from learners import our_features, simulated_force
+from learners import AS_BASELINE, our_features, simulated_force
 from timing import best, once
 
-from railsift.core.settings import Settings
 from railsift.detectors.learned import Learned
 from railsift.detectors.matched import bank, repeats, whitening
 from railsift.dsp import faults, features, resample
@@ -117,7 +116,8 @@ def learner_kernels(force: np.ndarray) -> list[Kernel]:
     training = our_features(simulated_force(Scenario(km=113, seed=1)))
     rows, cut = np.asfortranarray(our_features(force)), {"length": LENGTH, "hop": HOP}
     svm, forest, lof = (
-        Learned.fit(training, Settings(detector=name)) for name in ("ocsvm", "iforest", "lof")
+        Learned.fit(training, AS_BASELINE.changed({"detector": name}))
+        for name in ("ocsvm", "iforest", "lof")
     )
     windows, width, bins = *rows.shape, LENGTH // 2 + 1
     space, spectral = 29 * LENGTH + 60, 3 * LENGTH + 2 * bins * bins + 24 * bins

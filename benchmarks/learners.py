@@ -19,6 +19,10 @@ from railsift.detectors.learned.windows import Windows
 from railsift.simulation import Scenario, place_defects, simulate
 from railsift.study.metrics import sweep
 
+PLAIN_FOREST = {"iforest.trees": 1000, "iforest.samples": 256, "iforest.range_weight": 0}
+"""The paper's forest at scikit-learn's sample size, as the baseline has it."""
+AS_BASELINE = Settings().changed(PLAIN_FOREST)
+
 
 def simulated_force(scenario: Scenario, defects: pd.DataFrame | None = None) -> np.ndarray:
     """One wheel on the baseline's grid, so that both sides start from the same samples."""
@@ -80,7 +84,8 @@ def compare_speed(km: float) -> None:
         ("SVM", "ocsvm", baseline.fit_svm),
     ):
         their_model, their_s = best(partial(fit, theirs))
-        our_model, our_s = best(partial(Learned.fit, ours, Settings(detector=detector)))
+        settings = AS_BASELINE.changed({"detector": detector})
+        our_model, our_s = best(partial(Learned.fit, ours, settings))
         show(f"{name}, fit", their_s, our_s)
         _, their_s = best(partial(baseline.score, their_model, theirs))
         _, our_s = best(partial(our_scores, our_model, ours))

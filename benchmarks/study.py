@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from ablation import VARIANTS
+from learners import AS_BASELINE, PLAIN_FOREST
 from timing import RAILSIFT, best, command
 
 import railsift
@@ -31,7 +32,7 @@ PAPER_KM, CLAIMS_KM = 113, 40
 QUIET_M = (1350, 1990)
 CONTENDERS = [
     railsift.Settings(),
-    *combinations(railsift.Settings(), LEARNERS, PAPER_SETS).values(),
+    *combinations(AS_BASELINE, LEARNERS, PAPER_SETS).values(),
 ]
 
 
@@ -89,7 +90,7 @@ def claims_pair() -> list[railsift.Recording]:
 
 
 def tried(heading: str, grid: dict[str, list[object]], training=None, **changes) -> None:
-    (healthy, validation), settings = claims_pair(), railsift.Settings().changed(changes)
+    (healthy, validation), settings = claims_pair(), AS_BASELINE.changed(changes)
     table = tune(training or healthy, validation, grid, settings=settings).table
     counts = ["select_f1", "true_positives", "false_positives", "f1", "f1_low", "f1_high"]
     show(heading, table.sort_values(list(grid))[[*grid, *counts]])
@@ -111,7 +112,7 @@ def contamination() -> None:
 
 
 def forest() -> None:
-    changes = {"detector": "iforest", "iforest.trees": 200}
+    changes = PLAIN_FOREST | {"detector": "iforest", "iforest.trees": 200}
     tried("Samples a tree, of 200 trees", {"iforest.samples": [256, 2048, 16_384]}, **changes)
     healthy, validation = claims_pair()
     model = railsift.train(healthy, **changes)

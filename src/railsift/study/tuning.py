@@ -33,7 +33,7 @@ Grid = Mapping[str, Sequence[Any]]
 MOST_CANDIDATES = 10_000
 _LEARNER_GRIDS: dict[str, Grid] = {
     "ocsvm": {"ocsvm.gamma": (0.003, 0.01, 0.03), "ocsvm.scaling": ("robust", "standard")},
-    "iforest": {"iforest.samples": (256, 1024, 4096)},
+    "iforest": {"iforest.samples": (1024, 4096, 16_384)},
     "lof": {"lof.neighbours": (100, 200, 400), "lof.scaling": ("robust", "standard")},
 }
 
