@@ -41,6 +41,10 @@ _SURE_DB = 6.0
 _PURE_DB = 18.0
 """Tones that stand this far over the rest count as evidence. Corrugation is as pure, but leaves
 the rest as loud as it was."""
+_FLAT_CELLS = 60
+"""With fewer cells in a window, above 170 km/h, a live wheel's band is often flat by chance."""
+_DROWNED_MPS = 12.5
+"""Under 45 km/h, smooth rail can be quieter than a noisy sensor."""
 _HYSTERESIS_DB = 2.0
 _LONGEST_TEST = 30
 _TONE_PENALTY = 4.0
@@ -68,6 +72,7 @@ WHEEL = np.dtype(
         ("learnt", "i8"),
         ("usual_db", "f8"),  # The level of the quieter track, which corrugation hardly raises.
         ("recent_db", "f8", 3),  # The broadband, band and treble levels of the last 25 m.
+        ("noise_db", "f8"),  # The recent treble, re 1 kN or 1 m/s2.
         ("has_load", "?"),  # Whether `load_kn` is known. It is 0 if the static load was removed.
         ("load_kn", "f8"),
         ("swinging", "?"),
@@ -102,7 +107,11 @@ class _Window(NamedTuple):
     band_db: float
     treble_db: float
     """The band level of the white noise that would give the same second differences."""
+    noise_db: float
+    """The same, re 1 kN or 1 m/s2 and not over an ordinary wheel's."""
     is_white: bool
+    is_unlike_a_wheel: bool
+    """Whether the band is nearly all tones, or is flat where a wheel has its resonance."""
     kurtosis: float
     """Of the second differences: 3 for steady vibration, and far more for impacts."""
     repeats: int
@@ -213,6 +222,9 @@ def _window(own: Records, start: int, stop: int) -> _Window:
     rate_hz, speed_mps = own[start]["rate_hz"], own[start]["speed_mps"]
     # The second, third and fourth differences of white noise have 6, 20 and 70 times its variance.
     treble = second / samples / 6 * 2 * CELL_RATE_HZ / (BOX_CELLS * rate_hz)
+    # A flat spectrum leaves 1.4 times the band's power after the fit of a tone.
+    is_flat = cells >= _FLAT_CELLS and less_tone > 1.1 * band and broadband > 0.7 * band
+    is_pure = band > broadband * 10 ** (_PURE_DB / 10)
     broadband, band = broadband / max(cells, 1.0), band / max(cells, 1.0)
     kurtosis = quartic * samples / second**2
     is_white = (
@@ -227,11 +239,16 @@ def _window(own: Records, start: int, stop: int) -> _Window:
         ordinary_db += _DB_PER_DECADE * np.log10(speed_mps / _ORDINARY_AT_MPS)
     if rate_hz < _SLOW_LOGGER_HZ or not speed_mps > 0:
         ordinary_db -= _SLOW_LOGGER_DB
+    broadband_db = 10 * np.log10(max(broadband, 1e-20)) - ordinary_db
+    # Loud, short corrugation can mimic the rest, but a tone's kurtosis is 1.5.
+    is_white &= broadband_db < -3 or kurtosis > 2.5
     return _Window(
-        10 * np.log10(max(broadband, 1e-20)) - ordinary_db,
+        broadband_db,
         10 * np.log10(max(band, 1e-20)) - ordinary_db,
         10 * np.log10(max(treble, 1e-20)) - ordinary_db,
+        10 * np.log10(max(treble, 1e-20)),
         is_white,
+        is_pure or is_flat,
         kurtosis,
         repeats,
         origin + total / samples,
@@ -246,7 +263,7 @@ def _follow_vibration(
     """Begin or end the wheel's fault at this section, if the vibration from here on says so."""
     if wheel["fault"]:
         bounds_db = wheel["floor_db"], wheel["ceiling_db"]
-        recovered = _cusum(own, at, window, bounds_db, False, limits, ends)
+        recovered = _cusum(own, at, window, wheel, bounds_db, ends)
         if recovered == 1:
             wheel["fault"] = 0
         return recovered
@@ -254,7 +271,7 @@ def _follow_vibration(
     if wheel["learnt"] >= _WINDOW:
         roughest_db = _ROUGHEST_FORCE_DB if limits.is_force else _ROUGHEST_ACCELERATION_DB
         floor_db = max(floor_db, min(wheel["usual_db"], roughest_db) - _FELL_SILENT_DB)
-    failed = _cusum(own, at, window, (floor_db, np.inf), True, limits, ends)
+    failed = _cusum(own, at, window, wheel, (floor_db, np.inf), ends)
     if failed == 1:
         # Hum repeats too, but is silent between its tones once the filters have settled.
         last = _usable_until(own, at, _WINDOW, True) - 1
@@ -271,13 +288,12 @@ def _cusum(
     own: Records,
     at: int,
     window: _Window,
+    wheel: np.void,
     bounds_db: tuple[float, float],
-    seeks_fault: bool,
-    limits: Limits,
     ends: bool,
 ) -> int:
     """1 if the evidence of a fault, or of its end, adds up from here before it falls to nothing."""
-    evidence_db = 0.0
+    evidence_db, seeks_fault = 0.0, not wheel["fault"]
     for start in range(at, at + _LONGEST_TEST):
         stop = _usable_until(own, start, _WINDOW, ends)
         if stop != start + _WINDOW:
@@ -285,9 +301,9 @@ def _cusum(
         if start > at:
             window = _window(own, start, stop)
         live_db = min(window.broadband_db - bounds_db[0], bounds_db[1] - window.broadband_db)
-        if window.band_db - window.broadband_db > _PURE_DB:
+        if window.is_unlike_a_wheel:
             live_db -= _SURE_DB
-        if window.is_white:
+        if window.is_white and not (seeks_fault and _is_drowned(own[start], window, wheel)):
             live_db = min(live_db, -_SURE_DB)
         if window.repeats:
             live_db = min(live_db, -3.0 * window.repeats)
@@ -297,6 +313,17 @@ def _cusum(
         if evidence_db >= (_ENTER_DB if seeks_fault else _LEAVE_DB):
             break
     return 1
+
+
+@kernel
+def _is_drowned(section: np.void, window: _Window, wheel: np.void) -> bool:
+    """Whether a live wheel has merely slowed until its sensor's usual noise covers it."""
+    return bool(
+        section["speed_mps"] < _DROWNED_MPS
+        and wheel["learnt"] >= _WINDOW
+        and window.broadband_db > wheel["recent_db"][0] - 4
+        and window.noise_db < wheel["noise_db"] + 1.5
+    )
 
 
 @kernel
@@ -351,6 +378,7 @@ def _learn(own: Records, at: int, window: _Window, wheel: np.void, limits: Limit
     weight = max(1 / wheel["learnt"], 1 / 16)
     for band, level_db in enumerate((behind.broadband_db, behind.band_db, behind.treble_db)):
         wheel["recent_db"][band] += weight * (level_db - wheel["recent_db"][band])
+    wheel["noise_db"] += weight * (behind.noise_db - wheel["noise_db"])
     # The usual level falls as fast as the recent one, but rises by only 1 dB in 100 m.
     highest_db = wheel["usual_db"] + SECTION_M / 100 if wheel["learnt"] > 16 else np.inf
     wheel["usual_db"] = min(wheel["recent_db"][0], highest_db)

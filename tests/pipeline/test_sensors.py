@@ -1,0 +1,219 @@
+"""Assessed means that a live, rightly scaled sensor rolled there."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from runs import FOUR_WHEELS, from_samples, joints, samples_of, simulated, travel_m
+from scipy import signal
+
+import railsift
+from railsift import RailsiftError, Settings
+from railsift.core.profile import Flag
+from railsift.dsp.odometry import locate
+from railsift.pipeline.quality import Inspector
+from railsift.simulation.variety import varied
+
+JOINTS_M = (250.0, 500.0, 750.0)
+QUANTITIES = ("force", "acceleration")
+
+
+@cache
+def jointed(quantity="force", kmh=150):
+    changes = {"km": 1, "sensor.quantity": quantity, "sensor.rate_hz": 2500}
+    speed = {"min_kmh": kmh, "max_kmh": kmh}
+    return simulated(joints(*JOINTS_M, depth_mm=2.5), speed=speed, **changes)
+
+
+@cache
+def four_wheels(quantity="force"):
+    return simulated(km=1.2, sensor={"quantity": quantity, "rate_hz": 2000}, **FOUR_WHEELS)
+
+
+def with_values(run, values, size=50_000):
+    values = np.atleast_2d(values).astype(np.float32)
+    return from_samples(run, replace(samples_of(run), values=values), size)
+
+
+def inspected(run, **changes):
+    """Each sample's flag, and the inspector."""
+    inspector = Inspector(run, Settings().changed(changes))
+    return np.hstack([samples.flags for samples in inspector.check(locate(run))]), inspector
+
+
+def is_faulty(flags):
+    return (flags >= Flag.MISSING) & (flags <= Flag.IMPLAUSIBLE_LEVEL)
+
+
+def failed(kind, values, rows, rate_hz, rng):
+    """The channel, with a fault of this kind in these rows."""
+    time_s, level = np.arange(rows.stop - rows.start) / rate_hz, values.mean()
+    noise = rng.standard_normal(len(time_s))
+
+    def hum(hz):
+        harmonics = sum(3 / n * np.sin(2 * np.pi * n * hz * time_s + n) for n in (1, 2, 3, 5))
+        return level + harmonics + 0.1 * noise
+
+    faults = {
+        "white": lambda: level + 0.7 * noise,
+        "filtered": lambda: level + signal.lfilter(*signal.butter(4, 0.2), 0.3 * noise),
+        "quantised": lambda: np.round(2 * level + 0.4 * noise) / 2,
+        "drift": lambda: level + np.cumsum(noise) / np.sqrt(rate_hz),
+        "decay": lambda: level * (0.5 + 0.5 * np.exp(-time_s / 0.3)) + 0.02 * noise,
+        "16.7 Hz": lambda: hum(16.7),
+        "50 Hz": lambda: hum(50.05),
+        "60 Hz": lambda: hum(60),
+        "tenth": lambda: values[rows] / 10,
+        "tenfold": lambda: values[rows] * 10,
+        "buffer": lambda: np.resize(values[rows.start - 512 : rows.start], len(time_s)),
+    }
+    spoilt = values.copy()
+    spoilt[rows] = faults[kind]()
+    return spoilt
+
+
+DEAD = ("white", "filtered", "quantised", "drift", "decay", "16.7 Hz", "50 Hz", "60 Hz")
+FAULTS = (*DEAD, "tenth", "tenfold", "buffer")
+
+
+@pytest.mark.parametrize("quantity", QUANTITIES)
+@pytest.mark.parametrize("kind", FAULTS)
+def test_each_defect_is_an_event_or_lies_in_a_stretch_of_the_faults_length(kind, quantity):
+    rng = np.random.default_rng([FAULTS.index(kind), QUANTITIES.index(quantity)])
+    run = jointed(quantity, int(rng.choice([70, 150])))
+    length_m = 12 * 25 ** rng.random()
+    start_m = rng.choice(JOINTS_M[1:]) - length_m * rng.random()
+    end_m = min(start_m + length_m, 980)
+    rows = slice(*np.searchsorted(travel_m(run), [start_m, end_m]))
+    values = failed(kind, samples_of(run).values[0], rows, run.rate_hz, rng)
+    result = railsift.detect(with_values(run, values), false_alarms_per_100km=0.5)
+
+    listed = result.not_assessed.query("reason != 'edge'")
+    assert listed["start_m"].min() == pytest.approx(start_m - 3, abs=7)
+    assert listed["end_m"].max() == pytest.approx(end_m + 3, abs=7)
+    for place_m in JOINTS_M:
+        is_event = (abs(result.events["position_m"] - place_m) < 3).any()
+        assert is_event or ((listed["start_m"] < place_m) & (place_m < listed["end_m"])).any()
+    assert all(min(abs(np.array(JOINTS_M) - at)) < 5 for at in result.events["position_m"])
+
+
+@pytest.mark.parametrize("quantity", QUANTITIES)
+@pytest.mark.parametrize("kind", DEAD)
+def test_a_channel_that_is_dead_throughout_is_masked_and_its_neighbours_are_not(kind, quantity):
+    run = four_wheels(quantity)
+    values = samples_of(run).values
+    rows = slice(0, values.shape[1])
+    values[2] = failed(kind, values[2], rows, run.rate_hz, np.random.default_rng(0))
+    flags, _ = inspected(with_values(run, values))
+    assert list(is_faulty(flags).mean(axis=1)) == [0, 0, pytest.approx(1, abs=0.005), 0]
+
+
+def test_verdicts_are_the_same_for_any_packet_size():
+    run, rng = jointed(), np.random.default_rng(0)
+    at_m, values = travel_m(run), samples_of(run).values[0]
+    values *= 1 - np.clip(2 - abs(at_m - 50) / 5, 0, 1)
+    for index, kind in enumerate(FAULTS):
+        rows = slice(*np.searchsorted(at_m, np.array([100, 130]) + 80 * index))
+        values = failed(kind, values, rows, run.rate_hz, rng)
+    whole, _ = inspected(with_values(run, values, size=len(values)))
+    assert is_faulty(whole).mean() == pytest.approx(0.39, abs=0.04)
+    for size in (53, 1000, 7919):
+        np.testing.assert_array_equal(inspected(with_values(run, values, size))[0], whole)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_healthy_sensor_has_no_fault_and_raises_no_doubt(seed):
+    corrugation = {"kind": "corrugation", "position_m": 100, "length_m": 200, "depth_mm": 0.15}
+    changes, defects = [
+        ({"speed": {"min_kmh": 20, "max_kmh": 60, "halts_m": [200]}, "km": 0.4}, None),
+        ({"track": {"roughness_db": -15, "irregularity_m_rad": 1e-7}}, None),
+        ({"wheels.polygon_um": 150}, None),
+        ({"sensor": {"rate_hz": 200, "bandwidth_hz": 70}}, None),
+        ({}, pd.DataFrame([corrugation | {"wavelength_m": 0.3}])),
+    ][seed // 2]
+    run = simulated(defects, varied(seed, km=0.6, quantity=QUANTITIES[seed % 2]), **changes)
+    flags, inspector = inspected(run)
+    assert not is_faulty(flags).any()
+    assert inspector.doubts() == []
+
+
+@pytest.mark.parametrize("change", [np.negative, lambda values: values - values.mean()])
+def test_a_negative_or_a_removed_static_load_is_assessed(change):
+    flags, inspector = inspected(with_values(jointed(), change(samples_of(jointed()).values)))
+    assert not is_faulty(flags).any()
+    assert inspector.doubts() == []
+
+
+@pytest.mark.parametrize("kmh", [70, 150])
+@pytest.mark.parametrize("length_m", [3, 12, 20, 50])
+def test_a_wheel_that_unloads_smoothly_is_no_sensor_fault(length_m, kmh):
+    run = jointed("force", kmh)
+    apart = abs(travel_m(run) - 620) / length_m
+    nearly = 1 - 0.95 * np.where(apart < 0.5, np.cos(np.pi * apart) ** 2, 0)
+    wholly = np.clip(3 * apart - 0.5, 0, 1)
+    for share in (nearly, wholly):
+        flags, _ = inspected(with_values(run, samples_of(run).values * share))
+        assert not flags.any()
+
+
+@pytest.mark.parametrize("factor", [1 / 9.81, -1 / 9.81, 16 / 76, 1e-3, 10, 1000])
+def test_one_wheel_at_a_load_that_no_wheel_has_is_refused(factor):
+    values = samples_of(four_wheels()).values
+    values[2] *= factor
+    with pytest.raises(RailsiftError, match=r"Q2L_kN .* static load .* severity.nominal_load_kn"):
+        inspected(with_values(four_wheels(), values))
+
+
+def test_a_wrong_load_is_refused_after_a_kilometre_and_not_at_the_end():
+    run = simulated(km=3, **{"sensor.rate_hz": 1000})
+    run, reached_m = with_values(run, samples_of(run).values / 9.81, size=1000), []
+    with pytest.raises(RailsiftError, match="static load"):
+        reached_m.extend(
+            samples.position_m[-1] for samples in Inspector(run, Settings()).check(locate(run))
+        )
+    assert reached_m[-1] < 1100
+
+
+def test_a_stated_load_is_accepted_and_another_is_not():
+    run = with_values(jointed(), samples_of(jointed()).values / 9.81)
+    result = railsift.detect(run, severity={"nominal_load_kn": 8})
+    assert result.summary.share_assessed > 0.99
+    assert set(result.events["severity"].head(3)) <= {"alert", "intervention", "immediate"}
+    with pytest.raises(RailsiftError, match="static load"):
+        inspected(run, severity={"nominal_load_kn": 80})
+
+
+@pytest.mark.parametrize(
+    ("quantity", "wheels", "factor", "offset", "words"),
+    [
+        ("force", [1], 2, 0, "on the other wheels"),
+        ("force", [1], 0.4, 0, "on the other wheels"),
+        ("acceleration", [1], 4, 0, "than the other wheels"),
+        ("acceleration", [0, 1, 2, 3], 1 / 9.81, 0, "in g and read as m/s2"),
+        ("acceleration", [0, 1, 2, 3], 9.81, 0, "in m/s2 and read as g"),
+        ("acceleration", [0, 1, 2, 3], 9.81, 9.81**2, "gravity"),
+    ],
+)
+def test_an_unlikely_scale_is_a_doubt(quantity, wheels, factor, offset, words):
+    values = samples_of(four_wheels(quantity)).values
+    values[wheels] = factor * values[wheels] + offset
+    _, inspector = inspected(with_values(four_wheels(quantity), values))
+    doubts = inspector.doubts()
+    names = [channel.name for channel in four_wheels(quantity).channels]
+    assert [doubt.channel for doubt in doubts] == [names[wheel] for wheel in wheels]
+    assert all(doubt.doubt and words in doubt.text for doubt in doubts)
+
+
+def test_watch_lists_what_detect_lists_and_refuses_what_it_refuses():
+    run, model = jointed(), railsift.train(jointed())
+    rows = slice(*np.searchsorted(travel_m(run), [400, 600]))
+    values = failed("50 Hz", samples_of(run).values[0], rows, 2500, np.random.default_rng(0))
+    humming = with_values(run, values, size=300)
+    told = [m for m in railsift.watch(humming, model) if m["type"] == "not_assessed"]
+    listed = railsift.detect(humming, model).not_assessed
+    assert list(listed["reason"]) == ["edge", "noise only", "edge"]
+    pd.testing.assert_frame_equal(pd.DataFrame(told)[list(listed)], listed)
+    with pytest.raises(RailsiftError, match="static load"):
+        list(railsift.watch(with_values(run, samples_of(run).values / 9.81), model))
