@@ -53,7 +53,9 @@ def mark_samples(
             flags[i] = Flag.IMPLAUSIBLE_LEVEL.value
             continue
         if bend > 0:
-            usual += (min(bend, 4 * usual) - usual) / 256 if usual > 0 else bend
+            # A running mean of the bends, each counted as at most four times that mean. Written so,
+            # each sample waits for only two operations on the one before.
+            usual = min(usual * (255 / 256) + bend / 256, usual * (259 / 256)) if usual else bend
         if value != before:
             plateau = 0.0
             if abs(value - before) < count_size:

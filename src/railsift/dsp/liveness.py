@@ -25,6 +25,8 @@ MARGIN_SECTIONS = 2
 
 _WINDOW = 3
 """The sections that one level is taken over."""
+_RECENT = 16
+"""The sections that the recent levels remember, about 25 m."""
 _ORDINARY_DB, _ORDINARY_AT_MPS, _DB_PER_DECADE = 7.0, 25.0, 22.0
 """The median band level of the varied runs, re 1 kN or 1 m/s2, and its rise with speed. One law
 serves both quantities, because a wheel's unsprung mass is about a tonne."""
@@ -36,6 +38,8 @@ _ROUGHEST_FORCE_DB, _ROUGHEST_ACCELERATION_DB = -2.0, -5.0
 """The usual level counts for no more than this, since rough track may be followed by smooth."""
 _ENTER_DB, _LEAVE_DB = 10.0, 24.0
 """The sums of evidence that begin and end a fault. One click in a dead channel gives 18 dB."""
+_LEAVE_GAIN_DB = 72.0
+"""At a tenth of the gain a joint is as loud as sound track, so the level must last for 20 m."""
 _SURE_DB = 6.0
 """What a window of white noise counts for, and the most that a live window does."""
 _PURE_DB = 18.0
@@ -50,7 +54,7 @@ _LONGEST_TEST = 30
 _TONE_PENALTY = 4.0
 """The fit of a tone also takes up to 6 dB from a live wheel's resonance, which this gives back."""
 _STEADY_KURTOSIS = 4.5
-_GAIN_SECTIONS, _GAIN_DB, _GAIN_SPREAD_DB = 5, 14.5, 8.0
+_GAIN_SECTIONS, _GAIN_DB, _GAIN_SPREAD_DB = 5, 14.5, 9.0
 """A tenfold gain is 20 dB in every band; a level over five sections is good to about 3 dB."""
 _SWING_BEGINS, _SWING_COUNTS = 0.3, 0.55
 """Shares of the static load. Curves move up to the first; under the second, a wheel that unloads
@@ -71,8 +75,9 @@ WHEEL = np.dtype(
         ("trailing_fault", "u1"),
         ("learnt", "i8"),
         ("usual_db", "f8"),  # The level of the quieter track, which corrugation hardly raises.
-        ("recent_db", "f8", 3),  # The broadband, band and treble levels of the last 25 m.
-        ("noise_db", "f8"),  # The recent treble, re 1 kN or 1 m/s2.
+        ("recent_db", "f8", 4),  # The four levels of a `_Window`, over the recent track.
+        ("sound_in_a_row", "i8"),
+        ("waiting_db", "f8", (_WINDOW, 4)),  # The last windows' levels, until they prove sound.
         ("has_load", "?"),  # Whether `load_kn` is known. It is 0 if the static load was removed.
         ("load_kn", "f8"),
         ("swinging", "?"),
@@ -81,9 +86,9 @@ WHEEL = np.dtype(
         ("sound", "i8"),
         ("sound_db", "f8"),
         ("sound_mean", "f8"),
-        # the live sections that carry a static load in any unit, with its logarithms.
+        # the live sections that carry a static load in any unit, with its level over the nominal.
         ("loaded", "i8"),
-        ("loaded_log", "f8"),
+        ("loaded_db", "f8"),
     ],
     align=True,
 )
@@ -139,7 +144,7 @@ def _judge_next(values: Floats, own: Records, wheel: np.void, limits: Limits, en
     """
     at = wheel["judged"]
     if not own[at]["rolling"]:
-        wheel["trailing"] = 0
+        wheel["trailing"] = wheel["sound_in_a_row"] = 0
         return 1
     swinging = wheel["has_load"] and _departure(own[at], wheel, limits) > _SWING_BEGINS
     if swinging and not wheel["swinging"]:
@@ -149,25 +154,27 @@ def _judge_next(values: Floats, own: Records, wheel: np.void, limits: Limits, en
     stop = _usable_until(own, at, _WINDOW, ends)
     if stop == _WAIT:
         return _WAIT
-    fault = wheel["fault"]
+    fault, is_whole = wheel["fault"], stop == at + _WINDOW
     if stop > at:
         window = _window(own, at, stop)
         shows_load = limits.is_force and not own[at]["frozen"]
         wrong_load = shows_load and _has_wrong_load(own[at], window, wheel, limits)
         if not wrong_load and _follow_vibration(own, at, window, wheel, limits, ends) == _WAIT:
             return _WAIT
-        if shows_load and (wrong_load or not wheel["fault"]):
+        if shows_load and is_whole and (wrong_load or not wheel["fault"]):
             _tally_load(own[at], window, wheel, limits)
         fault = Flag.IMPLAUSIBLE_LEVEL.value if wrong_load else wheel["fault"]
         if fault:
             for earlier in own[_margin_start(own, at) : at]:
                 earlier["verdict"] = earlier["verdict"] or fault
             wheel["trailing"], wheel["trailing_fault"] = 1 if wrong_load else _WINDOW, fault
-        elif not wheel["trailing"]:
-            _learn(own, at, window, wheel, limits)
+        elif is_whole and not wheel["trailing"]:
+            _learn(own[at], window, wheel, limits)
     if not fault and wheel["trailing"]:
         fault = wheel["trailing_fault"]
         wheel["trailing"] -= 1
+    if fault or not is_whole:
+        wheel["sound_in_a_row"] = 0
     own[at]["verdict"], wheel["swinging"] = fault, swinging
     return 1
 
@@ -197,7 +204,8 @@ def _window(own: Records, start: int, stop: int) -> _Window:
     samples = cells = total = squares = second = third = fourth = quartic = 0.0
     band = less_60 = less_50 = less_16 = outer = inner = cross = 0.0
     repeats, origin = 0, own[start]["mean"]
-    for section in own[start:stop]:
+    for index in range(start, stop):
+        section = own[index]
         count, offset = section["stop"] - section["start"], section["mean"] - origin
         samples += count
         total += count * offset
@@ -240,13 +248,14 @@ def _window(own: Records, start: int, stop: int) -> _Window:
     if rate_hz < _SLOW_LOGGER_HZ or not speed_mps > 0:
         ordinary_db -= _SLOW_LOGGER_DB
     broadband_db = 10 * np.log10(max(broadband, 1e-20)) - ordinary_db
+    noise_db = 10 * np.log10(max(treble, 1e-20))
     # Loud, short corrugation can mimic the rest, but a tone's kurtosis is 1.5.
     is_white &= broadband_db < -3 or kurtosis > 2.5
     return _Window(
         broadband_db,
         10 * np.log10(max(band, 1e-20)) - ordinary_db,
-        10 * np.log10(max(treble, 1e-20)) - ordinary_db,
-        10 * np.log10(max(treble, 1e-20)),
+        noise_db - ordinary_db,
+        noise_db,
         is_white,
         is_pure or is_flat,
         kurtosis,
@@ -294,6 +303,9 @@ def _cusum(
 ) -> int:
     """1 if the evidence of a fault, or of its end, adds up from here before it falls to nothing."""
     evidence_db, seeks_fault = 0.0, not wheel["fault"]
+    enough_db = _ENTER_DB if seeks_fault else _LEAVE_DB
+    if wheel["fault"] == Flag.IMPLAUSIBLE_LEVEL.value:
+        enough_db = _LEAVE_GAIN_DB
     for start in range(at, at + _LONGEST_TEST):
         stop = _usable_until(own, start, _WINDOW, ends)
         if stop != start + _WINDOW:
@@ -310,7 +322,7 @@ def _cusum(
         evidence_db += -live_db if seeks_fault else min(live_db, _SURE_DB)
         if evidence_db <= 0:
             return 0
-        if evidence_db >= (_ENTER_DB if seeks_fault else _LEAVE_DB):
+        if evidence_db >= enough_db:
             break
     return 1
 
@@ -322,7 +334,7 @@ def _is_drowned(section: np.void, window: _Window, wheel: np.void) -> bool:
         section["speed_mps"] < _DROWNED_MPS
         and wheel["learnt"] >= _WINDOW
         and window.broadband_db > wheel["recent_db"][0] - 4
-        and window.noise_db < wheel["noise_db"] + 1.5
+        and window.noise_db < wheel["recent_db"][3] + 1.5
     )
 
 
@@ -350,7 +362,8 @@ def _follow_gain(own: Records, at: int, window: _Window, wheel: np.void, ends: b
         sign * (after.band_db - recent_db[1]),
         sign * (after.treble_db - recent_db[2]),
     )
-    is_alike = min(steps_db) > _GAIN_DB and max(steps_db) - min(steps_db) < _GAIN_SPREAD_DB
+    is_large = steps_db[2] > _GAIN_DB and min(steps_db) > _GAIN_DB - 2
+    is_alike = is_large and max(steps_db) - min(steps_db) < _GAIN_SPREAD_DB
     is_steady = sign < 0 or after.kurtosis < _STEADY_KURTOSIS
     if not (is_alike and is_steady and abs(after.broadband_db) > abs(recent_db[0])):
         return 0
@@ -362,25 +375,29 @@ def _follow_gain(own: Records, at: int, window: _Window, wheel: np.void, ends: b
 
 
 @kernel
-def _learn(own: Records, at: int, window: _Window, wheel: np.void, limits: Limits) -> None:
+def _learn(section: np.void, window: _Window, wheel: np.void, limits: Limits) -> None:
     """Let the wheel's usual levels and load follow a sound section."""
     wheel["sound"] += 1
     wheel["sound_db"] += window.broadband_db
-    wheel["sound_mean"] += own[at]["mean"]
-    if limits.is_force and not own[at]["frozen"]:
-        _learn_load(own[at], window, wheel, limits)
+    wheel["sound_mean"] += section["mean"]
+    if limits.is_force and not section["frozen"]:
+        _learn_load(section, window, wheel, limits)
     # The levels follow the window that ends here, since the one ahead may reach into a fault.
-    start = at + 1 - _WINDOW
-    if start < 0 or _usable_until(own, start, _WINDOW, True) <= at:
+    waiting_db = wheel["waiting_db"]
+    row = wheel["sound_in_a_row"] % _WINDOW
+    waiting_db[row, 0], waiting_db[row, 1] = window.broadband_db, window.band_db
+    waiting_db[row, 2], waiting_db[row, 3] = window.treble_db, window.noise_db
+    wheel["sound_in_a_row"] += 1
+    if wheel["sound_in_a_row"] < _WINDOW:
         return
-    behind = _window(own, start, at + 1)
     wheel["learnt"] += 1
-    weight = max(1 / wheel["learnt"], 1 / 16)
-    for band, level_db in enumerate((behind.broadband_db, behind.band_db, behind.treble_db)):
-        wheel["recent_db"][band] += weight * (level_db - wheel["recent_db"][band])
-    wheel["noise_db"] += weight * (behind.noise_db - wheel["noise_db"])
+    for band in range(4):
+        change_db = waiting_db[(row + 1) % _WINDOW, band] - wheel["recent_db"][band]
+        if wheel["learnt"] > _RECENT:  # One impact or lull must not hide a step in the gain.
+            change_db = min(max(change_db, -5.0), 5.0)
+        wheel["recent_db"][band] += change_db / min(wheel["learnt"], _RECENT)
     # The usual level falls as fast as the recent one, but rises by only 1 dB in 100 m.
-    highest_db = wheel["usual_db"] + SECTION_M / 100 if wheel["learnt"] > 16 else np.inf
+    highest_db = wheel["usual_db"] + SECTION_M / 100 if wheel["learnt"] > _RECENT else np.inf
     wheel["usual_db"] = min(wheel["recent_db"][0], highest_db)
 
 
@@ -419,9 +436,10 @@ def _tally_load(section: np.void, window: _Window, wheel: np.void, limits: Limit
     """Count a section that would be a live and loaded wheel's in some unit."""
     if window.is_white or not _carries_load(section, window):
         return
-    if window.broadband_db + 20 * np.log10(limits.nominal_kn / abs(window.mean)) > -20:
+    load_db = 20 * np.log10(abs(window.mean) / limits.nominal_kn)
+    if window.broadband_db - load_db > limits.quietest_db + 3:
         wheel["loaded"] += 1
-        wheel["loaded_log"] += np.log(abs(window.mean))
+        wheel["loaded_db"] += load_db
 
 
 @kernel

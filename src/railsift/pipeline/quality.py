@@ -138,7 +138,7 @@ class Inspector:
         for flags, own in zip(out.flags, settled, strict=True):
             if own["verdict"].any():
                 _apply_verdicts(flags, np.repeat(own["verdict"], own["stop"] - own["start"]))
-        self.clipped += np.count_nonzero(out.flags == Flag.CLIPPED.value, axis=1)
+        self.clipped += [np.count_nonzero(flags == Flag.CLIPPED.value) for flags in out.flags]
         self.latest = out[np.array([-1])]
         return out
 

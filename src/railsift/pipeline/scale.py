@@ -12,6 +12,7 @@ from railsift.dsp.sections import SECTION_M, Records
 
 _LIGHTEST_KN, _HEAVIEST_KN = 18.0, 220.0
 """An empty wagon's wheel carries about 20 kN, and one of a 40 t heavy-haul axle 196 kN."""
+_FULL_SIZE_KN = 80.0
 _STATED_MARGIN = 1.4
 """A stated load admits measured ones within this factor, which leaves room for curves."""
 _QUIETEST_DB: dict[Quantity, float] = {"force": -23.0, "acceleration": -26.0}
@@ -37,14 +38,14 @@ def limits_for(quantity: Quantity, nominal_load_kn: float) -> Limits:
     heaviest_kn = max(_HEAVIEST_KN, nominal_load_kn * _STATED_MARGIN)
     quietest_db = _QUIETEST_DB[quantity]
     if quantity == "force" and nominal_load_kn < _LIGHTEST_KN:  # So light a wheel vibrates less.
-        quietest_db += 20 * float(np.log10(nominal_load_kn / _HEAVIEST_KN * 2))
+        quietest_db += 20 * float(np.log10(nominal_load_kn / _FULL_SIZE_KN))
     return Limits(quantity == "force", quietest_db, lightest_kn, heaviest_kn, nominal_load_kn)
 
 
 def check_loads(recording: Recording, wheels: Records, limits: Limits, *, ended: bool) -> None:
     """Refuse a run on which a live wheel has carried an impossible load from the start."""
     loaded, usual_kn = wheels["loaded"], np.abs(wheels["load_kn"])
-    typical_kn = np.exp(wheels["loaded_log"] / np.maximum(loaded, 1))
+    typical_kn = limits.nominal_kn * 10 ** (wheels["loaded_db"] / np.maximum(loaded, 1) / 20)
     wrong = (typical_kn < limits.lightest_kn) | (typical_kn > limits.heaviest_kn)
     wrong &= loaded * SECTION_M >= (_LEAST_M if ended else _REFUSED_AFTER_M)
     # In a force without its static load, only the curves seem loaded.
