@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.kernels import kernel
+from railsift.core.kernels import cores, kernel
 from railsift.core.learner_settings import ForestSettings
 from railsift.detectors.learned.stored import Arrays, take
 
@@ -43,7 +43,9 @@ class Forest:
         # scikit-learn's cost for each tree grows with all the rows, not with those that it draws.
         size = min(_POOL * samples, len(rows))
         pool = rows[np.random.default_rng(seed).choice(len(rows), size, replace=False)]
-        model = IsolationForest(n_estimators=options.trees, max_samples=samples, random_state=seed)
+        model = IsolationForest(
+            n_estimators=options.trees, max_samples=samples, n_jobs=cores(), random_state=seed
+        )
         return cls.from_sklearn(model.fit(pool))
 
     @classmethod
