@@ -1,5 +1,6 @@
 """Assessed means that a live, rightly scaled sensor rolled there."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -204,6 +205,28 @@ def test_an_unlikely_scale_is_a_doubt(quantity, wheels, factor, offset, words):
     names = [channel.name for channel in four_wheels(quantity).channels]
     assert [doubt.channel for doubt in doubts] == [names[wheel] for wheel in wheels]
     assert all(doubt.doubt and words in doubt.text for doubt in doubts)
+
+
+def test_a_wheel_flat_is_not_taken_for_a_wrong_scale():
+    changes = {"wheels": {"flat_on": ["A1L"], "flat_length_mm": 60}} | FOUR_WHEELS
+    run = simulated(None, varied(6, km=0.2, quantity="acceleration").at_speed(50), **changes)
+    assert inspected(run)[1].doubts() == []
+
+
+@pytest.mark.parametrize("factor", [0.1, 10])
+def test_a_gain_that_was_wrong_from_the_first_sample_is_a_doubt(factor):
+    run = jointed("acceleration", 70)
+    values = samples_of(run).values * np.where(travel_m(run) < 400, factor, 1)
+    (doubt,) = inspected(with_values(run, values))[1].doubts()
+    assert re.search(r"over its first (39|40)\d m", doubt.text)
+
+
+def test_filtered_noise_that_is_too_loud_to_mask_is_a_doubt():
+    run = jointed("force", 70)
+    noise = np.random.default_rng(0).standard_normal(run.samples)
+    values = 80 + signal.lfilter(*signal.butter(4, 0.2), 2 * noise)
+    (doubt,) = inspected(with_values(run, values))[1].doubts()
+    assert "check that the sensor works" in doubt.text
 
 
 def test_watch_lists_what_detect_lists_and_refuses_what_it_refuses():

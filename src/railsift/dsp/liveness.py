@@ -6,7 +6,8 @@ run forwards from the first suspect section, so that a fault is masked from wher
 signal is therefore held back by a few metres, and only suspect signal for longer.
 
 Levels are in dB over an ordinary wheel's at the same speed. The margins were set on the simulator's
-varied runs from 20 to 300 km/h, on rail from rough down to very smooth.
+varied runs from 20 to 300 km/h, on rail from rough down to very smooth. The rules share
+one file because Numba's cache notices edits to a kernel's own file only.
 """
 
 from typing import NamedTuple
@@ -82,13 +83,17 @@ WHEEL = np.dtype(
         ("load_kn", "f8"),
         ("swinging", "?"),
         ("unloaded", "i8"),  # The live sections in a row that carried no load.
-        # Tallies for `pipeline.scale`: the sound sections, with their levels and means, and
+        # The rest are tallies for `pipeline.scale`. These are of the sound sections.
         ("sound", "i8"),
         ("sound_db", "f8"),
+        ("sound_treble_db", "f8"),
         ("sound_mean", "f8"),
-        # the live sections that carry a static load in any unit, with its level over the nominal.
-        ("loaded", "i8"),
-        ("loaded_db", "f8"),
+        ("flat", "i8"),
+        ("impulsive", "i8"),
+        ("loaded", "i8"),  # The live sections that carry a static load in any unit,
+        ("loaded_db", "f8"),  # and its level over the nominal load.
+        ("misgained", "i8"),  # The sound sections before a step to a more ordinary gain,
+        ("step_db", "f8"),  # and its size.
     ],
     align=True,
 )
@@ -115,8 +120,10 @@ class _Window(NamedTuple):
     noise_db: float
     """The same, re 1 kN or 1 m/s2 and not over an ordinary wheel's."""
     is_white: bool
-    is_unlike_a_wheel: bool
-    """Whether the band is nearly all tones, or is flat where a wheel has its resonance."""
+    is_pure: bool
+    """Whether the band is nearly all tones."""
+    is_flat: bool
+    """Whether the band lacks a wheel's resonance, as filtered noise does."""
     kurtosis: float
     """Of the second differences: 3 for steady vibration, and far more for impacts."""
     repeats: int
@@ -257,7 +264,8 @@ def _window(own: Records, start: int, stop: int) -> _Window:
         noise_db - ordinary_db,
         noise_db,
         is_white,
-        is_pure or is_flat,
+        is_pure,
+        is_flat,
         kurtosis,
         repeats,
         origin + total / samples,
@@ -313,7 +321,7 @@ def _cusum(
         if start > at:
             window = _window(own, start, stop)
         live_db = min(window.broadband_db - bounds_db[0], bounds_db[1] - window.broadband_db)
-        if window.is_unlike_a_wheel:
+        if window.is_pure or window.is_flat:
             live_db -= _SURE_DB
         if window.is_white and not (seeks_fault and _is_drowned(own[start], window, wheel)):
             live_db = min(live_db, -_SURE_DB)
@@ -365,7 +373,12 @@ def _follow_gain(own: Records, at: int, window: _Window, wheel: np.void, ends: b
     is_large = steps_db[2] > _GAIN_DB and min(steps_db) > _GAIN_DB - 2
     is_alike = is_large and max(steps_db) - min(steps_db) < _GAIN_SPREAD_DB
     is_steady = sign < 0 or after.kurtosis < _STEADY_KURTOSIS
-    if not (is_alike and is_steady and abs(after.broadband_db) > abs(recent_db[0])):
+    if not (is_alike and is_steady):
+        return 0
+    if abs(after.broadband_db) <= abs(recent_db[0]):
+        # If the whole run so far had the other gain, it is too late to mask it.
+        if abs(wheel["sound_db"] / wheel["sound"] - recent_db[0]) < 4 and not wheel["misgained"]:
+            wheel["misgained"], wheel["step_db"] = wheel["sound"], sign * steps_db[2]
         return 0
     halfway_db = recent_db[0] + sign * 10
     wheel["fault"] = Flag.IMPLAUSIBLE_LEVEL.value
@@ -378,6 +391,9 @@ def _follow_gain(own: Records, at: int, window: _Window, wheel: np.void, ends: b
 def _learn(section: np.void, window: _Window, wheel: np.void, limits: Limits) -> None:
     """Let the wheel's usual levels and load follow a sound section."""
     wheel["sound"] += 1
+    wheel["flat"] += window.is_flat
+    wheel["impulsive"] += window.kurtosis > _STEADY_KURTOSIS
+    wheel["sound_treble_db"] += window.treble_db
     wheel["sound_db"] += window.broadband_db
     wheel["sound_mean"] += section["mean"]
     if limits.is_force and not section["frozen"]:

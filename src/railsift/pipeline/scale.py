@@ -3,7 +3,7 @@ that is merely unlikely is a doubt."""
 
 import numpy as np
 
-from railsift.core.arrays import Floats, Mask
+from railsift.core.arrays import Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.findings import Finding
 from railsift.core.recording import Quantity, Recording
@@ -28,6 +28,9 @@ _UNEVEN_ON_A_RAIL_DB, _UNEVEN_ACROSS_DB = 5.0, 12.0
 _UNLIKELY_DB = 15.0
 """The varied simulated runs lie within 12 dB of an ordinary wheel, and g for m/s2 is 20 dB."""
 _BARELY_LIVE_DB = 7.0
+"""A force this near to the quietest level is quieter than the smoothest simulated rail."""
+_FLAT_SHARE, _FLAT_DB = 0.55, -7.0
+"""The healthy simulated runs whose band is mostly flat are all 4 dB or more above this level."""
 _GRAVITY_MPS2 = 9.81
 
 
@@ -83,13 +86,25 @@ def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool
         if loaded.any() and np.isfinite(load_kn[index]):
             cause = _uneven_load(load_kn[index], float(np.median(load_kn[loaded])))
         else:
-            cause = _uneven_level(level_db, index, peers, allowed_db)
+            cause = _uneven_level(wheels, index, peers, allowed_db)
+        cause = _wrong_at_first(wheels[index]) or cause
         cause = cause or _unlikely_level(level_db[index], mean[index], limits)
+        cause = cause or _like_noise(wheels[index])
         if cause:
             text = f"{channel.name} {cause} Its defects may be missed or wrongly graded."
             figures = {"level_db": round(level_db[index], 1), "mean": round(mean[index], 2)}
             findings.append(Finding("scale", text, channel.name, figures, doubt=True))
     return findings
+
+
+def _wrong_at_first(wheel: np.void) -> str | None:
+    if not wheel["misgained"]:
+        return None
+    length_m = wheel["misgained"] * SECTION_M
+    return (
+        f"vibrated {_times(-wheel['step_db'])} over its first {length_m:,.0f} m than after them, "
+        "at all frequencies alike; its gain was probably wrong there."
+    )
 
 
 def _uneven_load(load_kn: float, others_kn: float) -> str | None:
@@ -101,15 +116,31 @@ def _uneven_load(load_kn: float, others_kn: float) -> str | None:
     )
 
 
-def _uneven_level(level_db: Floats, index: int, peers: Mask, allowed_db: float) -> str | None:
-    """Of two wheels that disagree, the one nearer to all the wheels' median is not blamed."""
+def _uneven_level(wheels: Records, index: int, peers: Mask, allowed_db: float) -> str | None:
+    """A wrong scale shifts all frequencies alike, unlike a flat's impacts or a polygon's tone."""
     if not peers.any():
         return None
-    peers_db, median_db = np.median(level_db[peers]), np.median(level_db)
-    excess_db = level_db[index] - peers_db
-    if abs(excess_db) < allowed_db or abs(level_db[index] - median_db) < abs(excess_db) / 4:
+    level_db, treble_db, impulsive = (
+        wheels[tally] / wheels["sound"] for tally in ("sound_db", "sound_treble_db", "impulsive")
+    )
+    excess_db, treble_excess_db, more_impulsive = (
+        own[index] - np.median(own[peers]) for own in (level_db, treble_db, impulsive)
+    )
+    is_alike = abs(treble_excess_db - excess_db) < abs(excess_db) / 2 and abs(more_impulsive) < 0.25
+    # Of two wheels that disagree, the one that agrees with most of the train is not blamed.
+    stands_out = abs(level_db[index] - np.median(level_db)) > abs(excess_db) / 4
+    if abs(excess_db) < allowed_db or not (is_alike and stands_out):
         return None
     return f"vibrates {_times(excess_db)} than the other wheels; check its unit and calibration."
+
+
+def _like_noise(wheel: np.void) -> str | None:
+    if (
+        wheel["flat"] < _FLAT_SHARE * wheel["sound"]
+        or wheel["sound_db"] > _FLAT_DB * wheel["sound"]
+    ):
+        return None
+    return "is quiet and lacks a wheel's resonance, as noise does; check that the sensor works."
 
 
 def _unlikely_level(level_db: float, mean: float, limits: Limits) -> str | None:
