@@ -19,6 +19,8 @@ NOMINAL_RATE_HZ = 4000.0
 _MAX_SPEED_MPS = 700 / KMH_PER_MPS
 _KNOT_M = 0.5
 _SHARP_M = 0.1
+_COUNTER_JITTER = 0.1
+"""A stair of the counter that lasts ten samples gives its speed only to a tenth."""
 
 
 class _Queue:
@@ -65,7 +67,7 @@ class AxisChecker:
         self._counter_strays = StrayFilter(jump=_KNOT_M, window=4 * longest)
         self._counter_bridge = Bridge(spacing=_KNOT_M, jump=_SHARP_M, longest=longest)
         self.speed_gate = SpeedGate(rate_hz, timed=self.timed, holds_back=not live)
-        self.counter_gate = SpeedGate(rate_hz, timed=self.timed, holds_back=False)
+        self.counter_gate = SpeedGate(rate_hz, timed=self.timed, jitter=_COUNTER_JITTER)
         self._redrawn, self._gated = _Lockstep(), _Lockstep()
         self._counter_m, self._counter_mps = np.nan, np.nan
 

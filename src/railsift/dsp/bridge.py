@@ -44,9 +44,12 @@ class Bridge:
         return drawn[:settled]
 
     def _extend(self, end: Floats, neighbour: float | None) -> None:
-        """Fill the missing samples between a knot, `end[0]`, and the nearby end of the stream."""
-        if len(end) <= self._longest and neighbour is not None and np.isnan(end[1:]).all():
-            end[1:] = end[0] + self._rises * (end[0] - neighbour) * np.arange(1, len(end))
+        """Fill the missing or held samples between a knot, `end[0]`, and the stream's end."""
+        if neighbour is None or len(end) > self._longest or (np.abs(end - end[0]) > 0).any():
+            return
+        slope = end[0] - neighbour if self._rises else 0.0
+        if abs(slope) <= self._rules[1]:
+            end[1:] = end[0] + slope * np.arange(1, len(end))
 
 
 @kernel

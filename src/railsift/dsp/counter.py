@@ -21,6 +21,8 @@ class CounterTracker:
     def __init__(self) -> None:
         self._lag_m = 0.0
         """How far the counter is ahead of the position."""
+        self._gained_m = 0.0
+        """How far it has gained on the position since it was last used."""
         self._away_m: float | None = None
         """The travel since the counter was last used, or None while it is."""
         self._by_speed_m = 0.0
@@ -29,7 +31,7 @@ class CounterTracker:
         """Start the run at the counter's first sound sample; return the travel before that."""
         before_m = 0.0 if self._away_m is None else self._away_m + float(out.moved_m[row])
         before_m *= before_m > _SLACK_M
-        self._lag_m, self._away_m, self._by_speed_m = 0.0, None, 0.0
+        self._gained_m, self._away_m, self._by_speed_m = 0.0, None, 0.0
         out.origin = row, counter.value_m[row] - before_m
         return before_m
 
@@ -38,7 +40,7 @@ class CounterTracker:
         moved_m = out.moved_m[rows].sum()
         self._away_m = (self._away_m or 0.0) + moved_m
         self._by_speed_m += moved_m * by_speed
-        self._lag_m += np.nansum(counter.step_m[rows]) - moved_m
+        self._gained_m += np.nansum(counter.step_m[rows]) - moved_m
 
     def follow(self, counter: CounterReadings, out: Movement, rows: slice) -> None:
         """Adjust samples that were placed by the counter, so that position meets it again."""
@@ -55,22 +57,23 @@ class CounterTracker:
 
     def _rejoin(self, counter: CounterReadings, out: Movement, row: int, away_m: float) -> None:
         """Count on from here if the counter fell far behind, and jump to it if it is far ahead."""
-        self._lag_m += counter.step_m[row] - out.moved_m[row]
+        gained_m, self._gained_m = self._gained_m + counter.step_m[row] - out.moved_m[row], 0.0
         slack_m, crawling = _SLACK_SHARE * away_m, abs(counter.speed_mps[row]) < STEP_MPS
-        if self._lag_m < -(slack_m + _SLACK_M + crawling * _STAIR_M):
+        if gained_m < -(slack_m + _SLACK_M + crawling * _STAIR_M):
             restarted = abs(counter.value_m[row]) < away_m + _STAIR_M
             kind = "distance restarts" if restarted else "distance falls behind"
-            out.entries.append(LogEntry(row, kind, self._lag_m, away_m))
-            self._lag_m = 0.0
-        elif out.flags[row] == Flag.NO_POSITION or crawling or self._lag_m > slack_m + _SKIP_M:
+            out.entries.append(LogEntry(row, kind, gained_m, away_m))
+        elif out.flags[row] == Flag.NO_POSITION or crawling or gained_m > slack_m + _SKIP_M:
             if out.entries and out.entries[-1][:2] == (row, "position uncertain"):
                 out.entries.pop()  # The counter has settled the length that was estimated.
-            jump_m = max(self._lag_m, -out.moved_m[row])
+            jump_m = max(gained_m, -out.moved_m[row])
             out.moved_m[row] += jump_m
             out.flags[row] = max(out.flags[row], Flag.MISSING)
-            self._lag_m -= jump_m
+            self._lag_m += gained_m - jump_m
             if jump_m > slack_m + _STAIR_M:
                 out.entries.append(LogEntry(row, "distance skips", jump_m, jump_m))
+        else:
+            self._lag_m += gained_m
         self.log_absence(out, row)
 
     def _catch_up(self, moved_m: Floats) -> None:

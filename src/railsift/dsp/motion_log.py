@@ -79,8 +79,9 @@ class MotionLog:
     def add(self, kind: str, travel_m: float, metres: float) -> None:
         """`metres` is infinite where all that follows is affected."""
         places_m = self._places_m.setdefault(kind, [])
-        if len(places_m) <= _PLACES_TOLD:
-            places_m.append(self.direction * float(travel_m) + 0.0)
+        place_m = self.direction * float(travel_m) + 0.0  # The sum turns -0.0 into 0.0.
+        if len(places_m) <= _PLACES_TOLD and all(abs(place_m - m) > _SURE_M for m in places_m):
+            places_m.append(place_m)
         self._metres[kind] = self._metres.get(kind, 0.0) + float(metres)
 
     def findings(self) -> list[Finding]:

@@ -30,7 +30,7 @@ MAX_ROLL_BACK_M = 100.0
 
 _STILL_MPS = 0.15
 _HYSTERESIS = 0.9
-_ROLLING_MPS, _ROLLING_SHARE, _ROLLING_S = 8.0, 0.3, 3
+_ROLLING_MPS, _ROLLING_SHARE, _ROLLING_S = 8.0, 0.5, 3
 """A halt is doubted if it keeps this share of the variance above this speed, for this long."""
 _DEFAULTS = Settings()
 
@@ -103,7 +103,7 @@ class _Odometer:
         self._assesses_return = not offset and len(set(rails)) == len(rails)
         self._state = np.array([np.nan, -np.inf, np.nan, 0.0, 1.0])
         self._row, self._origin_m, self._jumped_m = 0, np.nan, 0.0
-        self._rolling: deque[tuple[float, float]] = deque(maxlen=20)
+        self._rolling: deque[tuple[float, float]] = deque(maxlen=40)
         """The variance and speed of the last seconds that were run at speed."""
         self._loud_s = 0
 
@@ -169,7 +169,7 @@ class _Odometer:
         if not (Flag.LOW_SPEED <= flag <= Flag.HALT and speed_mps < STEP_MPS / 3 and self._rolling):
             self._loud_s = 0
             return
-        usual_power, usual_mps = np.median(self._rolling, axis=0)
+        usual_power, usual_mps = np.percentile(self._rolling, 75, axis=0)
         self._loud_s = self._loud_s + 1 if power > _ROLLING_SHARE * usual_power else 0
         if self._loud_s >= _ROLLING_S:
             seconds = _ROLLING_S if self._loud_s == _ROLLING_S else 1

@@ -23,6 +23,8 @@ _HORIZON = 30 * _SECOND
 """How long samples are held back, after a step, to see whether the speed returns."""
 _SLIP_SHARE, _SLIP = 0.35, 10 * _SECOND
 """Slide protection keeps a wheel within about this share of the train's speed, for this long."""
+_DRIFT_MPS2 = 2.5
+"""The train's true speed may change this fast while its recorded speed is wrong."""
 _BRIDGED = round(BRIDGED_S * _SECOND)
 _RELEASE_MPS = 1.2
 """A value that was held for seconds and then changes by more than this was stale, not rounded."""
@@ -48,22 +50,25 @@ class SpeedGate:
     | stays near its old value, or rises from a standstill | Believed, and noted in `steps` |
     | stays anywhere else | NaN until it steps again, or starts from a standstill |
 
-    Without `timed`, `rate_hz` is only nominal, so only sudden changes by a large share count.
-    With `holds_back`, a value that stops changing waits too, and is redrawn if it proves stale.
+    Changes may be larger by `jitter`, a share of the speed. Without `timed`, `rate_hz` is only
+    nominal, so only sudden changes by a large share count. With `holds_back`, a value that stops
+    changing waits too, and is redrawn if it proves stale.
     """
 
-    def __init__(self, rate_hz: float, *, timed: bool, holds_back: bool) -> None:
+    def __init__(
+        self, rate_hz: float, *, timed: bool, holds_back: bool = False, jitter: float = 0.0
+    ) -> None:
         self._size = max(round(_BLOCK_S * rate_hz), 1)
         self._lags = list(_LAGS if timed else _LAGS[:2])
-        self._share = 0.0 if timed else _SLIP_SHARE
-        self._holds_back, self._timed = holds_back, timed
+        self._share = jitter if timed else _SLIP_SHARE
+        self._holds_back, self._finds_stale = holds_back, timed and not jitter
         self._elapsed_s: Floats = np.empty(0)
         self._speeds: Floats = np.empty((2, 0))  # The trusted speed, and the sign given to it.
         # Blocks: the last second of those that are settled, and then those that are waiting.
         self._means: Floats = np.full(_SECOND, np.nan)
         self._lasts_s: Floats = np.zeros(_SECOND)
         self._judged = _SECOND
-        self._since = 0
+        self._since = -_SLIP
         """The first block after the last fault. No earlier one is compared with."""
         self._row, self._sign = 0, 1.0
         self._held = 0
@@ -125,7 +130,7 @@ class SpeedGate:
         changed = np.append(False, self._means[1:] != self._means[:-1])
         return np.asarray(places - np.maximum.accumulate(np.where(changed, places, -self._held)))
 
-    def _impossible(self, first: int, stop: int, since: int) -> Floats:
+    def _impossible(self, first: int, stop: int, since: int, step_mps: float) -> Floats:
         """For these blocks, +1 or -1 where the speed rose or fell too fast since block `since`."""
         origin = max(first - _SECOND, since)
         means, lasts_s = self._means[origin:stop], self._lasts_s[origin:stop]
@@ -133,7 +138,7 @@ class SpeedGate:
         for lag in self._lags:
             change = means[lag:] - means[:-lag]
             within_s = ends_s[lag:] - ends_s[:-lag] + lasts_s[:-lag] - 2 * _BLOCK_S
-            allowed = STEP_MPS + self._share * np.abs(means[:-lag])
+            allowed = step_mps + self._share * np.abs(means[:-lag])
             allowed += MAX_ACCELERATION_MPS2 * np.maximum(within_s, 0)
             found[lag:] = np.where(np.abs(change) > allowed, np.sign(change), found[lag:])
         return found[first - origin :]
@@ -148,8 +153,8 @@ class SpeedGate:
     def _follow(self, last: bool) -> bool:
         """Accept blocks up to the next fault and mend that; False if more samples are needed."""
         means, first = self._means, self._judged
-        faults = self._impossible(first, len(means), self._since)
-        if self._timed:
+        faults = self._impossible(first, len(means), self._since, STEP_MPS)
+        if self._finds_stale:
             changes = np.diff(means[first - 1 :])
             stale = (self._holds()[first - 1 : -1] > _BRIDGED) & (np.abs(changes) > _RELEASE_MPS)
             stale &= np.abs(means[first - 1 : -1]) > STEP_MPS
@@ -167,35 +172,42 @@ class SpeedGate:
         mirrored = np.abs(later[:_SECOND] + before) < allowed
         if abs(before) > STEP_MPS and (flips := np.flatnonzero(mirrored & steady[:_SECOND])).size:
             return self._negate(start, start + int(flips[0]), before)
-        reach = allowed + MAX_ACCELERATION_MPS2 / 2 * np.cumsum(self._lasts_s[start:stop])
-        back = np.logical_or.accumulate(
-            self._impossible(start, stop, start) == -faults[start - first]
-        )
-        off = np.abs(later - before)
-        near = off < min(allowed, abs(means[start] - before)) / 2
-        if (ends := np.flatnonzero(steady & (near | (back & (off < reach))))).size:
+        drift = _DRIFT_MPS2 * (0.5 + np.cumsum(self._lasts_s[start:stop]))
+        off, half_step = np.abs(later - before), min(allowed, abs(means[start] - before)) / 2
+        back = self._impossible(start, stop, start, half_step) == -faults[start - first]
+        returned = (off < half_step) | (np.logical_or.accumulate(back) & (off < allowed + drift))
+        slipping = ~(off > np.maximum(_SLIP_SHARE * abs(before) + drift, STEP_MPS))
+        if (ends := np.flatnonzero(steady & returned)).size:
             end = int(ends[0])
-            slipped = end <= _SLIP and not (off[:end] > _SLIP_SHARE * abs(before)).any()
-            return self._redraw(start, start + end, before, trusted=end <= _BRIDGED or slipped)
+            if end > _SLIP and slipping[:end].all():  # Too long for slip, too mild for a fault.
+                self._resume(start)
+                return True
+            trusted = end <= _BRIDGED or bool(slipping[:end].all())
+            return self._redraw(start, start + end, before, trusted=trusted)
         if stop < start + _HORIZON and not last:
             return False
-        return self._settle_step(start, start + int(steady.argmax()), before)
+        end = int(steady.argmax())
+        return self._settle_step(start, start + end, before, mild=bool(slipping[end]))
 
-    def _settle_step(self, start: int, end: int, before: float) -> bool:
+    def _settle_step(self, start: int, end: int, before: float, *, mild: bool) -> bool:
         """Judge a step that the speed did not come back from."""
         after = float(self._means[end])
         held = int(self._holds()[start - 1]) if abs(before) > STEP_MPS else 0
+        if abs(after - before) <= STEP_MPS and len({*self._means[start + 1 :][:4]}) == 1:
+            held = 0  # The channel is updated only now and then, so this was an ordinary update.
         if abs(before) < STEP_MPS < abs(after):
             # The standstill was false. A lost block lets dead reckoning make up its distance.
             self._redraw(start, max(end, start + 1), np.nan, trusted=False)
-        elif not abs(after - before) <= max(_SLIP_SHARE * abs(before), STEP_MPS):
+        elif not mild:
             own = self._speeds[0, self._rows(start, start + 1)]
             own[:1], own[1:] = before, np.nan
             self._lost, self._judged = False, start + 1
         elif self._holds_back and _BRIDGED < held <= min(_HORIZON, start - max(self._since, 0) - 1):
             self._redraw(start - held, end, before, trusted=held <= _SLIP)
         else:
-            if held > _BRIDGED or (end <= start + 1 and abs(after - before) > 2 * STEP_MPS):
+            sharp = end <= start + 1 and abs(after - before) > 2 * STEP_MPS
+            ends_slip = start - self._since < _SLIP
+            if (held > _BRIDGED or sharp) and not ends_slip:
                 error_m = abs(after - before) * _BLOCK_S * (held / 2 if held > _BRIDGED else _SLIP)
                 self.steps.append(SpeedStep(self._row + self._rows(start, end).start, error_m))
             self._resume(end)
