@@ -64,7 +64,8 @@ def watch(
         stop.set()
         signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
 
-    for number in (signal.SIGTERM, signal.SIGINT):
+    # Windows never sends SIGTERM: a service is stopped there by Ctrl+Break, which is SIGBREAK.
+    for number in (getattr(signal, "SIGBREAK", signal.SIGTERM), signal.SIGINT):
         signal.signal(number, on_signal)
     with closing(messages):
         for message in messages:

@@ -22,13 +22,14 @@ class Bridge:
         self._rules, self._longest = (spacing, jump, longest), longest
         self._rises = spacing > 0
         self._open: Floats = np.empty(0)  # from the last knot on, as recorded
+        self._previous = np.nan  # the last settled sample, as recorded
         self._latest: float | None = None
 
     def feed(self, samples: Floats, *, last: bool) -> Floats:
         """Take more samples, and return those that are settled."""
         recorded = np.concatenate([self._open, samples])
         drawn = recorded.copy()
-        knot = _draw(recorded, drawn, *self._rules)
+        knot = _draw(recorded, drawn, self._previous, *self._rules)
         if self._latest is None and len(drawn) and np.isnan(drawn[0]):
             first = int(np.isnan(drawn).argmin())
             if (not first or knot <= first) and len(drawn) <= 2 * self._longest and not last:
@@ -40,7 +41,10 @@ class Bridge:
             self._extend(drawn[knot:], drawn[knot - 1] if knot else self._latest)
         settled = len(recorded) if last else knot
         self._open = recorded[settled:]
-        self._latest = drawn[settled - 1] if settled else self._latest
+        if settled:
+            self._previous, self._latest = recorded[settled - 1], drawn[settled - 1]
+        if settled < len(recorded):
+            self._previous = np.nan  # The open knot stays one.
         return drawn[:settled]
 
     def _extend(self, end: Floats, neighbour: float | None) -> None:
@@ -53,10 +57,11 @@ class Bridge:
 
 
 @kernel
-def _draw(recorded: Floats, drawn: Floats, spacing: float, jump: float, longest: int) -> int:
+def _draw(
+    recorded: Floats, drawn: Floats, previous: float, spacing: float, jump: float, longest: int
+) -> int:
     """Join the knots in `drawn`; return the index of the last knot, which is still open."""
     knot = -1
-    previous = np.nan
     for i in range(len(recorded)):
         value = recorded[i]
         if knot >= 0 and i - knot > longest:
@@ -64,7 +69,7 @@ def _draw(recorded: Floats, drawn: Floats, spacing: float, jump: float, longest:
         if np.isnan(value):
             continue
         if knot < 0:
-            knot = i
+            knot = i if spacing == 0 or value != previous else -1
         elif spacing == 0 or value != previous:
             sharp = abs(value - previous) > jump and (
                 i - knot == 1 or abs(recorded[i - 1] - recorded[i - 2]) > 0

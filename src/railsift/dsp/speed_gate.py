@@ -23,6 +23,7 @@ _HORIZON = 30 * _SECOND
 """How long samples are held back, after a step, to see whether the speed returns."""
 _SLIP_SHARE, _SLIP = 0.35, 10 * _SECOND
 """Slide protection keeps a wheel within about this share of the train's speed, for this long."""
+_STANDING_MPS = 1.0
 _DRIFT_MPS2 = 2.5
 """The train's true speed may change this fast while its recorded speed is wrong."""
 _BRIDGED = round(BRIDGED_S * _SECOND)
@@ -176,7 +177,9 @@ class SpeedGate:
         off, half_step = np.abs(later - before), min(allowed, abs(means[start] - before)) / 2
         back = self._impossible(start, stop, start, half_step) == -faults[start - first]
         returned = (off < half_step) | (np.logical_or.accumulate(back) & (off < allowed + drift))
-        slipping = ~(off > np.maximum(_SLIP_SHARE * abs(before) + drift, STEP_MPS))
+        slip = _SLIP_SHARE * np.maximum(abs(before), np.abs(later)) + drift
+        stands = np.minimum(abs(before), np.abs(later)) < _STANDING_MPS
+        slipping = ~(off > np.maximum(slip, np.where(stands, STEP_MPS, 2 * STEP_MPS)))
         if (ends := np.flatnonzero(steady & returned)).size:
             end = int(ends[0])
             if end > _SLIP and slipping[:end].all():  # Too long for slip, too mild for a fault.
@@ -195,7 +198,7 @@ class SpeedGate:
         held = int(self._holds()[start - 1]) if abs(before) > STEP_MPS else 0
         if abs(after - before) <= STEP_MPS and len({*self._means[start + 1 :][:4]}) == 1:
             held = 0  # The channel is updated only now and then, so this was an ordinary update.
-        if abs(before) < STEP_MPS < abs(after):
+        if abs(before) < STEP_MPS and not mild:
             # The standstill was false. A lost block lets dead reckoning make up its distance.
             self._redraw(start, max(end, start + 1), np.nan, trusted=False)
         elif not mild:
@@ -205,7 +208,7 @@ class SpeedGate:
         elif self._holds_back and _BRIDGED < held <= min(_HORIZON, start - max(self._since, 0) - 1):
             self._redraw(start - held, end, before, trusted=held <= _SLIP)
         else:
-            sharp = end <= start + 1 and abs(after - before) > 2 * STEP_MPS
+            sharp = end <= start + 1 and abs(after - before) > 3 * STEP_MPS
             ends_slip = start - self._since < _SLIP
             if (held > _BRIDGED or sharp) and not ends_slip:
                 error_m = abs(after - before) * _BLOCK_S * (held / 2 if held > _BRIDGED else _SLIP)

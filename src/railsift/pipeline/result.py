@@ -20,7 +20,7 @@ from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import Origin, railsift_version
 from railsift.pipeline.scan import OVERVIEW_M
 from railsift.pipeline.sensors import sensor_findings
-from railsift.pipeline.sight import blind_finding
+from railsift.pipeline.suitability import model_findings
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.wheels import added_up, wheel_findings
 
@@ -96,7 +96,7 @@ def result_of(done: Survey, model: Model) -> Result:
     return Result(
         events=events,
         not_assessed=_gap_table(done, gaps),
-        summary=_summary(done, model, merger, len(events), gaps, overview),
+        summary=_summary(done, model, merger, found, gaps, overview),
         overview=overview,
         model=model,
         paths=done.recording.paths,
@@ -108,7 +108,7 @@ def _summary(
     done: Survey,
     model: Model,
     merger: Merger,
-    events: int,
+    events: list[Event],
     gaps: list[list[Gap]],
     overview: pd.DataFrame,
 ) -> Summary:
@@ -135,7 +135,7 @@ def _summary(
         km_assessed=round(rail_km / len(unseen), 4),
         rail_km_assessed=round(rail_km, 4),
         share_assessed=round(rail_km / len(unseen) / run_km, 6),
-        events=events,
+        events=len(events),
         threshold=model.threshold(arrangement.most_on_a_rail),
         threshold_extrapolated=model.extrapolation is not None,
         wheel_findings=[
@@ -150,7 +150,7 @@ def _summary(
         sensor_findings=[
             *done.checks.findings(),
             *sensor_findings(done, gaps, merger.simultaneous_m),
-            blind_finding(recording, model, speed_mps),
+            *model_findings(done, model, events, speed_mps),
         ],
         notes=[
             *recording.notes,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,9 +45,12 @@ class Log:
         self._path, self._radius_m = path, radius_m
         self._told: dict[Key, list[Span]] = defaultdict(list)
         check_replaceable(LOG_KIND.at(path), ())
-        with self._explained(), path.open("a+b") as file:
+        with self._explained():
+            # It stays open, since on Windows a program that opened it meanwhile could lock us out.
+            self._file = file = path.open("a+b")
             file.seek(0)
             file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+        weakref.finalize(self, file.close)
 
     def is_new(self, message: Message) -> bool:
         """Ask of every message in order, from the start message on."""
@@ -63,11 +67,11 @@ class Log:
         )
 
     def add(self, message: Message) -> None:
-        with self._explained(), self._path.open("ab") as file:
-            file.write(as_line(message).encode())
+        with self._explained():
+            self._file.write(as_line(message).encode())
+            self._file.flush()
             if message["type"] != "heartbeat":
-                file.flush()
-                os.fsync(file.fileno())
+                os.fsync(self._file.fileno())
 
     def _recall(self, feed: str | None) -> None:
         same_feed = False
@@ -96,7 +100,8 @@ class Log:
             return (type, message["channel"], message["reason"]), span, 0.1
         if type in ("wheel", "sensor"):
             place_m = message["figures"].get("first_seen_m", place_m)
-            return (type, message["channel"], message["kind"]), (place_m, place_m), 0.1
+            key = (type, message["channel"], message["kind"], message.get("doubt", False))
+            return key, (place_m, place_m), 0.1
         return None
 
     @contextmanager
