@@ -47,10 +47,10 @@ def test_deeper_joints_are_more_severe():
 
 def test_a_force_past_the_absolute_limit_is_an_event_whatever_its_score():
     packet, rows = samples_of(four_squats()), rows_between(four_squats(), 1400, 1500)
-    packet.values[0, rows] += 90 * np.hanning(rows.stop - rows.start)
-    run = from_samples(four_squats(), packet)
+    packet.values[0, rows] += 15 * np.hanning(rows.stop - rows.start)
+    run, highest_kn = from_samples(four_squats(), packet), packet.values[0, rows].max()
     assert railsift.detect(run).events.query("1400 < position_m < 1500").empty
-    limits = {"force_kn": {"alert": 160, "intervention": 160, "immediate": 160}}
+    limits = {"force_kn": dict.fromkeys(["alert", "intervention", "immediate"], highest_kn - 2)}
     events = railsift.detect(run, severity=limits).events.query("1400 < position_m < 1500")
     assert set(events["severity"]) == {"immediate"}
-    assert events["force_kn"].max() == pytest.approx(packet.values[0, rows].max(), abs=1)
+    assert events["force_kn"].max() == pytest.approx(highest_kn, abs=1)

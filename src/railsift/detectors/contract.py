@@ -17,6 +17,8 @@ class Turns:
     """NaN where nothing was seen to repeat."""
     flat: Floats
     """The peak of a blow that came once a turn, in the signal's unit; NaN where none did."""
+    steepness: Floats
+    """The steepest step between samples in the mean of the turns, whether or not it is a blow."""
     power: Floats
     """The spectrum of each block with the next; NaN where some of it is masked."""
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from railsift.core.arrays import Floats, Ints
+from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.kernels import kernel
 from railsift.core.profile import Profile
 from railsift.dsp.frames import frame_power, frame_share
@@ -16,6 +16,7 @@ _MEDIAN_CELLS = 7
 REACH_M = (_MEDIAN_CELLS // 2 + 2) * CELL_M
 _LOWEST_PER_M = 0.625
 _GRID_SHARE = 0.4
+"""A band needs 2.5 samples a wavelength, so that its upper edge stays at the Nyquist limit."""
 
 
 @cache
@@ -47,6 +48,34 @@ def band_levels_db(tile: Profile, first_cell: int, stop_cell: int) -> Floats:
         power[frame_share(valid.astype(np.float32), 2 * hop)[:-1] < 1] = np.nan
         levels.append(10 * np.log10(_running_median(power) + np.float32(1e-12)))
     return np.array(levels, np.float16)
+
+
+def slope_kurtosis(tile: Profile, first_cell: int, stop_cell: int) -> Floats:
+    """By channel and cell: about 3 for noise, less for waves, and far more for impacts."""
+    hop = round(CELL_M / tile.step_m)
+    part = tile.between((first_cell - 1) * hop, stop_cell * hop + 1)
+    halves = np.array([_slope_moments(values, hop) for values in part.values])
+    squares, fourths = (halves[:, :, :-1] + halves[:, :, 1:]).swapaxes(0, 1)
+    return np.asarray(2 * hop * fourths / (squares**2 + 1e-30), np.float32)
+
+
+def unsampled_bands(spacing_m: Floats, step_m: float) -> Mask:
+    """By cell and band: where the recorded samples lay too far apart to hold that wavelength."""
+    return np.asarray(bands_per_m(step_m) * spacing_m[:, None] > _GRID_SHARE)
+
+
+@kernel
+def _slope_moments(values: Floats, hop: int) -> Floats:
+    """The sums of the second and of the fourth power of the slope, for each `hop` samples."""
+    moments = np.empty((2, (len(values) - 1) // hop))
+    for cell in range(moments.shape[1]):
+        own, squares, fourths = values[cell * hop :], 0.0, 0.0
+        for i in range(hop):
+            square = np.float64(own[i + 1] - own[i]) ** 2
+            squares += square
+            fourths += square * square
+        moments[0, cell], moments[1, cell] = squares, fourths
+    return moments
 
 
 @kernel

@@ -12,6 +12,7 @@ from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
 from railsift.detectors import kinds
 from railsift.dsp import peaks
+from railsift.pipeline import impacts
 
 Candidates = NDArray[Any]
 """Records of `_candidate_type`."""
@@ -19,6 +20,13 @@ Candidates = NDArray[Any]
 _OFFSET_SLACK_M = 0.1
 _PEAK_WITHIN_M = 1.0
 _LEVEL_WITHIN_M = 2.5
+_WIDE_SLACK_M, _NEIGHBOUR_M = 0.3, 2.0
+"""A swing just past the radius is still the candidate's, unless a larger one lies further out."""
+_BEFORE_M = (1.6, 0.7)
+"""The centre and half-width of the track before a candidate, clear of a joint's own dip."""
+_STANDS_OUT = 9.0
+"""Under any threshold of `matched` in ordinary use, and above most of its local maxima."""
+_SHARP_OVER_BEFORE = 2.0
 _LARGEST_HALF = 65_000
 _OUTRANKS = np.float32(1e24)
 
@@ -32,11 +40,16 @@ def _candidate_type(wheels: int) -> np.dtype[Any]:
             ("speed_mps", "f4"),
             ("peak", "f4"),
             ("swing", "f2", (3,)),  # a `Swing`; half precision, as a run keeps every record
+            ("wide_swing", "f2", (3,)),  # the same over the whole radius
+            ("swing_before", "f2"),  # half the range of the signal just before
             ("signature", "f2", (kinds.SIGNATURE,)),
             ("clipped", "?"),
             ("past_limit", "?"),
             ("wheel_scores", "f4", (wheels,)),  # NaN for a wheel that could not assess the place
             ("at_that_instant", "f4"),  # the most that another axle scored as the best wheel passed
+            ("swing_at_that_instant", "f2"),  # and half the range of its signal
+            ("recurs", "?"),
+            ("only_rings", "?"),
         ]
     )
 
@@ -50,10 +63,12 @@ class Aligned:
     score_by_instant: Floats
     """Not moved: the same column is the same moment."""
     behind: tuple[int, ...]
+    recorded: Floats
+    """The values of `track` before the blows of a wheel flat were subtracted."""
 
 
 def reach_m(settings: Settings) -> float:
-    """How far on either side of a candidate the score and the signal are looked at."""
+    """How far on either side of a candidate the score and the local level are looked at."""
     return max(settings.radius_m, _LEVEL_WITHIN_M) + _OFFSET_SLACK_M
 
 
@@ -84,7 +99,9 @@ def find_candidates(
     _add_sizes(found, track, wheels, radius if settings.learns else track.samples(_PEAK_WITHIN_M))
     # An accelerometer's offset is no load.
     found["past_limit"] = past_limit if quantity == "force" else found["peak"] >= limit
+    _add_surroundings(found, track, wheels, radius)
     _add_moments(found, aligned, wheels)
+    _add_patterns(found, aligned, wheels, settings, quantity)
     _add_signatures(found, track, wheels)
     return found
 
@@ -120,8 +137,29 @@ def _places(
 
 def _add_sizes(found: Candidates, track: Profile, wheels: list[int], within: int) -> None:
     """The peak, the swing and any clipping `within` so many samples, on the worst wheel."""
-    places, valid = found["index"] - track.start, track.valid
-    swings = np.full((3, len(places)), np.nan, np.float32)
+    places = found["index"] - track.start
+    found["swing"], found["peak"] = _swings(track, wheels, places, within)
+    for wheel in wheels:
+        clipped = np.flatnonzero(track.flags[wheel] == Flag.CLIPPED.value)
+        first, last = np.searchsorted(clipped, [places - within, places + within + 1])
+        found["clipped"] |= last > first
+
+
+def _add_surroundings(found: Candidates, track: Profile, wheels: list[int], radius: int) -> None:
+    """The swing of a second defect within the `radius`, and of any ringing that came before."""
+    places, wide = found["index"] - track.start, radius + track.samples(_WIDE_SLACK_M)
+    swings, peak = _swings(track, wheels, places, wide)
+    outer_peak = _swings(track, wheels, places, wide + track.samples(_NEIGHBOUR_M))[1]
+    found["wide_swing"] = np.where((peak >= outer_peak)[:, None], swings, found["swing"])
+    behind, within = map(track.samples, _BEFORE_M)
+    before = [_half_ranges(track, wheel, places - behind, within) for wheel in wheels]
+    found["swing_before"] = np.fmax.reduce(before)
+
+
+def _swings(track: Profile, wheels: list[int], places: Ints, within: int) -> tuple[Floats, Floats]:
+    """The worst wheel's `Swing` at each place, and the largest rise or fall of any wheel."""
+    swings, peak = np.full((3, len(places)), np.nan, np.float32), np.zeros(len(places), np.float32)
+    valid = track.valid
     for wheel in wheels:
         level, lowest, highest = peaks.excursions(
             track.values[wheel], valid[wheel], places, within, track.samples(_LEVEL_WITHIN_M)
@@ -130,23 +168,46 @@ def _add_sizes(found: Candidates, track: Profile, wheels: list[int], within: int
         heavier = np.isnan(swings[0]) | (highest > swings[0] + swings[1])
         swings[:2, heavier] = level[heavier], rise[heavier]
         swings[2] = np.fmax(swings[2], fall)
-        found["peak"] = np.fmax(found["peak"], np.maximum(rise, fall))
-        clipped = np.flatnonzero(track.flags[wheel] == Flag.CLIPPED.value)
-        first, last = np.searchsorted(clipped, [places - within, places + within + 1])
-        found["clipped"] |= last > first
-    found["swing"] = np.clip(swings.T, -_LARGEST_HALF, _LARGEST_HALF)
+        peak = np.fmax(peak, np.maximum(rise, fall))
+    return np.clip(swings.T, -_LARGEST_HALF, _LARGEST_HALF), peak
+
+
+def _half_ranges(track: Profile, wheel: int, places: Ints, within: int) -> Floats:
+    valid = track.flags[wheel] < Flag.MISSING.value
+    _, lowest, highest = peaks.excursions(track.values[wheel], valid, places, within, 0)
+    return np.asarray(np.minimum((highest - lowest) / 2, _LARGEST_HALF))
 
 
 def _add_moments(found: Candidates, aligned: Aligned, wheels: list[int]) -> None:
-    """The speed, and what the other axles scored, at the instant when the best wheel passed."""
+    """The speed, and what the other axles felt, at the instant when the best wheel passed."""
     track, best_behind = aligned.track, np.array(aligned.behind)[wheels][best_wheel(found)]
     instants, slack = found["index"] - track.start + best_behind, track.samples(_OFFSET_SLACK_M)
     found["speed_mps"], found["at_that_instant"] = track.speed_mps[instants], np.nan
     if len(wheels) > 1:
-        for score, behind in zip(aligned.score_by_instant, aligned.behind, strict=True):
-            then = peaks.highest_near(score, instants, slack)
-            then[best_behind == behind] = np.nan
-            found["at_that_instant"] = np.fmax(found["at_that_instant"], then)
+        for channel, behind in enumerate(aligned.behind):
+            score = peaks.highest_near(aligned.score_by_instant[channel], instants, slack)
+            swing = _half_ranges(track, channel, instants - behind, track.samples(_PEAK_WITHIN_M))
+            for field, then in (("at_that_instant", score), ("swing_at_that_instant", swing)):
+                found[field] = np.fmax(found[field], np.where(best_behind == behind, np.nan, then))
+
+
+def _add_patterns(
+    found: Candidates, aligned: Aligned, wheels: list[int], settings: Settings, quantity: Quantity
+) -> None:
+    """Whether each recurs, and whether it only rings, on the wheel that scored most."""
+    track, best, is_matched = aligned.track, best_wheel(found), settings.detector == "matched"
+    if is_matched:
+        stands_out = np.fmax.reduce(found["wheel_scores"], axis=1) > _STANDS_OUT
+    else:  # Other scores have no fixed scale.
+        stands_out = found["peak"] > _SHARP_OVER_BEFORE * found["swing_before"]
+    for row in np.flatnonzero(stands_out):
+        values, place = aligned.recorded[wheels[best[row]]], found["index"][row] - track.start
+        speed_mps = float(found["speed_mps"][row])
+        found["only_rings"][row] = impacts.only_rings(
+            values, place, track.step_m, speed_mps, quantity
+        )
+        # Only `matched` subtracts what repeats, so only its points can be part of a series.
+        found["recurs"][row] = is_matched and impacts.recurs(values, place, track.step_m)
 
 
 def _add_signatures(found: Candidates, track: Profile, wheels: list[int]) -> None:

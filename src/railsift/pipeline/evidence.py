@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.severity_limits import SEVERITIES
-from railsift.core.stretch_kinds import STRETCH_KINDS
+from railsift.core.stretch_kinds import LOAD_KINDS, STRETCH_KINDS
 from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.model import Model
 from railsift.pipeline.outlines import Outline
@@ -84,6 +84,7 @@ def with_reasons(events: pd.DataFrame, model: Model, rails: Mapping[str, str]) -
     rules = {
         "roughness": events["kind"] == "corrugation",
         "series": events["kind"] == "repeating",
+        "load": events["kind"].isin(LOAD_KINDS),
         "score": events["score"] >= threshold.round(4),
         "limit": size >= model.settings.severity.absolute(model.quantity),
     }

@@ -1,31 +1,36 @@
 """The stateful last step: sightings in order become events, each told once."""
 
-from collections import deque
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, SIGNAL_UNITS, Rail
 from railsift.core.severity_limits import Severity
 from railsift.detectors.kinds import shipped_namer
 from railsift.detectors.matched.periods import BLOCK_M
-from railsift.detectors.roughness import CELL_M, bands_per_m
-from railsift.pipeline.candidates import Candidates, able_wheels
+from railsift.detectors.roughness import CELL_M, bands_per_m, unsampled_bands
+from railsift.pipeline.clusters import ClusterFilter
+from railsift.pipeline.event_doubts import EventDoubts
+from railsift.pipeline.loads import Excursion, LoadFinder
 from railsift.pipeline.model import Model
+from railsift.pipeline.points import ECHO_M as ECHO_M
+from railsift.pipeline.points import Point, PointFinder
 from railsift.pipeline.repeating import Series, SeriesFinder
 from railsift.pipeline.scan import Scanner, Sighting
-from railsift.pipeline.severity import Swing, grade
+from railsift.pipeline.severity import Grade, Swing, grade
 from railsift.pipeline.stretches import Cells, Stretch, StretchFinder
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.usual_roughness import usual_at
 
 _SEEN_PER_100KM = 3000.0
 """A wheel saw an event if its own score there is one that healthy track gives this rarely."""
-_HUGE_PER_100KM = 300.0
-ECHO_M = 12.0
-_ECHO_SHARE = 0.03
+_CLEAR_OVER_THRESHOLD = 3.0
+_SIDE_LOBE_M = 15.0
+"""`peak` and the learners respond to a change of load from this far off, and `matched` does not."""
 
 
 @dataclass(frozen=True)
@@ -57,19 +62,20 @@ class Event:
 
 class Merger:
     def __init__(self, scanner: Scanner, model: Model, *, direction: int) -> None:
-        calibration = model.calibration
-        self._scanner, self._calibration = scanner, calibration
-        self._model, self._direction = model, direction
-        arrangement = scanner.arrangement
-        self._thresholds = np.array([*map(model.threshold, range(len(arrangement.channels) + 1))])
+        self._scanner, self._model, self._direction = scanner, model, direction
+        calibration, arrangement = model.calibration, scanner.arrangement
+        rails, limits = arrangement.rails, model.settings.severity
         self._seen_level = calibration.threshold(1, _SEEN_PER_100KM)
-        self._recent: list[deque[tuple[int, float]]] = [
-            deque(maxlen=400) for _ in arrangement.rails
-        ]
-        self._finders = [StretchFinder(bands_per_m(scanner.step_m)) for _ in arrangement.rails]
-        self._series = [SeriesFinder() for _ in arrangement.rails]
+        side_lobe_m = 0.0 if model.settings.detector == "matched" else _SIDE_LOBE_M
+        self._points = [PointFinder(scanner, model, rail) for rail in range(len(rails))]
+        self._loads = [LoadFinder(limits, len(own), side_lobe_m=side_lobe_m) for own in rails]
+        self._stretches = [StretchFinder(bands_per_m(scanner.step_m)) for _ in rails]
+        self._series = [SeriesFinder() for _ in rails]
+        self._clusters = [ClusterFilter() for _ in rails]
         known = arrangement.channels if calibration.usual_levels_db else ()
         self._usual_db = [calibration.usual_for(channel.name) for channel in known]
+        self._doubts = EventDoubts()
+        self._reached_m = 0.0
         self.simultaneous_m: list[float] = []
         """Where a disturbance hit several axles at one instant, and so was not in the track."""
         self.series_m: list[list[tuple[float, float]]] = [[] for _ in arrangement.channels]
@@ -78,140 +84,165 @@ class Merger:
         """Rail at speeds for which the usual roughness is not known."""
 
     def feed(self, sighting: Sighting) -> list[Event]:
-        events = []
+        events, self._reached_m = [], sighting.stop * self._scanner.step_m
         for rail, candidates in enumerate(sighting.candidates):
-            events += self._points(rail, candidates)
+            points, disturbances = self._points[rail].feed(candidates)
+            self._set_aside(disturbances)
+            self._clusters[rail].note_points(points)
+            single = [point for point in points if not point.found["recurs"]]
+            excursions: list[Excursion] = []
+            if sighting.loads:
+                excursions, single = self._loads[rail].feed(
+                    sighting.loads[rail], single, ends_segment=sighting.ends_segment
+                )
+            events += self._load_events(rail, excursions, single)
             if sighting.band_levels_db is not None:
-                events += self._stretches(rail, sighting, sighting.band_levels_db)
-                events += self._repeating(rail, sighting)
+                recurring = [point for point in points if point.found["recurs"]]
+                events += self._feed_series(rail, sighting, recurring)
+                events += self._feed_stretches(rail, sighting, sighting.band_levels_db)
         return events
 
     def finish(self) -> list[Event]:
-        finders = enumerate(self._finders)
-        return [self._stretch(rail, found) for rail, f in finders for found in f.finish()]
-
-    def _points(self, rail: int, candidates: Candidates) -> list[Event]:
-        raised = candidates["score"] > self._thresholds[able_wheels(candidates)]
-        huge = candidates["peak"] > self._calibration.huge_peak
-        if self._usual_db:  # Large but ordinary for its surroundings is a stretch, told apart.
-            huge &= candidates["score"] > self._calibration.threshold(1, _HUGE_PER_100KM)
-        past_limit = candidates["past_limit"]
-        raised |= huge | past_limit
         events = []
-        for found, certain in zip(candidates[raised], past_limit[raised], strict=True):
-            if not certain and self._is_simultaneous(rail, found):
-                self.simultaneous_m.append(self._position_m(found))
-            elif certain or not self._is_repeat(rail, found):
-                self._recent[rail].append((found["index"], found["score"]))
-                events.append(self._point(rail, found))
-                if self._usual_db:
-                    travel_m = float(found["index"] * self._scanner.step_m)
-                    self._series[rail].note_event(travel_m, found["score"], found["speed_mps"])
+        for rail in range(len(self._points)):
+            events += self._load_events(rail, *self._loads[rail].finish())
+            events += self._series_events(rail, *self._series[rail].flush(self._reached_m))
+            events += self._stretch_events(rail, self._stretches[rail].finish(), math.inf, math.inf)
         return events
 
-    def _is_simultaneous(self, rail: int, found: Candidates) -> bool:
-        """Other axles on the rail saw nothing at the place, but one saw as much at that instant."""
-        scores, arrangement = found["wheel_scores"], self._scanner.arrangement
-        behind = np.array(arrangement.behind)[list(arrangement.rails[rail])]
-        best = np.nanargmax(scores)
-        others = scores[(behind != behind[best]) & ~np.isnan(scores)]
-        alone = len(others) > 0 and others.max() < self._thresholds[1]
-        return bool(
-            alone and found["at_that_instant"] > max(self._thresholds[1], scores[best] / 10)
-        )
+    def take_doubts(self) -> list[Finding]:
+        """What is unsure about the events since the last call, as one finding for each cause."""
+        return self._doubts.take()
 
-    def _is_repeat(self, rail: int, found: Candidates) -> bool:
-        """The last of a far larger event's ringing, or a place passed on both sides of a halt."""
-        scanner = self._scanner
-        radius, echo = scanner.samples(scanner.settings.radius_m), scanner.samples(ECHO_M)
-        return any(
-            abs(found["index"] - index) <= radius
-            or (0 < found["index"] - index <= echo and 0 < found["score"] < _ECHO_SHARE * score)
-            for index, score in self._recent[rail]
-            if abs(found["index"] - index) <= max(radius, echo)
-        )
+    def _set_aside(self, disturbances: list[Point]) -> None:
+        for point in disturbances:
+            position_m = self._direction * point.travel_m
+            self.simultaneous_m.append(position_m)
+            if point.grade.severity != "minor":
+                self._doubts.note("large disturbance", position_m)
 
-    def _position_m(self, found: Candidates) -> float:
-        return float(self._direction * found["index"] * self._scanner.step_m)
+    def _feed_series(self, rail: int, sighting: Sighting, recurring: list[Point]) -> list[Event]:
+        scanner, finder = self._scanner, self._series[rail]
+        behind = min(scanner.arrangement.behind[own] for own in scanner.arrangement.rails[rail])
+        start_m = -(-sighting.start // scanner.samples(BLOCK_M)) * BLOCK_M - behind * scanner.step_m
+        events = self._series_events(rail, *finder.feed(start_m, sighting.blows[rail], recurring))
+        if sighting.ends_segment:
+            events += self._series_events(rail, *finder.flush(self._reached_m))
+        return events
 
-    def _point(self, rail: int, found: Candidates) -> Event:
-        arrangement, scores = self._scanner.arrangement, found["wheel_scores"]
-        wheels = np.array(arrangement.rails[rail])
+    def _feed_stretches(self, rail: int, sighting: Sighting, levels_db: Floats) -> list[Event]:
+        """Corrugation raises every wheel of a rail, so the least raised wheel speaks for them."""
+        scanner, speed = self._scanner, sighting.cell_speeds_mps
+        wheels = list(scanner.arrangement.rails[rail])
+        levels = levels_db[wheels].astype(np.float32)
+        usual = np.array([usual_at(self._usual_db[wheel], speed) for wheel in wheels])
+        excess, bands = levels - usual, bands_per_m(scanner.step_m)
+        names = (scanner.arrangement.channels[wheel].name for wheel in wheels)
+        blind = bands * self._model.shortest_seen_m(names, speed)[:, None] > 1.001
+        able = ~np.isnan(excess[:, :, 0].T)
+        kurtosis = np.fmin.reduce(np.where(able.T, sighting.cell_kurtosis[wheels], np.nan))
+        excess, levels = np.fmin.reduce(excess), np.fmin.reduce(levels)
+        self.unjudged_m += CELL_M * np.sum(~able.any(axis=1) & ~np.isnan(levels[:, 0]))
+        # Such a band holds only the resampler's images of longer waves.
+        excess[unsampled_bands(sighting.cell_spacings_m, scanner.step_m)] = np.nan
+        cells = Cells(sighting.first_cell, excess, levels, blind, speed, able, kurtosis)
+        reached_m = math.inf if sighting.ends_segment else self._reached_m
+        ended = self._stretches[rail].feed(cells)
+        return self._stretch_events(rail, ended, reached_m, self._series[rail].undecided_from_m)
+
+    def _load_events(
+        self, rail: int, excursions: list[Excursion], points: list[Point]
+    ) -> list[Event]:
+        wheels = np.array(self._scanner.arrangement.rails[rail])
+        events = [self._point_event(rail, point) for point in points]
+        for found in excursions:
+            shared = self._along(rail, found, found.grade, found.wheels_able)
+            shared["channels"] = self._scanner.arrangement.names(wheels[found.wheels_felt])
+            events.append(Event(**shared, kind=found.kind, score=found.sustained_share))
+        return events
+
+    def _series_events(self, rail: int, ended: list[Series], points: list[Point]) -> list[Event]:
+        arrangement = self._scanner.arrangement
+        events = [self._point_event(rail, point) for point in points]
+        self._clusters[rail].note_series(ended)
+        for series in ended:
+            for wheel in arrangement.rails[rail]:
+                lag_m = arrangement.behind[wheel] * self._scanner.step_m
+                span_m = series.start_m + lag_m - BLOCK_M, series.stop_m + lag_m
+                self.series_m[wheel].append(span_m)
+            grades = [*(point.grade for point in series.points), self._grade_peak(series)]
+            worst = max(grades, key=lambda own: (own.urgency, own.force_kn))
+            shared = self._along(rail, series, worst, np.ones(len(arrangement.rails[rail]), bool))
+            shared["peak"] = max([series.peak, *(point.peak for point in series.points)])
+            score = max((float(point.found["score"]) for point in series.points), default=0.0)
+            spacing_m = series.spacing_m
+            events.append(Event(**shared, kind="repeating", score=score, wavelength_m=spacing_m))
+        return events
+
+    def _stretch_events(
+        self, rail: int, ended: list[Stretch], reached_m: float, undecided_from_m: float
+    ) -> list[Event]:
+        return [
+            Event(
+                **self._along(rail, stretch, self._grade_peak(stretch), stretch.wheels_able),
+                kind="repeating" if stretch.is_of_impacts else "corrugation",
+                score=stretch.excess_db,
+                wavelength_m=np.nan if stretch.is_of_impacts else stretch.wavelength_m,
+                level_rms=stretch.rms,
+                level_db=stretch.excess_db,
+            )
+            for stretch in self._clusters[rail].feed(ended, reached_m, undecided_from_m)
+        ]
+
+    def _point_event(self, rail: int, point: Point) -> Event:
+        arrangement, found = self._scanner.arrangement, point.found
+        wheels, scores = np.array(arrangement.rails[rail]), found["wheel_scores"]
+        seen_by = wheels[scores >= min(self._seen_level, np.nanmax(scores))]
+        position_m = self._direction * point.travel_m
+        alone = len(seen_by) == 1
+        # A defect this far above the threshold would have shown on any wheel that passed over it.
+        clear = np.nanmax(scores) > _CLEAR_OVER_THRESHOLD * self._model.threshold(1)
+        if alone and clear and np.count_nonzero(~np.isnan(scores)) > 1:
+            self._doubts.note("one wheel alone", position_m)
+        elif alone and found["only_rings"]:
+            self._doubts.note("ringing", position_m)
         namer = shipped_namer()
         (kind,), (confidence,) = namer.named(namer.chances(found["signature"][None]))
-        swing = Swing(*found["swing"].tolist())
         return Event(
-            **self._graded(swing, float(found["speed_mps"]), clipped=bool(found["clipped"])),
-            position_m=self._position_m(found),
+            **point.grade._asdict(),
+            position_m=position_m,
             rail=arrangement.side(rail),
             kind=kind,
             kind_confidence=float(confidence),
-            peak=float(found["peak"]),
+            peak=point.peak,
             unit=SIGNAL_UNITS[self._model.quantity],
             peak_at_least=bool(found["clipped"]),
             extent_m=float(found["width"] * self._scanner.step_m),
             speed_kmh=float(found["speed_mps"] * KMH_PER_MPS),
             score=float(found["score"]),
-            channels=arrangement.names(wheels[scores >= min(self._seen_level, np.nanmax(scores))]),
+            channels=arrangement.names(seen_by),
             blind_channels=arrangement.names(wheels[np.isnan(scores)]),
         )
 
-    def _graded(self, swing: Swing, speed_mps: float, *, clipped: bool) -> dict[str, Any]:
-        quantity, limits = self._model.quantity, self._model.settings.severity
-        speed_kmh = speed_mps * KMH_PER_MPS
-        return grade(swing, quantity, limits, speed_kmh=speed_kmh, clipped=clipped)._asdict()
+    def _grade_peak(self, found: Stretch | Series) -> Grade:
+        swing, limits = Swing(0, found.peak, found.peak), self._model.settings.severity
+        speed_kmh = found.speed_mps * KMH_PER_MPS
+        return grade(swing, self._model.quantity, limits, speed_kmh=speed_kmh, clipped=False)
 
-    def _stretches(self, rail: int, sighting: Sighting, levels_db: Floats) -> list[Event]:
-        """A rough rail raises every wheel on it, so the least raised wheel speaks for them."""
-        wheels, speed = list(self._scanner.arrangement.rails[rail]), sighting.cell_speeds_mps
-        levels = levels_db[wheels].astype(np.float32)
-        usual = np.array([usual_at(self._usual_db[wheel], speed) for wheel in wheels])
-        excess, bands = levels - usual, bands_per_m(self._scanner.step_m)
-        names = (self._scanner.arrangement.channels[wheel].name for wheel in wheels)
-        blind = bands * self._model.shortest_seen_m(names, speed)[:, None] > 1.001
-        able = ~np.isnan(excess[:, :, 0].T)
-        excess, levels = np.fmin.reduce(excess), np.fmin.reduce(levels)
-        self.unjudged_m += CELL_M * np.sum(~able.any(axis=1) & ~np.isnan(levels[:, 0]))
-        cells = Cells(sighting.first_cell, excess, levels, blind, speed, able)
-        found = self._finders[rail].feed(cells)
-        return [self._stretch(rail, stretch) for stretch in found]
-
-    def _stretch(self, rail: int, stretch: Stretch) -> Event:
-        return Event(
-            **self._along(rail, stretch, stretch.wheels_able),
-            kind="corrugation",
-            score=stretch.excess_db,
-            wavelength_m=stretch.wavelength_m,
-            level_rms=stretch.rms,
-            level_db=stretch.excess_db,
-        )
-
-    def _repeating(self, rail: int, sighting: Sighting) -> list[Event]:
-        scanner, events = self._scanner, []
-        wheels = list(scanner.arrangement.rails[rail])
-        behind_m = min(scanner.arrangement.behind[wheel] for wheel in wheels) * scanner.step_m
-        start_m = -(-sighting.start // scanner.samples(BLOCK_M)) * BLOCK_M - behind_m
-        for series in self._series[rail].feed(start_m, sighting.blows[wheels]):
-            for wheel in wheels:
-                lag_m = scanner.arrangement.behind[wheel] * scanner.step_m
-                self.series_m[wheel].append((series.start_m + lag_m, series.stop_m + lag_m))
-            shared = self._along(rail, series, np.ones(len(wheels), bool))
-            score, spacing_m = float(series.score), series.spacing_m
-            events.append(Event(**shared, kind="repeating", score=score, wavelength_m=spacing_m))
-        return events
-
-    def _along(self, rail: int, found: Stretch | Series, wheels_able: Mask) -> dict[str, Any]:
+    def _along(
+        self, rail: int, found: Stretch | Series | Excursion, graded: Grade, wheels_able: Mask
+    ) -> dict[str, Any]:
         """The columns that every event with a length fills alike."""
-        arrangement, speed_mps = self._scanner.arrangement, float(found.speed_mps)
+        arrangement = self._scanner.arrangement
         wheels = np.array(arrangement.rails[rail])
-        return self._graded(Swing(0, found.peak, found.peak), speed_mps, clipped=False) | {
+        return graded._asdict() | {
             "position_m": found.start_m if self._direction > 0 else -found.stop_m,
             "rail": arrangement.side(rail),
             "peak": found.peak,
             "unit": SIGNAL_UNITS[self._model.quantity],
             "peak_at_least": False,
             "extent_m": found.stop_m - found.start_m,
-            "speed_kmh": speed_mps * KMH_PER_MPS,
+            "speed_kmh": found.speed_mps * KMH_PER_MPS,
             "channels": arrangement.names(wheels[wheels_able]),
             "blind_channels": arrangement.names(wheels[~wheels_able]),
         }

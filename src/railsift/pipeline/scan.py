@@ -12,14 +12,16 @@ from railsift.core.profile import Flag, Profile
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
 from railsift.detectors import kinds, roughness
-from railsift.detectors.contract import Detector
+from railsift.detectors.contract import Detector, Turns
 from railsift.dsp import peaks
-from railsift.pipeline import candidates, traces
+from railsift.pipeline import candidates, impacts, load_cells, traces
 from railsift.pipeline.arrangement import Arrangement
+from railsift.pipeline.blows import may_be_the_rail, rail_blows
 from railsift.pipeline.candidates import Aligned, Candidates, find_candidates
+from railsift.pipeline.load_cells import LoadCells, measure_loads
 from railsift.pipeline.tiles import Tile
 from railsift.pipeline.traces import Trace
-from railsift.pipeline.wheels import WheelEvidence, blows_of, gather_evidence
+from railsift.pipeline.wheels import WheelEvidence, gather_evidence
 
 OVERVIEW_M = 10.0
 
@@ -30,6 +32,8 @@ class Sighting:
 
     start: int
     stop: int
+    ends_segment: bool
+    """Whether a halt or the end of the run comes next."""
     candidates: tuple[Candidates, ...]
     """For each rail."""
     wheel_maxima: Floats
@@ -43,9 +47,15 @@ class Sighting:
     first_cell: int
     band_levels_db: Floats | None
     cell_speeds_mps: Floats
+    cell_spacings_m: Floats
+    """How far apart the recorded samples lay."""
+    cell_kurtosis: Floats
+    """By channel and cell; empty where there are no band levels."""
     wheels: tuple[WheelEvidence, ...]
-    blows: Floats
-    """By channel, `blows_of` the blocks that start in the core; empty like `wheels`."""
+    blows: tuple[Floats, ...]
+    """For each rail, the `rail_blows` of the blocks that start in the core; empty like `wheels`."""
+    loads: tuple[LoadCells, ...]
+    """For each rail, if the signal is a force."""
     traces: tuple[Trace, ...]
     """For each rail, if the scanner is `traced`."""
 
@@ -75,6 +85,7 @@ class Scanner:
     def halo(self) -> tuple[int, int]:
         """Samples behind and ahead of a core."""
         reaches = [self.detector.reach_m, kinds.REACH_M, *[traces.REACH_M] * self.traced]
+        reaches.append((impacts.REACH_M, max(impacts.REACH_M, load_cells.AHEAD_M)))
         behind_m, ahead_m = map(max, *reaches)
         own_m = candidates.reach_m(self.settings) + 2 * self.step_m
         train = max(self.arrangement.behind)
@@ -86,21 +97,25 @@ class Scanner:
         response = self.detector.respond(profile)
         values, flags = self._aligned(response.values, 0), self._aligned(profile.flags, Flag.EDGE)
         track = replace(profile, values=values, flags=flags)
-        aligned = Aligned(track, self._aligned(response.score, np.nan), response.score, behind)
+        recorded = replace(track, values=self._aligned(profile.values, 0))
+        score = self._aligned(response.score, np.nan)
+        aligned = Aligned(track, score, response.score, behind, recorded.values)
         assessed = ~np.isnan(aligned.score)
         reported = slice(tile.core.start - tile.after_halt * max(behind), tile.core.stop)
 
         cell = self.samples(roughness.CELL_M)
         cells = range(-(-tile.start // cell), -(-tile.stop // cell))
-        levels_db = None
+        levels_db, kurtosis = None, np.empty((0, 0), np.float32)
         if response.turns:
-            recorded = replace(track, values=self._aligned(profile.values, 0))
             levels_db = roughness.band_levels_db(recorded, cells.start, cells.stop)
-        speeds_mps = profile.speed_mps[cells.start * cell - profile.start :: cell][: len(cells)]
+            kurtosis = roughness.slope_kurtosis(recorded, cells.start, cells.stop)
+        centres = np.array(cells, int) * cell - profile.start
+        evidence, blows = _wheels_and_blows(response.turns, aligned, rails, tile)
 
         return Sighting(
             start=tile.start,
             stop=tile.stop,
+            ends_segment=bool(profile.flags[0, tile.core.stop] == Flag.EDGE),
             candidates=tuple(
                 find_candidates(aligned, wheels, reported, self.settings, self.quantity)
                 for wheels in rails
@@ -111,9 +126,16 @@ class Scanner:
             overview=_overview(profile.between(tile.start, tile.stop)),
             first_cell=cells.start,
             band_levels_db=levels_db,
-            cell_speeds_mps=speeds_mps.copy(),
-            wheels=tuple(gather_evidence(turns, tile) for turns in response.turns),
-            blows=np.array([blows_of(turns, tile) for turns in response.turns]),
+            cell_speeds_mps=profile.speed_mps[centres],
+            cell_spacings_m=profile.spacing_m[centres],
+            cell_kurtosis=kurtosis,
+            wheels=evidence,
+            blows=blows,
+            loads=tuple(
+                measure_loads(recorded, wheels, reported)
+                for wheels in rails
+                if self.quantity == "force"
+            ),
             traces=tuple(
                 traces.trace(track, assessed, wheels, tile.start, tile.stop)
                 for wheels in rails
@@ -136,6 +158,21 @@ class Scanner:
             places = peaks.local_maxima(row, tile.core.start, tile.core.stop, radius)
             found.append(np.column_stack([places + tile.profile.start, row[places]]))
         return np.concatenate(found).astype(np.float32)
+
+
+def _wheels_and_blows(
+    turns: tuple[Turns, ...], aligned: Aligned, rails: list[list[int]], tile: Tile
+) -> tuple[tuple[WheelEvidence, ...], tuple[Floats, ...]]:
+    """The evidence on each wheel, and the blows on each rail."""
+    evidence: dict[int, WheelEvidence] = {}
+    blows = []
+    for wheels in rails if turns else []:
+        own = [turns[wheel] for wheel in wheels]
+        subtracted = [aligned.recorded[wheel] - aligned.track.values[wheel] for wheel in wheels]
+        blows.append(rail_blows(own, subtracted, tile))
+        unsure = may_be_the_rail(own, blows[-1], tile)
+        evidence |= {wheel: gather_evidence(turns[wheel], unsure, tile) for wheel in wheels}
+    return tuple(evidence[wheel] for wheel in sorted(evidence)), tuple(blows)
 
 
 def _samples_by_wheels(assessed: Mask, rails: list[list[int]]) -> Ints:

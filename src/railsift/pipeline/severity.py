@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from railsift.core.arrays import Floats
 from railsift.core.recording import Quantity
 from railsift.core.severity_limits import SEVERITIES, Severity, SeverityLimits
 
@@ -27,6 +28,22 @@ class Grade(NamedTuple):
     load_ratio: float = np.nan
     unloading: float = np.nan
 
+    @property
+    def urgency(self) -> int:
+        """The place of its severity in `SEVERITIES`."""
+        return SEVERITIES.index(self.severity)
+
+
+def static_load_kn(level_kn: Floats | float, limits: SeverityLimits) -> Floats:
+    """The load that a force's mean level stands for."""
+    size_kn = np.abs(level_kn)
+    return np.where(size_kn >= _LIGHTEST_KN, size_kn, limits.nominal_load_kn)
+
+
+def load_sign(level_kn: Floats | float) -> Floats:
+    """Some wheelsets count the load as negative."""
+    return np.where(np.less_equal(level_kn, -_LIGHTEST_KN), np.float32(-1), np.float32(1))
+
 
 def grade(
     swing: Swing, quantity: Quantity, limits: SeverityLimits, *, speed_kmh: float, clipped: bool
@@ -49,7 +66,9 @@ def _quantities(
     rise, fall = factor * swing.rise, factor * swing.fall
     if quantity == "acceleration":
         return {"acceleration_mps2": max(rise, fall)}
-    if swing.level <= -_LIGHTEST_KN:  # Some wheelsets count the load as negative.
+    if load_sign(swing.level) < 0:
         rise, fall = fall, rise
-    load = abs(swing.level) if abs(swing.level) >= _LIGHTEST_KN else limits.nominal_load_kn
-    return {"force_kn": load + rise, "load_ratio": 1 + rise / load, "unloading": fall / load}
+    load = float(static_load_kn(swing.level, limits))
+    # The column shows two decimals, and a wheel that it shows as 1.00 has left the rail.
+    unloading = round(fall / load, 2)
+    return {"force_kn": load + rise, "load_ratio": 1 + rise / load, "unloading": unloading}

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.arrays import Floats, Mask
 from railsift.detectors.roughness import CELL_M
-from railsift.dsp.peaks import true_spans
+from railsift.dsp.peaks import bridged_spans
 
 _FLANK_BANDS = 4  # past the second harmonic
 _NARROW_DB = 9.0
@@ -18,6 +18,8 @@ _EDGE_DB = 5.0
 _SEED_CELLS = 3
 _BRIDGED_CELLS = 4
 _SHORTEST_CELLS = 4
+_IMPACTS_KURTOSIS = 5.5
+"""Simulated corrugation gives 1.5 to 3, measured up to 4.1, and clusters of impacts over 6."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Stretch:
     excess_db: float
     speed_mps: float
     wheels_able: Mask
+    kurtosis: float
+
+    @property
+    def is_of_impacts(self) -> bool:
+        return self.kurtosis > _IMPACTS_KURTOSIS
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class Cells:
     speed_mps: Floats
     wheels_able: Mask
     """By cell and wheel."""
+    kurtosis: Floats
 
     def between(self, start: int, stop: int) -> "Cells":
         return Cells(self.first + start, *(rows[start:stop] for rows in self._rows))
@@ -56,7 +64,8 @@ class Cells:
 
     @property
     def _rows(self) -> tuple[NDArray[Any], ...]:
-        return self.excess_db, self.levels_db, self.blind, self.speed_mps, self.wheels_able
+        by_band = self.excess_db, self.levels_db, self.blind
+        return *by_band, self.speed_mps, self.wheels_able, self.kurtosis
 
 
 class StretchFinder:
@@ -78,7 +87,7 @@ class StretchFinder:
 
     def _release(self, held: Cells, settled: int) -> list[Stretch]:
         seeds = _stands_out(held.excess_db, held.blind)
-        spans = _bridged((held.excess_db >= _EDGE_DB).max(axis=1))
+        spans = bridged_spans((held.excess_db >= _EDGE_DB).max(axis=1), _BRIDGED_CELLS)
         open_spans = spans[spans[:, 1] > settled]
         self._held = held.between(open_spans[0, 0] if len(open_spans) else len(seeds), len(seeds))
         before = np.append(0, np.cumsum(seeds.any(axis=1)))
@@ -123,6 +132,7 @@ class StretchFinder:
             excess_db=float(np.median(excess_db[:, band])),
             speed_mps=float(cells.speed_mps.mean()),
             wheels_able=cells.wheels_able.max(axis=0),
+            kurtosis=float(np.median(cells.kurtosis)),
         )
 
 
@@ -137,17 +147,10 @@ def _stands_out(excess_db: Floats, blind: Mask) -> Mask:
     return np.asarray(seeds)
 
 
-def _bridged(mask: Mask) -> Ints:
-    """The spans of True, joined across short breaks."""
-    spans = true_spans(mask)
-    opens = np.append(True, spans[1:, 0] - spans[:-1, 1] > _BRIDGED_CELLS)[: len(spans)]
-    return np.column_stack([spans[opens, 0], spans[np.roll(opens, -1), 1]])
-
-
 def _extent(excess_db: Floats, seeds: Mask, cell: int) -> tuple[int, int]:
     """The cells around `cell` that keep half the excess, in dB, of the seeds near it."""
     near = slice(max(cell - 15, 0), cell + 16)
     usual_db = min(float(np.median(excess_db[near][seeds[near]])), excess_db[cell])
-    spans = _bridged(excess_db >= max(_EDGE_DB, usual_db / 2))
+    spans = bridged_spans(excess_db >= max(_EDGE_DB, usual_db / 2), _BRIDGED_CELLS)
     start, stop = spans[np.searchsorted(spans[:, 0], cell, side="right") - 1]
     return int(start), int(stop)

@@ -1,14 +1,15 @@
-"""Wheel findings: a flat or polygonal wear, each told once for the whole run."""
+"""Wheel findings: a flat, polygonal wear or hum that mimics it, each told once for the run."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.detectors.contract import Turns
 from railsift.detectors.matched.periods import BLOCK_M, SLEEPER_M
+from railsift.pipeline.blows import blocks_of
 from railsift.pipeline.tiles import Tile
 
 _FEWEST_BLOCKS = 8
@@ -18,6 +19,13 @@ _LINE_BINS = 3
 _POLYGON_OVER_RAIL = 10.0
 """A polygon's line holds this many times the power of all else in its third of an octave."""
 _POLYGON_PER_M = (0.6, 15.0)
+_MAINS_HZ = (50 / 3, 100 / 3, *range(50, 351, 50), *range(60, 421, 60))
+"""The public and the traction supplies, and their lowest harmonics."""
+_MAINS_WITHIN = 0.015
+"""The error of a worn wheel's odometer, and the drift of the supply."""
+_STEADY_SPREAD = 0.03
+"""Where the speed varies by a larger share than this, a fixed frequency makes no lasting line."""
+_WHOLE_ORDER_WITHIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,13 @@ class WheelEvidence:
     """The latest of those that `turning` blocks showed."""
     turning: int
     flats: Floats
-    """Rows of position and peak, for the first and the latest blocks that had a flat."""
+    """For the first and the latest blocks that had a flat: rows of position, peak, and whether
+    the blows may be the rail's."""
     log_power: Floats
     """The sum of `spectra` log spectra, in which only what lasts stands out."""
     spectra: int
+    speed_moments: Floats = field(default_factory=lambda: np.zeros(2))
+    """The sums of the speed and of its square, over the blocks of those spectra."""
 
     @property
     def shows_flat(self) -> bool:
@@ -52,6 +63,7 @@ class WheelEvidence:
             np.concatenate([flats[:1], flats[1:][-_KEPT_BLOCKS:]]),
             self.log_power + other.log_power,
             self.spectra + other.spectra,
+            self.speed_moments + other.speed_moments,
         )
 
 
@@ -62,69 +74,96 @@ def added_up(
     return tuple(a + b for a, b in zip(earlier, later, strict=True)) if earlier else later
 
 
-def gather_evidence(turns: Turns, tile: Tile) -> WheelEvidence:
+def gather_evidence(turns: Turns, may_be_the_rail: Mask, tile: Tile) -> WheelEvidence:
     """From the blocks that start in the tile's core."""
-    blocks, rows = _blocks_of(tile)
+    (blocks, rows), profile = blocks_of(tile), tile.profile
     power = turns.power[rows, : round(2 * BLOCK_M * _POLYGON_PER_M[1] * 1.3)]
-    power = power[~np.isnan(power[:, 0])]
-    flats = np.column_stack([np.array(blocks) * BLOCK_M, turns.flat[rows]])
+    able = ~np.isnan(power[:, 0])
+    starts = np.array(blocks, int)[able] * profile.samples(BLOCK_M) - profile.start
+    speeds_mps = profile.speed_mps[starts].astype(float)
+    flats = np.column_stack([np.array(blocks) * BLOCK_M, turns.flat[rows], may_be_the_rail])
     circumferences_m = turns.circumference_m[rows]
     circumferences_m = circumferences_m[~np.isnan(circumferences_m)]
     return WheelEvidence(
         circumferences_m,
         len(circumferences_m),
         flats[~np.isnan(flats[:, 1])],
-        np.log(power + np.float32(1e-30)).sum(axis=0, dtype=float),
-        len(power),
+        np.log(power[able] + np.float32(1e-30)).sum(axis=0, dtype=float),
+        len(starts),
+        np.array([speeds_mps.sum(), speeds_mps @ speeds_mps]),
     )
-
-
-def blows_of(turns: Turns, tile: Tile) -> Floats:
-    """For the same blocks, the peak of a blow that came once a turn, and that turn's length.
-
-    The peak is zero where no blow came, and NaN where the block was masked.
-    """
-    rows = _blocks_of(tile)[1]
-    peak = np.where(np.isnan(turns.power[rows, 0]), np.nan, np.nan_to_num(turns.flat[rows]))
-    return np.column_stack([peak, turns.circumference_m[rows]])
-
-
-def _blocks_of(tile: Tile) -> tuple[range, slice]:
-    """Their numbers along the run, and their rows in the tile's `Turns`."""
-    block = tile.profile.samples(BLOCK_M)
-    first, stop = -(-tile.start // block), -(-tile.stop // block)
-    origin = tile.profile.start // block
-    return range(first, stop), slice(first - origin, stop - origin)
 
 
 def wheel_findings(name: str, evidence: WheelEvidence, unit: str, direction: int) -> list[Finding]:
-    turn_m = _circumference_m(evidence)
     if evidence.shows_flat:
-        start_m, peak = direction * evidence.flats[0, 0], float(np.median(evidence.flats[:, 1]))
-        every = f", every {turn_m:.2f} m" if turn_m else ""
-        text = (
-            f"{name} has a wheel flat: a blow of about {peak:.3g} {unit} once a turn{every}, "
-            f"first seen near {start_m:,.0f} m."
-        )
-        figures = {
-            "peak": peak,
-            "circumference_m": turn_m,
-            "first_seen_m": round(float(start_m), 1),
-        }
-        return [Finding("wheel flat", text, name, figures)]
+        return [_flat_finding(name, evidence, unit, direction)]
     if evidence.spectra < _FEWEST_BLOCKS:
         return []
-    line = _polygon(np.exp(evidence.log_power / evidence.spectra))
-    if line is None:
-        return []
-    wavelength_m, amplitude = line
-    order = round(turn_m / wavelength_m) if turn_m else None
+    lines = _lasting_lines(np.exp(evidence.log_power / evidence.spectra))
+    # Hum may be stronger than the wear, so each kind is told by its own strongest line.
+    findings: dict[str, Finding] = {}
+    for wavelength_m, amplitude in lines:
+        finding = _line_finding(name, evidence, wavelength_m, amplitude, unit)
+        findings.setdefault(finding.kind, finding)
+    return list(findings.values())
+
+
+def _flat_finding(name: str, evidence: WheelEvidence, unit: str, direction: int) -> Finding:
+    places_m, peaks, may_be_the_rail = evidence.flats.T
+    turn_m, peak = _circumference_m(evidence), float(np.median(peaks))
+    first_m = round(float(direction * places_m[0]), 1)
+    figures = {"peak": peak, "circumference_m": turn_m, "first_seen_m": first_m}
+    every = f", every {turn_m:.2f} m" if turn_m else ""
+    blows = f"a blow of about {peak:.3g} {unit} once a turn{every}"
+    unsure_m = places_m[may_be_the_rail > 0]
+    if len(unsure_m) < _FEWEST_BLOCKS:
+        text = f"{name} has a wheel flat: {blows}, first seen near {first_m:,.0f} m."
+        return Finding("wheel flat", text, name, figures)
+    ends_m = direction * np.array([unsure_m[0], unsure_m[-1] + BLOCK_M])
+    start_m, end_m = sorted((ends_m + 0.0).round(1).tolist())
     text = (
-        f"{name} has polygonal wear: a wave of {1000 * wavelength_m:.0f} mm"
-        f"{f' (order {order})' if order else ''} and about {amplitude:.3g} {unit} throughout."
+        f"{name} has a wheel flat, or its rail has defects at that spacing from {start_m:,.0f} to "
+        f"{end_m:,.0f} m: {blows}, and no second wheel on the rail shows that the blows are this "
+        "wheel's own. Events there may also be its harder blows. Inspect the wheel, and if it is "
+        "sound, that track."
     )
+    figures |= {"start_m": start_m, "end_m": end_m}
+    return Finding("wheel flat", text, name, figures, doubt=True)
+
+
+def _line_finding(
+    name: str, evidence: WheelEvidence, wavelength_m: float, amplitude: float, unit: str
+) -> Finding:
+    """Wear fits the circumference a whole number of times, while hum keeps the mains' frequency."""
+    turn_m, mains_hz = _circumference_m(evidence), _mains_hz(evidence, wavelength_m)
+    order = round(turn_m / wavelength_m) if turn_m else None
+    misfits = bool(turn_m and abs(turn_m / wavelength_m - (order or 0)) > _WHOLE_ORDER_WITHIN)
+    size = f"about {amplitude:.3g} {unit} throughout"
+    if mains_hz and misfits:
+        text = f"{name} picks up mains hum: {mains_hz:.3g} Hz and {size}. Check its earthing."
+        return Finding("mains hum", text, name, {"peak": amplitude, "frequency_hz": mains_hz})
+    wave = f"a wave of {1000 * wavelength_m:.0f} mm{f' (order {order})' if order else ''}"
     figures = {"peak": amplitude, "wavelength_m": wavelength_m, "order": order}
-    return [Finding("polygonal wear", text, name, figures)]
+    no_speed = np.isnan(evidence.speed_moments[0])
+    if not mains_hz and not (no_speed and misfits):
+        text = f"{name} has polygonal wear: {wave} and {size}."
+        return Finding("polygonal wear", text, name, figures)
+    hum = f"mains hum of {mains_hz:.3g} Hz" if mains_hz else "mains hum"
+    text = (
+        f"{name} has polygonal wear or picks up {hum}: {wave} and {size}. At a steady speed the "
+        "two look alike; a run at another speed tells them apart."
+    )
+    return Finding("polygonal wear", text, name, figures, doubt=True)
+
+
+def _mains_hz(evidence: WheelEvidence, wavelength_m: float) -> float | None:
+    """The frequency of the mains that would draw this wave, if the speed was steady enough."""
+    speed_mps, mean_square = evidence.speed_moments / evidence.spectra
+    if not mean_square < (1 + _STEADY_SPREAD**2) * speed_mps**2:
+        return None
+    hertz = speed_mps / wavelength_m
+    nearest_hz = min(_MAINS_HZ, key=lambda mains_hz: abs(mains_hz / hertz - 1))
+    return float(nearest_hz) if abs(nearest_hz / hertz - 1) < _MAINS_WITHIN else None
 
 
 def _circumference_m(evidence: WheelEvidence) -> float | None:
@@ -137,8 +176,8 @@ def _circumference_m(evidence: WheelEvidence) -> float | None:
     )
 
 
-def _polygon(power: Floats) -> tuple[float, float] | None:
-    """The wavelength and amplitude of the largest lasting line that is not the sleepers'."""
+def _lasting_lines(power: Floats) -> Iterator[tuple[float, float]]:
+    """The wavelength and amplitude of each line that is not the sleepers', the largest first."""
     per_m = np.arange(len(power)) / (2 * BLOCK_M)
     tops = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
     lines = []
@@ -155,5 +194,4 @@ def _polygon(power: Floats) -> tuple[float, float] | None:
     for line_power, line_per_m, over_rail in sorted(lines, reverse=True):
         of_sleepers = any(abs(line_per_m / (n * pitch_per_m) - 1) < 0.01 for n in (1, 2, 3, 4))
         if over_rail > _POLYGON_OVER_RAIL and not of_sleepers:
-            return float(1 / line_per_m), float(np.sqrt(2 * line_power))
-    return None
+            yield float(1 / line_per_m), float(np.sqrt(2 * line_power))

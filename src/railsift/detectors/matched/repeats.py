@@ -40,26 +40,26 @@ def without_repeats(signal: Floats, weight: Floats, step_m: float) -> tuple[Floa
     rest = signal - repeating * weight
     rest -= _fold(rest, masked_before, sleeper_m / step_m, (block, fade), _SHIFTS)[0] * weight
     power[share < 1] = np.nan
-    peak, focus, strength = shape
+    peak, focus, strength, steepness = shape
     flat = (focus > _FLAT_FOCUS) & (strength > _FLAT_STRENGTH)
     # A flat lasts, so it must have shown in the block before, where that could be seen.
     flat[2:] &= flat[1:-1] | (share[:-2] < 1)
     blows = (repeating.reshape(-1, block) * flat[:, None]).ravel()
-    return rest, blows, Turns(wheel_m, np.where(flat, peak, np.nan), power)
+    return rest, blows, Turns(wheel_m, np.where(flat, peak, np.nan), steepness, power)
 
 
 @kernel
 def _fold(
     signal: Floats, masked_before: Ints, periods: Floats, sizes: tuple[int, int], shifts: Floats
 ) -> tuple[Floats, Floats]:
-    """The repeating part of the signal, and the peak, focus and strength of each block's pattern.
+    """The repeating part of the signal, and each pattern's peak, focus, strength and steepness.
 
     A block's pattern is the mean of the periods in it and its two neighbours, with a linear drift
     where that is significant. Neighbouring blocks fade into each other.
     """
     block, fade = sizes
     repeating = np.zeros_like(signal)
-    shape = np.full((3, len(periods)), np.nan, np.float32)
+    shape = np.full((4, len(periods)), np.nan, np.float32)
     block_ramp = _ramp(2 * fade)
     for index in range(1, len(periods) - 1):
         period = periods[index]
@@ -78,6 +78,7 @@ def _fold(
             continue
         pattern, drift, middle, spread = _pattern(rows, used.copy())
         peak, focus, strength, blow = _describe(pattern, int(period), spread)
+        shape[3, index] = strength * spread
         lacking, unrest = _evenness(pattern, rows[used], blow, int(period))
         # Evenly spaced joints also fall in step with some period, but strike in only a few of them.
         if lacking > _MOST_LACKING and (unrest > _RESTLESS or focus > _BLOW_FOCUS):

@@ -1,0 +1,47 @@
+"""Places where the signals cannot show whether the track or the vehicle was the cause."""
+
+from typing import Literal
+
+from railsift.core.findings import Finding
+
+Cause = Literal["ringing", "one wheel alone", "large disturbance"]
+
+_MOST_PLACES = 10
+_TEXTS: dict[Cause, str] = {
+    "ringing": (
+        "At {places}, one wheel rang at a single pitch and no second wheel confirms an impact. "
+        "That is listed as a defect, but may be the wheelset's own ringing; a second run tells."
+    ),
+    "one wheel alone": (
+        "At {places}, one wheel felt a clear impact and the others on its rail felt none. That is "
+        "listed as a defect, but may come from that wheel or its sensor; a second run tells."
+    ),
+    "large disturbance": (
+        "At {places}, a blow large enough for the work list hit several axles at one instant, so "
+        "it is not listed as a defect. Check the wiring and each channel's behind_m, and if they "
+        "are right, the track there."
+    ),
+}
+
+
+class EventDoubts:
+    """Gathers places by cause, so that each cause is told in one finding."""
+
+    def __init__(self) -> None:
+        self._places_m: dict[Cause, list[float]] = {}
+
+    def note(self, cause: Cause, position_m: float) -> None:
+        self._places_m.setdefault(cause, []).append(position_m)
+
+    def take(self) -> list[Finding]:
+        gathered, self._places_m = self._places_m, {}
+        return [_finding(cause, gathered[cause]) for cause in sorted(gathered)]
+
+
+def _finding(cause: Cause, places_m: list[float]) -> Finding:
+    whole_m = sorted({round(place_m) for place_m in places_m})
+    places = "; ".join(f"{place_m:,}" for place_m in whole_m[:_MOST_PLACES]) + " m"
+    if len(whole_m) > _MOST_PLACES:
+        places += f" and {len(whole_m) - _MOST_PLACES} more places"
+    figures: dict[str, float | None] = {"count": len(whole_m), "first_m": round(min(places_m), 3)}
+    return Finding(cause, _TEXTS[cause].format(places=places), None, figures, doubt=True)
