@@ -252,3 +252,12 @@ def test_with_random_faults_each_defect_is_found_or_listed_or_the_run_refused(se
     assert_no_defect_vanishes(
         found_m(result), listed_m, list(map(vars, result.summary.sensor_findings))
     )
+
+
+def test_the_command_line_shows_a_doubt_first_and_then_what_was_not_assessed(railsift_command):
+    railsift.write(recording(spoilt(BOTH, "speed_mps", faults.filled(np.nan), (0, 500))), "run.csv")
+    outcome = railsift_command("detect", "run.csv", "-o", "out")
+    _, doubt, unseen, first_defect, *_ = outcome.out.splitlines()
+    assert doubt.startswith("DOUBT: The length of the track without a position")
+    assert unseen.startswith("Not assessed: 5") and "of the left rail" in unseen
+    assert "joint" in first_defect

@@ -68,6 +68,9 @@ def arrange(
             behind_m[wheels] -= behind_m[wheels].min()
         found = ", ".join(f"{channels[wheel].name} {behind_m[wheel]:.2f} m" for wheel in unknown)
         notes.append(f"Distances behind the leading axle were measured from the signal: {found}.")
+    alone = [channels[wheels[0]] for wheels in groups.values() if len(wheels) == 1]
+    if len(channels) > 1 and (assumed := [c.name for c in alone if c.behind_m is None]):
+        notes.append(f"With no behind_m, these count as the leading axle: {', '.join(assumed)}.")
     if behind_m.min() < -step_m or behind_m.max() > MAX_BEHIND_M:
         raise RailsiftError(
             f"Each wheel of {recording.name} must be 0 to {MAX_BEHIND_M:.0f} m behind the leading "
