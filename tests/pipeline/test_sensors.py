@@ -167,14 +167,12 @@ def test_one_wheel_at_a_load_that_no_wheel_has_is_refused(factor):
         inspected(with_values(four_wheels(), values))
 
 
-def test_a_wrong_load_is_refused_after_a_kilometre_and_not_at_the_end():
-    run = simulated(km=3, **{"sensor.rate_hz": 1000})
-    run, reached_m = with_values(run, samples_of(run).values / 9.81, size=1000), []
+def test_a_wrong_load_is_refused_long_before_the_end_is_read():
+    run = simulated(km=5, **{"sensor.rate_hz": 1000})
+    packets = with_values(run, samples_of(run).values / 9.81, size=1000).packets()
     with pytest.raises(RailsiftError, match="static load"):
-        reached_m.extend(
-            samples.position_m[-1] for samples in Inspector(run, Settings()).check(locate(run))
-        )
-    assert reached_m[-1] < 1100
+        inspected(replace(run, packets=lambda: packets))
+    assert sum(len(unread) for unread in packets) > 0.6 * run.samples
 
 
 def test_a_stated_load_is_accepted_and_another_is_not():
