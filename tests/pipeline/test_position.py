@@ -1,5 +1,6 @@
 """Every sample is placed where physics allows, or lies in a listed stretch of its true length."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -259,5 +260,6 @@ def test_the_command_line_shows_a_doubt_first_and_then_what_was_not_assessed(rai
     outcome = railsift_command("detect", "run.csv", "-o", "out")
     _, doubt, unseen, first_defect, *_ = outcome.out.splitlines()
     assert doubt.startswith("DOUBT: The length of the track without a position")
-    assert unseen.startswith("Not assessed: 5") and "of the left rail" in unseen
+    metres = re.match(r"Not assessed: (\d+) m of the left rail", unseen)[1]
+    assert int(metres) == pytest.approx(500, abs=25)
     assert "joint" in first_defect
