@@ -149,6 +149,7 @@ def _summary(
         ],
         sensor_findings=[
             *done.checks.findings(),
+            *merger.take_doubts(),
             *sensor_findings(done, gaps, merger.simultaneous_m),
             *model_findings(done, model, events, speed_mps),
         ],

@@ -98,8 +98,10 @@ class Teller:
         ended = self._coverage.finish() if self._coverage else []
         counted = self._checks.findings()
         counted += counted_findings(self._inspector, self._recording.channels)
+        events = self._merger.finish()
+        self._acquit_wheels()
         return [
-            *self._events_of(self._merger.finish()),
+            *self._events_of(events),
             *self._wheels(all_kinds=True),
             *self._checked(),
             *(self._not_assessed(*found) for found in ended),
@@ -169,13 +171,19 @@ class Teller:
         return self._once("wheel", findings)
 
     def _checked(self) -> list[Message]:
-        """A finding about position is told when it arises, and again if it becomes a doubt."""
+        """A finding about position is told when it arises, and again if it becomes a doubt.
+
+        A doubt about an event is told each time, with its place.
+        """
         findings = self._checks.findings()
         for finding in findings:
             if finding.doubt and (f"doubt: {finding.kind}", None) not in self._told:
                 self._told.add((f"doubt: {finding.kind}", None))
                 self._told.discard((finding.kind, finding.channel))
-        return self._once("sensor", findings)
+        return self._once("sensor", findings) + [
+            _message("sensor", **asdict(doubt), position_m=doubt.figures["first_m"])
+            for doubt in self._merger.take_doubts()
+        ]
 
     def _once(self, type: str, findings: list[Finding]) -> list[Message]:
         new = [finding for finding in findings if (finding.kind, finding.channel) not in self._told]
