@@ -52,9 +52,7 @@ def test_any_packet_or_tile_size_gives_the_same_result(detector, packet, tile_m)
     assert cut.summary.km_assessed == whole.summary.km_assessed
     kinds = [[finding.kind for finding in r.summary.wheel_findings] for r in (cut, whole)]
     assert kinds[0] == kinds[1]
-    # The forest's score saturates, so its top may lie anywhere in the 5 m that these joints ring.
-    within_m = 5.0 if detector == "iforest" else 3.0
-    found = railsift.evaluate(cut.events, joints(*SEAMS_M), tolerance_m=within_m)
+    found = railsift.evaluate(cut.events, joints(*SEAMS_M), tolerance_m=1.0)
     assert found.true_positives == len(SEAMS_M)
 
 

@@ -17,7 +17,6 @@ from railsift.pipeline.clusters import ClusterFilter
 from railsift.pipeline.event_doubts import EventDoubts
 from railsift.pipeline.loads import Excursion, LoadFinder
 from railsift.pipeline.model import Model
-from railsift.pipeline.points import ECHO_M as ECHO_M
 from railsift.pipeline.points import Point, PointFinder
 from railsift.pipeline.repeating import Series, SeriesFinder
 from railsift.pipeline.scan import Scanner, Sighting

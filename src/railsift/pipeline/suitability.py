@@ -23,14 +23,15 @@ from railsift.pipeline.sight import blind_finding
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.usual_roughness import usual_at
 
-# One vehicle on other simulated track, at like speeds, stays within each of these three limits.
+# One vehicle on other simulated track of the same build, at like speeds, stays within these limits.
 _LEVELS_APART_DB = 6.0
 _PEAKS_APART_RATIO = 1.6
 _RARE_PER_100KM = 1500.0
 """A model expects a tenth of the maxima to reach the score of this rate, and not half of them."""
 
+# An event that the model leaves out is beyond doubt if it is this rare, or this far above usual.
 _CLEAR_PER_100KM = 0.5
-"""An event that the model leaves out counts only if the run's own calibration is this sure."""
+_CLEAR_DB = 12.0
 
 
 def model_findings(
@@ -42,7 +43,7 @@ def model_findings(
     """
     own = _calibrate_on_run(done, model)
     doubts = _check_suitability(done, model, own, events)
-    return [*doubts, blind_finding(done.recording, own, speed_mps)]
+    return [*doubts, blind_finding(done, own, events, speed_mps)]
 
 
 def _calibrate_on_run(done: Survey, model: Model) -> Model:
@@ -71,10 +72,11 @@ def _check_suitability(
     hidden = [
         event
         for event in _unconfirmed(_corrugation(own_events), _corrugation(events))
-        if _level_gap_db(event, done, model, own) <= -_LEVELS_APART_DB
+        if _is_hidden_by_model(event, done, model, own)
     ]
     if scores_differ:
-        added += _unconfirmed(_points(events), own_events)
+        unconfirmed = _unconfirmed(_points(events), own_events)
+        added += unconfirmed if len(unconfirmed) > 1 else []  # One may just be marginal.
         clear = own.calibration.threshold(1, _CLEAR_PER_100KM)
         hidden += _unconfirmed([e for e in _points(own_events) if e.score > clear], events)
     return [_doubt(added, hidden)] if added or hidden else []
@@ -94,6 +96,14 @@ def _is_rough_throughout(event: Event, done: Survey, model: Model, own: Model) -
     if np.isnan(gap_db):  # Too little was run at this speed to know the run's usual level.
         return event.extent_m > 0.5 * len(done.span) * done.scanner.step_m
     return gap_db >= _LEVELS_APART_DB
+
+
+def _is_hidden_by_model(event: Event, done: Survey, model: Model, own: Model) -> bool:
+    """Whether corrugation that only the run's own levels show is more than a marginal case."""
+    gap_db = _level_gap_db(event, done, model, own)
+    if np.isnan(gap_db):  # The model does not know this speed, and a note says so.
+        return False
+    return gap_db <= -_LEVELS_APART_DB or event.level_db >= _CLEAR_DB
 
 
 def _level_gap_db(event: Event, done: Survey, model: Model, own: Model) -> float:
