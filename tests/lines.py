@@ -73,9 +73,12 @@ _LOOP_M = (400, 500)
 @cache
 def passage(fault="none", seed=0, *, mended=False, depth_mm=2.0):
     """A run over the short line with a fault that hides or shrinks the joint at `KEPT_M`."""
-    slow = {"speed.min_kmh": 50, "speed.max_kmh": 55} if fault == "slow" else {}
+    changes = {
+        "slow": {"speed.min_kmh": 50, "speed.max_kmh": 55},
+        "dull": {"sensor.bandwidth_hz": 60},
+    }
     other = {"track.seed": 8}
-    scenario = SHORT.changed({"seed": 100 + seed, **slow})
+    scenario = SHORT.changed({"seed": 100 + seed, **changes.get(fault, {})})
     defects = joints(KEPT_M, *[MENDED_M] * (not mended), depth_mm=depth_mm)
     made = (
         simulated(None, scenario, **other)

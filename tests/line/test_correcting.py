@@ -62,6 +62,18 @@ def test_sites_take_their_true_places_when_a_first_run_that_slipped_is_removed(s
     assert site_at(store, KEPT_M)["on_work_list"]
 
 
+def test_a_defect_that_leaves_the_line_with_a_removed_run_is_told(store):
+    packet, loop = samples_of(passage(seed=3)), rows_between(passage(seed=3), 250, 600)
+    packet.values[:, loop] = samples_of(passage("other track", 3)).values[:, loop]
+    for recording in (
+        passage(),
+        from_samples(passage(seed=3), packet),
+        passage(seed=1, mended=True),
+    ):
+        add_run(store, recording)
+    assert "intervention joint near km 0+450" in " ".join(line.remove_run(store, 1))
+
+
 def test_a_removed_runs_coordinates_go_with_it(store):
     fixes = pd.DataFrame({"position_m": np.arange(0, 900, 10.0), "latitude": 45, "longitude": 9})
     add_run(store, passage(), fixes=fixes)

@@ -3,9 +3,10 @@
 import datetime
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from lines import KEPT_M, MENDED_M, SHORT, add_run, day, passage, site_at
-from runs import from_samples, samples_of, simulated
+from runs import from_samples, samples_of, simulated, travel_m
 
 from railsift import RailsiftError, line
 from railsift.line import Reason
@@ -45,10 +46,23 @@ def test_two_faulty_runs_take_no_site_off_the_list(store, fault):
     )
 
 
+@pytest.mark.parametrize("date", [None, day(30)])
+def test_a_crews_confirmation_outweighs_earlier_sound_runs(store, date):
+    add_in_turn(store, passage(), *mended_twice())
+    line.record_verdict(store, site_at(store, MENDED_M)["site"], "confirmed", date=date)
+    assert site_at(store, MENDED_M)["reason"] == Reason.CONFIRMED
+
+
 def test_a_severity_outlasts_the_runs_that_give_the_trend(store, monkeypatch):
     monkeypatch.setattr("railsift.line.states._RECENT_RUNS", 1)
     add_in_turn(store, passage(), passage("slow", 4), passage("slow", 5))
     assert site_at(store, KEPT_M)["reason"] == Reason.WORSE_BEFORE
+
+
+def test_a_sensor_of_narrower_band_proves_nothing(store, monkeypatch):
+    monkeypatch.setattr("railsift.line.standing._MOST_BLINDNESS", np.inf)  # The spectrum must tell.
+    add_in_turn(store, passage(), passage("dull", 4, mended=True))
+    assert site_at(store, MENDED_M)["reason"] == Reason.SLOWER
 
 
 def test_a_run_with_doubts_tells_them_and_proves_nothing(store):
@@ -90,6 +104,18 @@ def test_the_files_own_clocks_date_and_order_the_runs(store):
 def test_a_date_that_the_files_clock_contradicts_proves_nothing(store):
     add_in_turn(store, started(passage(), 0), *(started(own, -50) for own in mended_twice()))
     assert site_at(store, MENDED_M)["reason"] == Reason.UNORDERED
+
+
+def test_a_wheel_that_unloads_is_a_site_that_two_sound_runs_close(store):
+    made = passage(seed=3)
+    packet, from_twist_m = samples_of(made), travel_m(made) - 200
+    dip = np.cos(np.pi * from_twist_m / 12) ** 2 * (np.abs(from_twist_m) < 6)
+    packet.values[:] *= 1 - 0.95 * dip
+    add_in_turn(store, passage(), from_samples(made, packet), mended_twice()[0])
+    twist = line.sites(store).set_index("kind").loc["unloading"]
+    assert (twist["trend"], twist["on_work_list"]) == ("repaired", True)
+    add_run(store, mended_twice()[1], date=day(30))
+    assert not line.sites(store).set_index("kind").loc["unloading", "on_work_list"]
 
 
 def test_one_journey_is_recognised_though_cut_rescaled_or_short_of_a_wheel(store):

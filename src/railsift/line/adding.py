@@ -1,6 +1,7 @@
 """Add a run to a line."""
 
 import datetime
+import json
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -113,6 +114,7 @@ def _save_measured(
         "started": recording.started and f"{recording.started.isoformat():.19}",
         "doubts": " ".join(measured.doubts),
         "shortest_m": measured.shortest_m,
+        "spectrum_db": json.dumps(measured.spectrum_db),
         "signal_key": measured.signal_key,
         "network": network_id(),
         "summary": to_json(measured.result.summary, inf_nan_mode="null").decode(),
@@ -173,7 +175,7 @@ def _aligned(line: Store, run: int, name: str, *, renewed: bool) -> Alignment:
     if found is None or (found.match < _LEAST_MATCH and not renewed):
         share = f" (only {found.match:.0%} of their common track agrees)" if found else ""
         raise RailsiftError(
-            f"{name} does not match the line in {line.path}{share}; check that it is the same "
-            "track, and that its rails are named as seen in the direction of travel."
+            f"{name} does not match the line in {line.path}{share}; check that it shares 200 m or "
+            "more of its track, and that its rails are named as seen in the direction of travel."
         )
     return found

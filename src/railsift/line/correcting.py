@@ -12,6 +12,7 @@ from railsift.line.dates import checked_date
 from railsift.line.laying import extend_reference, lay_run
 from railsift.line.linking import STAYS_WITHIN_M
 from railsift.line.matching import align
+from railsift.line.remarks import unmatched_notes
 from railsift.line.repeats import assign_journey
 from railsift.line.states import refresh
 from railsift.line.store import File, Store, opened
@@ -53,6 +54,8 @@ def _run_number(line: Store, run: int | str) -> int:
 def _rebuild(line: Store, *, after: int) -> list[str]:
     """Make the reference again, and lay every run that was added after the removed one anew."""
     _reset_reference(line)
+    count_events = "SELECT run, count(*) FROM events GROUP BY run"
+    events_before = dict(line.execute(count_events).fetchall())
     for table in ("events", "envelopes"):
         line.execute(
             f"DELETE FROM {table} WHERE run > ? AND run IN (SELECT run FROM traces)", (after,)
@@ -72,6 +75,11 @@ def _rebuild(line: Store, *, after: int) -> list[str]:
             alignment = replace(alignment.without_slips(), match=np.nan, unmatched_m=())
         lay_run(line, run, alignment, renewed=renewed)
         assign_journey(line, run)
+    # A defect that was on the line only through the removed run's track must not vanish untold.
+    events_now = dict(line.execute(count_events).fetchall())
+    for run, count in events_before.items():
+        if events_now.get(run, 0) < count:
+            notes += unmatched_notes(line, run)
     return notes
 
 

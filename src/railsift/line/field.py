@@ -107,8 +107,8 @@ def insert_verdict(
         "JOIN states USING (site) WHERE site = ?",
         (site,),
     ).fetchall()
-    if shown_run is None:
-        (shown_run,) = line.execute("SELECT coalesce(max(run), 0) FROM runs").fetchone()
+    (newest_run,) = line.execute("SELECT coalesce(max(run), 0) FROM runs").fetchone()
+    shown_run = newest_run if shown_run is None else shown_run
     known = [event for event in events if event[0] <= shown_run]
     graded = [severity for _, severity, _, grades in known if grades]
     severities = graded or [severity for _, severity, _, _ in known]
@@ -118,13 +118,15 @@ def insert_verdict(
         guessed = since
     elif len(known) < len(events) and run_days:
         guessed = max(run_days)
+    # No run that the line has already may overrule a confirmation, whichever the crew knew of.
+    after_run = newest_run if words.verdict == "confirmed" else shown_run
     line.execute(
         "INSERT INTO verdicts "
         "(site, verdict, found_kind, note, verdict_date, date_stated, severity, after_run) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(site, *words, day or guessed, bool(day)),
-            *(max(severities, key=SEVERITIES.index, default=None), shown_run),
+            *(max(severities, key=SEVERITIES.index, default=None), after_run),
         ),
     )
 

@@ -45,8 +45,9 @@ def _acquire(lock: Path, *, writing: bool) -> bool:
         except FileExistsError:
             pass
         except OSError as error:
-            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            if error.errno == errno.ENOSPC:
                 _release(lock)  # A full disk leaves the file without its text.
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
                 raise
             # Windows also denies access for a moment while the last holder's file is deleted.
             denials += 1

@@ -20,6 +20,9 @@ from railsift.pipeline.result import Result, result_of
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.traces import TEXTURE_A_METRE, Trace, joined
 
+_LEAST_SHIFT = 0.08
+"""Of the static load. Healthy track mostly shifts it by less, which is not worth the space."""
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -32,6 +35,8 @@ class Measured:
     textures: dict[str, Strip]
     fingerprint: Fingerprint
     doubts: tuple[str, ...]
+    spectrum_db: list[float]
+    """The run's median level in each band of roughness, on the rail where it is lowest."""
 
     @property
     def shortest_m(self) -> float | None:
@@ -68,18 +73,35 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
     return Measured(
         result,
         _with_signatures(result.events, done),
-        {rail: _envelope(t) for rail, t in traces.items()},
+        {rail: _envelope(t, recording) for rail, t in traces.items()},
         {rail: Strip(t.first * TEXTURE_A_METRE, t.texture) for rail, t in traces.items()},
         fingerprinter.fingerprint,
         tuple(dict.fromkeys(doubts)),
+        _spectrum_db(done),
     )
 
 
-def _envelope(trace: Trace) -> Strip:
+def _spectrum_db(done: Survey) -> list[float]:
+    """Empty if the detector measures no roughness."""
+    tiles = [
+        pd.DataFrame(np.hstack(list(sighting.band_levels_db))).median()
+        for sighting in done.sightings
+        if sighting.band_levels_db is not None
+    ]
+    if not tiles:
+        return []
+    by_wheel = pd.DataFrame(tiles).median().to_numpy().reshape(len(done.recording.channels), -1)
+    by_rail = [np.fmax.reduce(by_wheel[list(wheels)]) for wheels in done.scanner.arrangement.rails]
+    return [*map(float, np.fmin.reduce(by_rail).round(1))]
+
+
+def _envelope(trace: Trace, recording: Recording) -> Strip:
     """With each metre's mean as its distance from the usual one, which is the static load."""
     values = trace.envelope.copy()
     if np.isfinite(means := values[LOAD_SHIFT]).any():
-        values[LOAD_SHIFT] = np.abs(means - np.nanmedian(means))
+        load = np.nanmedian(means)
+        shift = np.abs(means - load) * (recording.quantity == "force")
+        values[LOAD_SHIFT] = np.maximum(shift, _LEAST_SHIFT * abs(load))
     return Strip(trace.first, values)
 
 

@@ -19,8 +19,8 @@ _MOST_NAMED = 10
 
 def unmatched_notes(store: Store, run: int) -> list[str]:
     """Where the run was not on the line's rail, and each defect that it found there."""
-    text, renewed = store.execute(
-        "SELECT alignment, renewed FROM runs WHERE run = ?", (run,)
+    name, text, renewed = store.execute(
+        "SELECT name, alignment, renewed FROM runs WHERE run = ?", (run,)
     ).fetchone()
     if text is None:
         return []
@@ -34,7 +34,7 @@ def unmatched_notes(store: Store, run: int) -> list[str]:
         ends_m = strip.first + np.array(next(iter(true_spans(unmatched))), float)
         start, end = map(address, sorted(Chainage.of(store).km_at(ends_m)))
         notes.append(
-            f"{unmatched.sum():,} m of the run, first from km {start} to {end}, do not match the "
+            f"{unmatched.sum():,} m of {name}, first from km {start} to {end}, do not match the "
             "line and count as not covered; if that track was relaid, remove the run and add it "
             "with --renewed."
         )
@@ -42,8 +42,8 @@ def unmatched_notes(store: Store, run: int) -> list[str]:
     left_out = defects["unmatched"].to_numpy(bool)
     if left_out.any():
         notes.append(
-            f"The line leaves out {counted(int(left_out.sum()), 'defect')} on track that does not "
-            f"match, which may be another track: {_named(store, defects[left_out])}."
+            f"The line leaves out {counted(int(left_out.sum()), 'defect')} of {name} on track "
+            f"that does not match, which may be another track: {_named(store, defects[left_out])}."
         )
     if (doubtful := agreement_at(defects, envelopes).foreign & ~left_out).any():
         notes.append(
@@ -57,14 +57,14 @@ def _named(store: Store, defects: pd.DataFrame) -> str:
     """The worst first, each with its place on the line and in its own run."""
     levels = pd.Index(SEVERITIES).get_indexer(pd.Index(defects["severity"]))
     table = addressed(store, defects.take(np.argsort(-levels, kind="stable")))
-    names = [
+    labels = [
         f"{row['severity']} {'defect' if row['kind'] == 'unknown' else row['kind']} near km "
         f"{row['address']}{'' if row['rail'] == 'unknown' else ', ' + row['rail']} "
         f"({row['run_position_m']:,.0f} m in the run)"
         for row in table[:_MOST_NAMED].to_dict("records")
     ]
     more = len(table) - _MOST_NAMED
-    return "; ".join(names) + (f"; and {more:,} more, which `detect` lists" if more > 0 else "")
+    return "; ".join(labels) + (f"; and {more:,} more, which `detect` lists" if more > 0 else "")
 
 
 def rail_notes(alignment: Alignment) -> list[str]:

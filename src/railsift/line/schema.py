@@ -17,7 +17,7 @@ CREATE TABLE runs (
     start_m REAL, end_m REAL, km_assessed REAL, match REAL, odometer_error REAL,
     source_key TEXT, signal_key TEXT NOT NULL, network TEXT, summary TEXT,
     started TEXT, renewed INTEGER NOT NULL DEFAULT 0, doubts TEXT NOT NULL DEFAULT '',
-    shortest_m REAL, journey INTEGER, alignment TEXT);
+    shortest_m REAL, spectrum_db TEXT, journey INTEGER, alignment TEXT);
 CREATE TABLE run_samples (
     run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
     fixes BLOB NOT NULL);
@@ -71,6 +71,7 @@ ALTER TABLE runs ADD started TEXT;
 ALTER TABLE runs ADD renewed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD doubts TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD shortest_m REAL;
+ALTER TABLE runs ADD spectrum_db TEXT;
 ALTER TABLE runs ADD journey INTEGER;
 ALTER TABLE runs ADD alignment TEXT;
 UPDATE runs SET journey = run;

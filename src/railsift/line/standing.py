@@ -5,6 +5,7 @@ verdict that answers every run that raised it, or two runs that each show its ra
 A lesser event is no proof, since a slower train or a wrong gain gives one too.
 """
 
+import json
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
@@ -18,7 +19,7 @@ from railsift.core.severity_limits import SEVERITIES
 from railsift.line.readings import agreement_at, readings
 from railsift.line.store import Store
 from railsift.line.strips import CONTRAST, PEAK, SPEED, load_envelopes
-from railsift.line.trends import NOISE, QUIET, STEP_RATIO, STEP_SIGMAS
+from railsift.line.trends import NOISE, QUIET, STEP_SIGMAS
 
 
 class Reason(StrEnum):
@@ -32,6 +33,7 @@ class Reason(StrEnum):
     DOUBTFUL = "looks sound, but the run has doubts"
     UNRECOGNISED = "looks sound, but the rail was not recognised"
     UNORDERED = "looks sound, but the run is not surely later"
+    CONFIRMED = "looks sound, but a crew has confirmed it since"
     MINOR = "below alert"
     VERDICT = "closed by its verdict"
     SOUND = "two runs show sound rail"
@@ -46,10 +48,15 @@ _SLOWEST_SHARE = 0.8
 _MOST_BLINDNESS = 1.7
 """A run may miss wavelengths this many times longer than the grading run did. One sensor's
 apparent band varies by a step or two of 1.26 from run to run."""
+_MOST_FADING_DB, _FADING_BANDS, _FIRST_SHORT_BAND = 10.0, 3, 4
+"""How far a run's short waves may lie under the grading run's, as a mean over neighbouring bands.
+In simulation, a change of speed gave up to 9 dB, and a fifth of the bandwidth 14 dB or more."""
+_SMALLER = 0.4
+"""Of the graded peak: under what is left of it when a gain is off by half."""
 _DEAD_CONTRAST = 0.7
 """Healthy rail gives 2.3 and hardly ever under 1. Less than this is a sensor that dropped out."""
 _FAR_SMALLER = 0.25
-"""Of the graded peak: well under what is left of it when a gain is off by half."""
+"""The same, for a defect whose contrast cannot confirm the change."""
 
 # An event's rank, before its severity: the highest grades the site.
 _ANSWERED, _OPEN_MINOR, _OVERRULED, _OPEN = range(4)
@@ -81,12 +88,14 @@ def regrade(store: Store, only: Sequence[int] | None = None) -> None:
     )
     events["level"] = pd.Index(SEVERITIES).get_indexer(pd.Index(events["severity"]))
     events["rank"] = _ranks(events, runs, verdicts)
-    cases, by_run = _Cases(sites), events.groupby("run").indices
-    for run in runs.itertuples():
+    latest = verdicts.drop_duplicates("site", keep="last")
+    cases, by_run = _Cases(sites, _confirmations(sites, latest)), events.groupby("run").indices
+    turns = events["run"].map({run: turn for turn, run in enumerate(runs["run"])})
+    last_turn = turns.groupby(events["site"]).max().to_numpy()
+    for turn, run in enumerate(runs.itertuples()):
         unseen = cases.note_events(run, events.iloc[by_run.get(run.run, [])])
         if len(rows := np.flatnonzero(unseen & cases.awaiting_proof())):
-            cases.note_absence(store, run, rows)
-    latest = verdicts.drop_duplicates("site", keep="last")
+            cases.note_absence(store, run, rows, after_last_event=last_turn[rows] < turn)
     closing = sites["site"].isin(latest["site"][latest["verdict"] != "confirmed"]).to_numpy()
     store.execute_many(
         "UPDATE states SET graded_run = ?, reason = ? WHERE site = ?",
@@ -123,11 +132,27 @@ def _ranks(events: pd.DataFrame, runs: pd.DataFrame, verdicts: pd.DataFrame) -> 
     return ranks
 
 
+def _confirmations(sites: pd.DataFrame, latest: pd.DataFrame) -> Floats:
+    """For each site whose latest verdict confirms it, what a run must follow to overrule that.
+
+    The first row is the day, if the crew gave one, and the second is otherwise the last run added.
+    """
+    confirmed = latest[latest["verdict"] == "confirmed"]
+    stated = confirmed["date_stated"].to_numpy(bool)
+    days = confirmed["verdict_date"].to_numpy("datetime64[D]").astype(float)
+    found = np.full((2, len(sites)), np.nan)
+    found[:, np.searchsorted(sites["site"], confirmed["site"])] = [
+        np.where(stated, days, np.nan),
+        np.where(stated, np.nan, confirmed["after_run"].to_numpy(float)),
+    ]
+    return found
+
+
 class _Cases:
     """What is known against each site, as the runs are taken in order."""
 
-    def __init__(self, sites: pd.DataFrame) -> None:
-        self._sites, count = sites, len(sites)
+    def __init__(self, sites: pd.DataFrame, confirmations: Floats) -> None:
+        self._sites, self._confirmations, count = sites, confirmations, len(sites)
         self.graded_run = np.zeros(count, int)
         self._rank, self._level = np.full(count, -1), np.zeros(count, int)
         # Rows of peak, contrast and speed, and then the shortest wavelength that the run saw.
@@ -135,6 +160,7 @@ class _Cases:
         self._foreign, self._direction = np.zeros(count, bool), np.zeros(count, int)
         # The latest run that raised the site: by day, by its file's clock, and by order of adding.
         self._latest = np.full((3, count), -np.inf)
+        self._spectra: dict[int, str | None] = {}
         self._sound_runs, self._sound_journey = np.zeros(count, int), np.zeros(count, int)
         self._reason = np.full(count, Reason.DETECTED, object)
 
@@ -151,6 +177,7 @@ class _Cases:
         grades = (rank > self._rank[rows]) | (same_rank & (level >= self._level[rows]))
         graded, chosen = rows[grades], events[grades]
         self.graded_run[graded] = run.run
+        self._spectra[run.run] = run.spectrum_db
         self._rank[graded], self._level[graded] = rank[grades], level[grades]
         self._graded[:3, graded] = chosen[["envelope", "contrast", "speed_kmh"]].to_numpy(float).T
         self._graded[3, graded] = run.shortest_m
@@ -162,7 +189,7 @@ class _Cases:
         self._reason[rows], self._reason[graded] = Reason.WORSE_BEFORE, Reason.DETECTED
         return ~np.isin(np.arange(len(self._sites)), rows)
 
-    def note_absence(self, store: Store, run: Any, rows: Ints) -> None:
+    def note_absence(self, store: Store, run: Any, rows: Ints, after_last_event: Mask) -> None:
         """Count the run for each of these sites that it proves sound."""
         sites, envelopes = self._sites.iloc[rows], load_envelopes(store, run.run)
         found, graded = readings(sites, envelopes), self._graded[:, rows]
@@ -172,11 +199,13 @@ class _Cases:
         turned = (sites["rail"] == "unknown").to_numpy() & (run.direction != self._direction[rows])
         # A speed that is unknown may have been slower.
         slower = ~(found[SPEED] * KMH_PER_MPS >= _SLOWEST_SHARE * graded[SPEED])
+        visit_day, visit_run = self._confirmations[:, rows]
         obstacles = {
             Reason.UNRECOGNISED: ~recognised | turned | run.renewed | run.unverified,
             Reason.DOUBTFUL: np.full(len(rows), bool(run.doubts)),
-            Reason.SLOWER: slower | (run.shortest_m > _MOST_BLINDNESS * graded[3]),
+            Reason.SLOWER: slower | self._is_duller(run, rows),
             Reason.UNORDERED: ~self._is_later(run, rows),
+            Reason.CONFIRMED: after_last_event & ((run.day <= visit_day) | (run.run <= visit_run)),
         }
         looks_sound = _looks_sound(found, graded)
         proves = looks_sound & ~np.any(list(obstacles.values()), axis=0)
@@ -189,6 +218,12 @@ class _Cases:
         counted = rows[proves & (self._sound_journey[rows] != run.journey)]
         self._sound_runs[counted] += 1
         self._sound_journey[counted] = run.journey
+
+    def _is_duller(self, run: Any, rows: Ints) -> Mask:
+        """Whether the run's sensor may have missed what the grading run's saw."""
+        graded_runs, which = np.unique(self.graded_run[rows], return_inverse=True)
+        faded = np.array([_has_faded(self._spectra[n], run.spectrum_db) for n in graded_runs])
+        return np.asarray(faded[which] | (run.shortest_m > _MOST_BLINDNESS * self._graded[3, rows]))
 
     def _is_later(self, run: Any, rows: Ints) -> Mask:
         """A typed date may be wrong, so the files' clocks or the order of adding must agree."""
@@ -212,6 +247,14 @@ class _Cases:
         return [*map(str, reasons)]
 
 
+def _has_faded(*spectra: str | None) -> bool:
+    """Whether the second spectrum has lost short waves of the first. Each is JSON, if known."""
+    before, now = (json.loads(text) if isinstance(text, str) else [] for text in spectra)
+    drops_db = [old - new for old, new in zip(before, now, strict=False)][_FIRST_SHORT_BAND:]
+    means_db = pd.Series(drops_db, dtype=float).rolling(_FADING_BANDS).mean()
+    return bool((means_db > _MOST_FADING_DB).any())
+
+
 def _looks_sound(found: Floats, graded: Floats) -> Mask:
     """Like healthy rail, and clearly unlike the defect in both size and contrast.
 
@@ -220,5 +263,5 @@ def _looks_sound(found: Floats, graded: Floats) -> Mask:
     """
     healthy = (found[CONTRAST] > _DEAD_CONTRAST) & (found[CONTRAST] < QUIET)
     clear_step = graded[CONTRAST] - found[CONTRAST] > STEP_SIGMAS * NOISE * np.sqrt(2)
-    share = np.where(clear_step, STEP_RATIO, _FAR_SMALLER)
+    share = np.where(clear_step, _SMALLER, _FAR_SMALLER)
     return np.asarray(healthy & (found[PEAK] < share * graded[PEAK]))
