@@ -47,3 +47,13 @@ def test_it_says_which_wavelengths_the_sensor_cannot_see(stated, within):
     finding = railsift.detect(simulated(**changes), **stated).summary.sensor_findings[-1]
     assert finding.figures["wavelength_m"] == pytest.approx(300 / 3.6 / 225, rel=within)
     assert "300 km/h" in finding.text
+
+
+@pytest.mark.parametrize("rate_hz", [200, 500])
+def test_a_slow_logger_shows_the_corrugation_that_it_sampled_and_no_other(rate_hz):
+    sensor = {"quantity": "acceleration", "rate_hz": rate_hz, "bandwidth_hz": 0.4 * rate_hz}
+    speed = {"min_kmh": 0.2 * rate_hz, "max_kmh": 0.4 * rate_hz, "change_every_m": 1500}
+    run = simulated(corrugation(1000, 100, 0.4, depth_mm=0.4), sensor=sensor, speed=speed)
+    (event,) = railsift.detect(run, false_alarms_per_100km=0.5).events.itertuples()
+    assert event.position_m == pytest.approx(1000, abs=10)
+    assert event.wavelength_m == pytest.approx(0.4, rel=0.1)

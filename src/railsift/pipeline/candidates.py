@@ -200,14 +200,17 @@ def _add_patterns(
         stands_out = np.fmax.reduce(found["wheel_scores"], axis=1) > _STANDS_OUT
     else:  # Other scores have no fixed scale.
         stands_out = found["peak"] > _SHARP_OVER_BEFORE * found["swing_before"]
+    valid = track.valid
     for row in np.flatnonzero(stands_out):
-        values, place = aligned.recorded[wheels[best[row]]], found["index"][row] - track.start
-        speed_mps = float(found["speed_mps"][row])
+        wheel, place = wheels[best[row]], found["index"][row] - track.start
+        values, speed_mps = aligned.recorded[wheel], float(found["speed_mps"][row])
         found["only_rings"][row] = impacts.only_rings(
             values, place, track.step_m, speed_mps, quantity
         )
         # Only `matched` subtracts what repeats, so only its points can be part of a series.
-        found["recurs"][row] = is_matched and impacts.recurs(values, place, track.step_m)
+        found["recurs"][row] = is_matched and impacts.recurs(
+            values, valid[wheel], place, track.step_m
+        )
 
 
 def _add_signatures(found: Candidates, track: Profile, wheels: list[int]) -> None:

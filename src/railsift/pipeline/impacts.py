@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import Quantity
 from railsift.detectors.matched.periods import WHEEL_M
 
@@ -26,10 +26,11 @@ _LEAST_PURITY = {"force": 0.62, "acceleration": 0.8}
 _SLOWEST_MPS = 4.0
 
 
-def recurs(values: Floats, place: int, step_m: float) -> bool:
+def recurs(values: Floats, valid: Mask, place: int, step_m: float) -> bool:
     """Whether the pulse at `place` comes several more times, at a spacing like a wheel's turn."""
     half, reach, slack = (round(m / step_m) for m in (_HALF_PULSE_M, REACH_M, _SLACK_M))
-    slopes = np.diff(values[place - reach : place + reach + 2])
+    near = slice(place - reach, place + reach + 2)
+    slopes = np.nan_to_num(np.diff(np.where(valid[near], values[near], np.float32(np.nan))))
     pulse = slopes[reach - half : reach + half + 1]
     shares = np.correlate(slopes, pulse) / (pulse @ pulse + np.float32(1e-30))
     background = _OVER_BACKGROUND * np.sqrt(np.mean(shares**2))

@@ -1,4 +1,4 @@
-"""Sustained unloading and overload: a wheel's load that stays past a severity limit over metres.
+"""Sustained unloading and overload: a wheel's load that stays near or past a limit over metres.
 
 Every detector takes the local mean of the force as its zero, so none of them can see this. Here
 the load is compared with the wheel's static load instead, whichever detector is in use.
@@ -111,10 +111,8 @@ class LoadFinder:
             if not last and stop + _BRIDGED_CELLS + _MARGIN_CELLS >= settled:
                 self._searched = start
                 break
-            excursion = self._measure(self._first, departure, sustained, slice(start, stop))
-            if excursion.grade.severity != "minor":
-                found.append(excursion)
-                self._told.append(excursion)
+            found.append(self._measure(self._first, departure, sustained, slice(start, stop)))
+        self._told += found
 
         reach_m = max(self._side_lobe_m, _MARGIN_CELLS * CELL_M)
         free_m = (self._first + self._searched - _FLANK_CELLS) * CELL_M - reach_m
