@@ -10,9 +10,9 @@ from scipy.signal import periodogram, welch
 
 from railsift.core.recording import KMH_PER_MPS
 from railsift.simulation import Scenario, inject, simulate
-from railsift.simulation.roughness import GRID_M, Roughness
 from railsift.simulation.scenario import STIFF_TRACK
 from railsift.simulation.structures import track_modes, track_receptance
+from railsift.simulation.track.roughness import GRID_M, Roughness
 
 TRACKS = {"soft": Scenario(), "stiff": Scenario().changed({"track": STIFF_TRACK})}
 WIDE_BAND = {"rate_hz": 20_000, "bandwidth_hz": 5000, "causal": False}

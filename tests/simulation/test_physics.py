@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from railsift.simulation import Scenario, simulate, varied
-from railsift.simulation.shapes import centre_path_m, hanging_softness, hump
 from railsift.simulation.structures import track_modes, track_receptance
+from railsift.simulation.track.shapes import centre_path_m, hanging_softness, hump
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "simulation.py"))
 response_kn = BENCHMARK["response_kn"]

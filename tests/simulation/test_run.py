@@ -4,7 +4,7 @@ import pytest
 
 from railsift.core.errors import RailsiftError
 from railsift.simulation import Scenario, place_defects, run, seen_from, simulate, varied
-from railsift.simulation.defects import SIZES
+from railsift.simulation.track.defects import SIZES
 
 BOGIE = {"vehicle.axles_behind_m": "0, 2.5", "vehicle.rails": "left,right"}
 JOINT = {"position_m": 100.0, "kind": "joint", "rail": "left", "depth_mm": 1.0, "length_m": 1.0}

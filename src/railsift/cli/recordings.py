@@ -76,7 +76,7 @@ def simulate(
 ) -> None:
     """Simulate a measuring wheel on track."""
     from railsift.io import read_events
-    from railsift.simulation.defects import Defect
+    from railsift.simulation.track.defects import Defect
 
     scenario = railsift.Scenario().changed(gathered(settings, changes, km=km, seed=seed))
     if defects and defects_from:

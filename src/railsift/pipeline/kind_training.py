@@ -16,7 +16,7 @@ from railsift.detectors.matched import Matched
 from railsift.dsp.peaks import local_maxima
 from railsift.pipeline.passes import tiles_of
 from railsift.simulation import Scenario, simulate, varied
-from railsift.simulation.shapes import SHAPES
+from railsift.simulation.track.shapes import SHAPES
 
 TRAINING_SEEDS = range(100_000, 100_800)
 _KM = 2.0

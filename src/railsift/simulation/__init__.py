@@ -1,9 +1,9 @@
 """Recordings with known defects: simulated from rail geometry, or injected into any run."""
 
-from railsift.simulation.defects import place_defects, seen_from
-from railsift.simulation.injection import Injection, Injector, inject
+from railsift.simulation.injection.injector import Injection, Injector, inject
 from railsift.simulation.run import simulate
 from railsift.simulation.scenario import Scenario
+from railsift.simulation.track.defects import place_defects, seen_from
 from railsift.simulation.variety import varied
 
 __all__ = [

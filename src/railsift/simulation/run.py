@@ -11,15 +11,15 @@ from scipy import fft
 from railsift.core.arrays import Complexes, Floats
 from railsift.core.kernels import map_on_cores
 from railsift.core.recording import Channel, Packet, Recording
-from railsift.simulation.contact import RollingWheel, steps_per_sample
-from railsift.simulation.defects import Defect, checked
-from railsift.simulation.motion import Motion, load_moved_left, plan_motion
-from railsift.simulation.rail import Rail, Surface
-from railsift.simulation.ringing import Ringer
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.sensor import sensor_response
 from railsift.simulation.streams import stream
-from railsift.simulation.tread import tread_m
+from railsift.simulation.track.defects import Defect, checked
+from railsift.simulation.track.rail import Rail, Surface
+from railsift.simulation.vehicle.contact import RollingWheel, steps_per_sample
+from railsift.simulation.vehicle.motion import Motion, load_moved_left, plan_motion
+from railsift.simulation.vehicle.ringing import Ringer
+from railsift.simulation.vehicle.sensor import sensor_response
+from railsift.simulation.vehicle.tread import tread_m
 
 _BLOCK_S = 16.0
 # The sensor's filter settles within this, and so does the vehicle before the first sample.

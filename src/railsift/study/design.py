@@ -10,7 +10,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.options import Options
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.simulation import Injection, Injector
-from railsift.simulation.metres import metre_by_metre
+from railsift.simulation.injection.metres import metre_by_metre
 from railsift.simulation.scenario import LISTED, Bandwidth
 from railsift.simulation.streams import stream
 from railsift.study import runs

@@ -14,7 +14,7 @@ from railsift.detectors.learned import feature_names, reach_m
 from railsift.detectors.learned.windows import Windows
 from railsift.pipeline.training import healthy_rows
 from railsift.simulation import Injection, inject
-from railsift.simulation.metres import metre_by_metre
+from railsift.simulation.injection.metres import metre_by_metre
 from railsift.study import runs
 
 ALIKE = 0.95

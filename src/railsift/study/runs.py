@@ -22,8 +22,8 @@ from railsift.pipeline.spool import Spool
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.training import Suspects, suspects_m, trained
 from railsift.simulation import Injection, Scenario, simulate
-from railsift.simulation.metres import Metres
-from railsift.simulation.pulses import wheels_behind_m
+from railsift.simulation.injection.metres import Metres
+from railsift.simulation.injection.pulses import wheels_behind_m
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`: does the work on each job, anywhere, and yields the outcomes in order."""

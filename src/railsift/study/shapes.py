@@ -7,8 +7,8 @@ import pandas as pd
 
 from railsift.core.recording import KMH_PER_MPS, Quantity, join_packets
 from railsift.simulation import Scenario, simulate
-from railsift.simulation.defects import SIZES
-from railsift.simulation.shapes import SHAPES
+from railsift.simulation.track.defects import SIZES
+from railsift.simulation.track.shapes import SHAPES
 
 HELD_OUT_KINDS = ("step", "spall", "burn")
 """Families that played no part in the choice of the template bank."""

@@ -10,8 +10,8 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import OTHER_RAIL
 from railsift.simulation.design import factorial, scatter
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.shapes import SHAPES
 from railsift.simulation.streams import stream
+from railsift.simulation.track.shapes import SHAPES
 
 
 class Sizes(NamedTuple):

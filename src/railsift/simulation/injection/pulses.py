@@ -12,7 +12,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.dsp.odometry import locate
 from railsift.simulation.scenario import LowPass
-from railsift.simulation.sensor import band_response
+from railsift.simulation.vehicle.sensor import band_response
 
 # Points of a pulse for each sample of the recording, so that straight lines can join them.
 _FINE = 8

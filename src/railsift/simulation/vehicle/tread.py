@@ -4,7 +4,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.shapes import centre_path_m, hump
+from railsift.simulation.track.shapes import centre_path_m, hump
 
 _POINTS = 2048
 _ORDERS = 60

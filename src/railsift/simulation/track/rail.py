@@ -6,10 +6,10 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import OTHER_RAIL
-from railsift.simulation.defects import Defect
-from railsift.simulation.roughness import GRID_M, Roughness
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.shapes import SHAPES, centre_path_m, corrugation, hanging_softness
+from railsift.simulation.track.defects import Defect
+from railsift.simulation.track.roughness import GRID_M, Roughness
+from railsift.simulation.track.shapes import SHAPES, centre_path_m, corrugation, hanging_softness
 
 # Defects are drawn this many times finer than the grid, then averaged onto it.
 _FINE = 5

@@ -5,8 +5,8 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
 from railsift.core.recording import KMH_PER_MPS
-from railsift.simulation.motion import Motion
 from railsift.simulation.scenario import Scenario
+from railsift.simulation.vehicle.motion import Motion
 
 _LONGEST_BURST_S = 2.0
 _SWELL_S = 0.2

@@ -4,10 +4,10 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
-from railsift.simulation.rail import Surface
-from railsift.simulation.roughness import GRID_M
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.structures import track_modes, vehicle_modes
+from railsift.simulation.track.rail import Surface
+from railsift.simulation.track.roughness import GRID_M
 
 _LEAST_STEP_RATE_HZ = 15_000
 

@@ -11,11 +11,17 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.dsp.peaks import true_spans
 from railsift.simulation.design import factorial, scatter
-from railsift.simulation.metres import metre_by_metre
-from railsift.simulation.pulses import Pulse, as_sensed, trapezoid, wheels_behind_m, with_pulses
+from railsift.simulation.injection.metres import metre_by_metre
+from railsift.simulation.injection.pulses import (
+    Pulse,
+    as_sensed,
+    trapezoid,
+    wheels_behind_m,
+    with_pulses,
+)
+from railsift.simulation.injection.waveforms import built_in_waveforms, checked_waveforms
 from railsift.simulation.scenario import LISTED, Bandwidth, LowPass, Sensor, Side
 from railsift.simulation.streams import stream
-from railsift.simulation.waveforms import built_in_waveforms, checked_waveforms
 
 _PLAN = ["position_m", "rail", "kind", "gain", "shift_octaves"]
 _MOST_GAIN, _MOST_OCTAVES = 100, 3

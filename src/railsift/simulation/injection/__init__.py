@@ -1,0 +1,1 @@
+"""Injection: known defect waveforms, added to any recording as it is read."""

@@ -1,0 +1,1 @@
+"""The simulated track: its surface, its support, its furniture and its defects."""
