@@ -249,7 +249,7 @@ class _Cases:
 
 def _has_faded(*spectra: str | None) -> bool:
     """Whether the second spectrum has lost short waves of the first. Each is JSON, if known."""
-    before, now = (json.loads(text) if isinstance(text, str) else [] for text in spectra)
+    before, now = (json.loads(text if isinstance(text, str) else "[]") for text in spectra)
     drops_db = [old - new for old, new in zip(before, now, strict=False)][_FIRST_SHORT_BAND:]
     means_db = pd.Series(drops_db, dtype=float).rolling(_FADING_BANDS).mean()
     return bool((means_db > _MOST_FADING_DB).any())
