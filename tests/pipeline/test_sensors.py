@@ -154,7 +154,8 @@ def test_a_wheel_that_unloads_smoothly_is_no_sensor_fault(length_m, kmh):
     apart = abs(travel_m(run) - 620) / length_m
     nearly = 1 - 0.95 * np.where(apart < 0.5, np.cos(np.pi * apart) ** 2, 0)
     wholly = np.clip(3 * apart - 0.5, 0, 1)
-    for share in (nearly, wholly):
+    overloaded = 1 + 3 * (1 - nearly)
+    for share in (nearly, wholly, overloaded):
         flags, _ = inspected(with_values(run, samples_of(run).values * share))
         assert not flags.any()
 
@@ -203,6 +204,16 @@ def test_an_unlikely_scale_is_a_doubt(quantity, wheels, factor, offset, words):
     names = [channel.name for channel in four_wheels(quantity).channels]
     assert [doubt.channel for doubt in doubts] == [names[wheel] for wheel in wheels]
     assert all(doubt.doubt and words in doubt.text for doubt in doubts)
+
+
+@pytest.mark.parametrize("rate_hz", [500, 1000, 2000])
+def test_corrugation_that_lifts_the_wheel_is_not_taken_for_a_gain(rate_hz):
+    waves = {"kind": "corrugation", "length_m": 100, "depth_mm": 0.4, "wavelength_m": 0.4}
+    sensor = {"quantity": "acceleration", "rate_hz": rate_hz, "bandwidth_hz": 0.4 * rate_hz}
+    speed = {"min_kmh": 100, "max_kmh": 200, "change_every_m": 500}
+    defects = pd.DataFrame([waves | {"position_m": at_m} for at_m in (300, 650, 1000)])
+    flags, _ = inspected(simulated(defects, km=1.2, sensor=sensor, speed=speed))
+    assert not is_faulty(flags).any()
 
 
 def test_a_wheel_flat_is_not_taken_for_a_wrong_scale():

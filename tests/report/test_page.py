@@ -8,6 +8,7 @@ from runs import from_samples, joints, rows_between, samples_of, simulated, trav
 from web.browsing import chromium, column, press, watched_page
 
 import railsift
+from railsift.core.findings import Finding
 from railsift.core.recording import Channel
 from railsift.pipeline import evidence
 from railsift.report.page import VIEWS
@@ -79,6 +80,15 @@ def test_doubts_come_first_and_a_lost_rail_is_told_in_full_and_hatched(opened):
     lanes = page.locator(".stack .area").first.locator("svg.gap path").get_attribute("d")
     assert re.search(r"M2[45]\d\.\d+,500H75\d\.\d+V1000", lanes)
     assert not re.search(r"M2[45]\d\.\d+,0H", lanes)
+
+
+def test_track_that_a_wheel_finding_puts_in_doubt_is_shaded(opened, run):
+    result = railsift.detect(run)
+    span = {"start_m": 600.0, "end_m": 900.0}
+    doubt = Finding("wheel flat", "A flat, or the rail.", "Q1L_kN", span, doubt=True)
+    page = opened(replace(result, summary=replace(result.summary, wheel_findings=[doubt])))
+    assert re.match(r"M(199|200)\S*,0H(299|300)", page.locator("path.doubted").get_attribute("d"))
+    expect(page.locator(".legend").first).to_contain_text("in doubt")
 
 
 def test_the_list_sorts_filters_and_shows_each_events_evidence(opened, run):

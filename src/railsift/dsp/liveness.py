@@ -54,12 +54,16 @@ _HYSTERESIS_DB = 2.0
 _LONGEST_TEST = 30
 _TONE_PENALTY = 4.0
 """The fit of a tone also takes up to 6 dB from a live wheel's resonance, which this gives back."""
-_STEADY_KURTOSIS = 4.5
+_TONE_KURTOSIS, _STEADY_KURTOSIS = 2.3, 4.5
+"""Random vibration has a kurtosis of 3, a tone 1.5, and impacts far more."""
+_TREBLE_RATE_HZ = 1000.0
 _GAIN_SECTIONS, _GAIN_DB, _GAIN_SPREAD_DB = 5, 14.5, 9.0
 """A tenfold gain is 20 dB in every band; a level over five sections is good to about 3 dB."""
 _SWING_BEGINS, _SWING_COUNTS = 0.3, 0.55
 """Shares of the static load. Curves move up to the first; under the second, a wheel that unloads
 still vibrates enough to pass for live."""
+_LARGEST_SWING = 5.0
+"""In static loads. It is well over any overload, and well under the 9 of a tenfold gain."""
 _LONGEST_SWING = round(110 / SECTION_M)
 _SURELY_A_LOAD_KN = 45.0
 """A force that has had its static load removed stays under this in any curve."""
@@ -372,7 +376,10 @@ def _follow_gain(own: Records, at: int, window: _Window, wheel: np.void, ends: b
     )
     is_large = steps_db[2] > _GAIN_DB and min(steps_db) > _GAIN_DB - 2
     is_alike = is_large and max(steps_db) - min(steps_db) < _GAIN_SPREAD_DB
-    is_steady = sign < 0 or after.kurtosis < _STEADY_KURTOSIS
+    # Corrugation that lifts the wheel is broadband too. Its tone lowers the kurtosis, and only a
+    # treble far above the band can tell it from a gain.
+    has_treble = own[at]["rate_hz"] >= _TREBLE_RATE_HZ
+    is_steady = sign < 0 or (has_treble and _TONE_KURTOSIS < after.kurtosis < _STEADY_KURTOSIS)
     if not (is_alike and is_steady):
         return 0
     if abs(after.broadband_db) <= abs(recent_db[0]):
@@ -498,7 +505,7 @@ def _swing(
         if stop + 1 == len(own):
             return 0 if ends else _WAIT
         departure = _departure(own[stop], wheel, limits)
-        if stop - at > _LONGEST_SWING or departure > 3:
+        if stop - at > _LONGEST_SWING or departure > _LARGEST_SWING:
             return 0
         if departure <= _SWING_BEGINS:
             break

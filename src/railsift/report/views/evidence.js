@@ -41,9 +41,10 @@ function whyRaised(event, result, unit) {
     roughness:
       `Raised because waves of ${number(1000 * event.wavelength_m)} mm stand ` +
       `${number(event.level_db)} dB above the usual level at this speed.`,
-    series:
-      `Raised because blows came about every ${number(event.wavelength_m, 1)} m and then ` +
-      "stopped, which a wheel flat's would not.",
+    series: event.wavelength_m
+      ? `Raised because blows came about every ${number(event.wavelength_m, 1)} m and then ` +
+        "stopped, which a wheel flat's would not."
+      : "Raised because impacts lie too close together here to be listed one by one.",
     load:
       `Raised because the wheel's load ${event.kind === "unloading" ? "fell" : "rose"} far from ` +
       `its static load over ${figure(event.extent_m)} m.`,

@@ -14,6 +14,7 @@ export function stripsView(result, { detail, onchoose }) {
   const { summary, gaps, severities } = result;
   const whole = [summary.start_m, summary.end_m].sort((a, b) => a - b);
   const rails = [...new Set(summary.channels.map((channel) => channel.rail))].sort();
+  const doubted = summary.wheel_findings.filter((f) => f.doubt && f.figures.end_m != null);
   const [stack, status] = [h("div.stack"), h("div")];
   const fetched = detail && latest(detail);
   let [shown, chosen, marks] = [result.outlines, null, null];
@@ -51,6 +52,10 @@ export function stripsView(result, { detail, onchoose }) {
         : "";
       const title = `${joined(name, railName(rail))} (${unitName(summary.unit)})${detail || n ? "" : grain}`;
       const view = plot({ title, x, y, height: summary.channels.length > 2 ? 58 : 92 });
+      view.spans(
+        "doubted",
+        doubted.filter((f) => f.channel === name).map((f) => spanOf(f.figures)),
+      );
       if (chosen) view.spans("chosen", [[chosen.position_m, endOf(chosen)]]);
       view.outline("signal", outline);
       if (!outline.high && outline.low.length < DOTS_UNDER)
@@ -69,7 +74,11 @@ export function stripsView(result, { detail, onchoose }) {
 
   draw();
   if (fetched) refresh(whole);
-  const key = legend([...severities.toReversed().map((s) => [s, s]), ["gap", "not assessed"]]);
+  const key = legend([
+    ...severities.toReversed().map((s) => [s, s]),
+    ["gap", "not assessed"],
+    ...(doubted.length ? [["doubted", "in doubt"]] : []),
+  ]);
   return {
     node: h(
       "section.run",
@@ -87,6 +96,8 @@ export function stripsView(result, { detail, onchoose }) {
     },
   };
 }
+
+const spanOf = ({ start_m, end_m }) => [Math.min(start_m, end_m), Math.max(start_m, end_m)];
 
 function speedPlot(outline, x) {
   if (outline.low.every(Number.isNaN)) return null;
