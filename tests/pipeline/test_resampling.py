@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from runs import from_samples, travel_m
 
-import railsift
 from railsift.core.recording import Channel, Packet, Recording
-from railsift.pipeline.passes import profile_of
+from railsift.dsp.odometry import locate
+from railsift.pipeline.quality import Samples
+from railsift.pipeline.resampler import to_grid
 from railsift.pipeline.tiles import tiles
 
 RATE_HZ = 5000.0
@@ -18,9 +19,12 @@ def recording(signal_of, *, speed_mps=40.0, gain_mps2=0.0, seconds=4.0):
 
 
 def on_grid(run):
-    profile = next(
-        tiles(profile_of(run, railsift.Settings()), core=10**7, behind=0, ahead=0)
-    ).profile
+    """Without the sensor checks, which would take a pure wave for hum."""
+    samples = (
+        Samples(part.position_m, part.packet.values, part.flags[None], part.speed_mps)
+        for part in locate(run)
+    )
+    profile = next(tiles(to_grid(samples, 0.025), core=10**7, behind=0, ahead=0)).profile
     valid = profile.valid[0]
     assert valid.mean() > 0.99
     return (profile.start + np.flatnonzero(valid)) * profile.step_m, profile.values[0, valid]

@@ -44,4 +44,6 @@ def _finding(cause: Cause, places_m: list[float]) -> Finding:
     if len(whole_m) > _MOST_PLACES:
         places += f" and {len(whole_m) - _MOST_PLACES} more places"
     figures: dict[str, float | None] = {"count": len(whole_m), "first_m": round(min(places_m), 3)}
-    return Finding(cause, _TEXTS[cause].format(places=places), None, figures, doubt=True)
+    # The other causes question an event that is listed, which leaves the rest of the run sound.
+    hides_a_defect = cause == "large disturbance"
+    return Finding(cause, _TEXTS[cause].format(places=places), None, figures, hides_a_defect)

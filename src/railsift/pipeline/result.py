@@ -121,6 +121,7 @@ def _summary(
     rails = [first.name if first.rail == "unknown" else first.rail for first in firsts]
     wheels = reduce(added_up, (sighting.wheels for sighting in done.sightings))
     speed_mps = float(overview["speed_kmh"].median()) / KMH_PER_MPS
+    about_events = merger.take_doubts()
     return Summary(
         input=done.origin,
         railsift_version=railsift_version(),
@@ -146,10 +147,11 @@ def _summary(
             for finding in wheel_findings(
                 channel.name, own.without(series_m), recording.unit, recording.direction
             )
-        ],
+        ]
+        + [finding for finding in about_events if not finding.doubt],
         sensor_findings=[
             *done.checks.findings(),
-            *merger.take_doubts(),
+            *(finding for finding in about_events if finding.doubt),
             *sensor_findings(done, gaps, merger.simultaneous_m),
             *model_findings(done, model, events, speed_mps),
         ],

@@ -49,6 +49,8 @@ class Teller:
         self._told: set[tuple[str, str | None]] = set()
         self._told_faults: dict[int, int] = {}
         """By channel, where the last fault that was told began."""
+        self._spacing_m = np.nan
+        """The latest distance between samples, if there is no sample rate to give it."""
         self._reached: int | None = None
         self._run = self._rail_assessed = self._events = 0
         self._told_totals = self._totals()
@@ -91,6 +93,8 @@ class Teller:
             finding = asdict(simultaneous_finding([place_m]))
             messages.append(_message("sensor", **finding, position_m=round(place_m, 3)))
         self._reached = sighting.stop
+        if not self._recording.rate_hz and len(sighting.cell_spacings_m):
+            self._spacing_m = float(sighting.cell_spacings_m[-1])
         yield from messages
         self._told_totals = self._totals()
 
@@ -119,6 +123,7 @@ class Teller:
         blind = {channel.name: Flag(flag).reason for channel, flag in flags if flag >= Flag.MISSING}
         some = "partly assessing" if len(blind) < len(latest.flags) else "not assessing"
         speed_mps = float(latest.speed_mps[0])
+        shortest_m = sight(self._recording, self._model, speed_mps, self._spacing_m)[0]
         return _message(
             "heartbeat",
             status=some if blind else "assessing",
@@ -126,7 +131,7 @@ class Teller:
             position_m=round(self._direction * float(latest.position_m[0]), 1),
             speed_kmh=round(speed_mps * KMH_PER_MPS, 1),
             outside_model_speeds=self._model.is_far_outside(latest.speed_mps * KMH_PER_MPS)[0],
-            shortest_seen_m=round(sight(self._recording, self._model, speed_mps)[0], 3),
+            shortest_seen_m=round(shortest_m, 3),
             **self._told_totals,
         )
 
@@ -173,7 +178,7 @@ class Teller:
     def _checked(self) -> list[Message]:
         """A finding about position is told when it arises, and again if it becomes a doubt.
 
-        A doubt about an event is told each time, with its place.
+        A finding about an event is told each time, with its place.
         """
         findings = self._checks.findings()
         for finding in findings:
@@ -181,8 +186,12 @@ class Teller:
                 self._told.add((f"doubt: {finding.kind}", None))
                 self._told.discard((finding.kind, finding.channel))
         return self._once("sensor", findings) + [
-            _message("sensor", **asdict(doubt), position_m=doubt.figures["first_m"])
-            for doubt in self._merger.take_doubts()
+            _message(
+                "sensor" if found.doubt else "wheel",
+                **asdict(found),
+                position_m=found.figures["first_m"],
+            )
+            for found in self._merger.take_doubts()
         ]
 
     def _once(self, type: str, findings: list[Finding]) -> list[Message]:
