@@ -10,6 +10,7 @@ from runs import found_m, from_samples, joints, rows_between, samples_of, simula
 import railsift
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.merge import merged
+from railsift.simulation import varied
 
 STRICT = {"false_alarms_per_100km": 0.5}
 TWO_WHEELS = {"vehicle.axles_behind_m": [0, 2.5]}
@@ -125,3 +126,9 @@ def test_a_large_blow_on_both_axles_at_once_is_an_event_or_a_doubt(passed_on, li
     events, doubts = events_and_doubts(from_samples(run, packet))
     assert any(abs(event.position_m - 500) < 1 for event in events) == listed
     assert ("large disturbance" in [doubt.kind for doubt in doubts]) != listed
+
+
+def test_a_small_flat_that_softens_as_the_train_brakes_is_no_series():
+    flat = {"wheels": {"flat_on": "Q1L_kN", "flat_length_mm": 25}, "speed.halts_m": [4000]}
+    events = railsift.detect(simulated(None, varied(3005, km=8), **flat)).events
+    assert "repeating" not in set(events["kind"])

@@ -33,7 +33,7 @@ _GONE_SHARE = 0.5
 _LONGEST_WAIT_M = 1500.0
 """A point waits this far to be taken into a series. After that it is an event of its own."""
 _REMEMBERED_BLOCKS, _FEWEST_OWN_TURNS = 80, 2
-_SAME_SPACING = 0.015
+_SAME_SPACING, _SAME_SPEED = 0.015, 0.1
 
 
 @dataclass
@@ -48,7 +48,9 @@ class Series:
     """Whether it began with events, at a spacing that the wheel had not shown before."""
     wheel_is_known: bool
     """Whether the wheel had steadily shown another circumference."""
+    begins_with_points: bool
     peak: float = 0.0
+    last_speed_mps: float = math.nan
     blocks: int = 0
     blocks_together: int = 0
     steepness: deque[float] = field(default_factory=lambda: deque(maxlen=2 * _FEWEST_BLOCKS))
@@ -56,6 +58,13 @@ class Series:
     steepness_after: list[float] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     """Those that it stands for."""
+
+    def would_show(self, spacing_m: float, speed_mps: float) -> bool:
+        """Whether a flat that made these blows would still show in a block like this."""
+        # A flat too small to raise events also softens as the speed changes.
+        other_speed = abs(speed_mps - self.last_speed_mps) > _SAME_SPEED * self.last_speed_mps
+        comparable = self.begins_with_points or not other_speed
+        return comparable and bool(_is_alike(spacing_m, self.spacing_m))
 
     def is_in_the_rail(self, *, ended: bool) -> bool:
         if self.begins_off_wheel and (ended or self.wheel_is_known):
@@ -99,6 +108,7 @@ class SeriesFinder:
                 series = self._open = self._open or self._begin(block_m, spacing_m, speed_mps)
                 # A block shows blows only if its neighbours have them too.
                 series.stop_m, series.peak = block_m + 2 * BLOCK_M, max(peak, series.peak)
+                series.last_speed_mps = speed_mps
                 series.blocks += 1
                 series.blocks_together += int(together)
                 series.steepness.append(steepness)
@@ -106,7 +116,7 @@ class SeriesFinder:
                 self._clear = 0
             elif peak == 0:
                 self._clear += 1
-                if self._open and _is_alike(spacing_m, self._open.spacing_m) and steepness > 0:
+                if self._open and steepness > 0 and self._open.would_show(spacing_m, speed_mps):
                     self._open.steepness_after.append(steepness)
                 if self._open and self._clear >= _CLEAR_BLOCKS:
                     ended += self._close(ended=True)
@@ -137,6 +147,7 @@ class SeriesFinder:
             stop_m=block_m,
             spacing_m=spacing_m,
             speed_mps=speed_mps,
+            begins_with_points=len(onset_m) >= _FEWEST_ONSET_POINTS,
             begins_off_wheel=begins and not is_own,
             wheel_is_known=_shows_another_wheel(earlier_m, spacing_m),
         )
