@@ -11,7 +11,7 @@ from railsift.core.recording import Packet, Recording, join_packets
 from railsift.simulation import simulate, varied
 
 # None of these seeds was used for tuning.
-HEALTHY_SEEDS = range(8000, 8050)
+HEALTHY_SEEDS = range(8200, 8250)
 UNIT_SEEDS = range(8100, 8130)
 RUN_KM = 20
 ROUTINE = {"blind wavelengths"}

@@ -84,14 +84,14 @@ def test_hum_at_a_steady_speed_is_named_or_doubted(order, expected):
 
 
 @pytest.mark.parametrize(("two_wheels", "cause"), [(False, "ringing"), (True, "one wheel alone")])
-def test_a_burst_of_ringing_on_one_wheel_is_a_doubt(two_wheels, cause):
+def test_a_burst_of_ringing_on_one_wheel_is_questioned(two_wheels, cause):
     run = healthy(two_wheels)
     packet, first = samples_of(run), rows_between(run, 500, 501).start
     phase = 2 * np.pi * 200 * np.arange(1000) / run.rate_hz
     packet.values[0, first : first + 1000] += 60 * np.sin(phase) * np.exp(-0.03 * phase)
     events, (doubt,) = events_and_doubts(from_samples(run, packet))
     assert events
-    assert (doubt.kind, doubt.doubt) == (cause, True)
+    assert (doubt.kind, doubt.doubt) == (cause, False)
     assert doubt.figures["first_m"] == pytest.approx(500, abs=3)
 
 

@@ -13,6 +13,7 @@ _NEAR_M = 0.5
 """A wheel that is out by less than this, and 3% of its offset, still gives the same events."""
 _SAME_RAIL = 2.0
 """Wheels of one rail agree at least this many times better than those of opposite rails."""
+_ELSEWHERE_M, _OVER_ELSEWHERE = 2.0, 1.5
 _MOST_WHEELS = 16
 
 
@@ -69,7 +70,7 @@ class AxleCheck:
         return None
 
     def _measure(self, pair: tuple[int, int], cross: Complexes) -> tuple[float, float, float]:
-        """The best lag, the correlation there, and the best correlation near the stated lag."""
+        """The best lag, its correlation if no other rivals it, and that near the stated lag."""
         correlation = correlation_by_lag(cross)
         frame_m = len(correlation) * self._step_m
         lags_m = np.fft.fftfreq(len(correlation)) * frame_m
@@ -77,7 +78,11 @@ class AxleCheck:
         off_m = (lags_m - stated_m + frame_m / 2) % frame_m - frame_m / 2
         near = np.abs(off_m) < _NEAR_M + 0.03 * abs(stated_m)
         best = int(correlation.argmax())
-        return float(lags_m[best]), float(correlation[best]), float(correlation[near].max())
+        # Sleepers and wheels of one size agree at many lags, and the rail's roughness at only one.
+        elsewhere = correlation[np.abs(lags_m) > abs(lags_m[best]) + _ELSEWHERE_M]
+        is_alone = correlation[best] > _OVER_ELSEWHERE * elsewhere.max(initial=0)
+        peak = float(correlation[best] * is_alone)
+        return float(lags_m[best]), peak, float(correlation[near].max())
 
     def _share_a_rail(
         self, pair: tuple[int, int], lags: dict[tuple[int, int], tuple[float, float, float]]
