@@ -10,7 +10,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import RobustScaler, StandardScaler
 from sklearn.svm import OneClassSVM
 
-from railsift.core.learner_settings import ForestSettings, LofSettings, SvmSettings
+from railsift.core.settings.learners import ForestSettings, LofSettings, SvmSettings
 from railsift.detectors.learned.forest import Forest
 from railsift.detectors.learned.lof import Lof
 from railsift.detectors.learned.neighbours import Neighbours, cell_order, principal_axes

@@ -3,7 +3,7 @@ import pytest
 from runs import four_squats, from_samples, joints, rows_between, samples_of, simulated
 
 import railsift
-from railsift.core.severity_limits import SeverityLimits
+from railsift.core.settings.severity import SeverityLimits
 from railsift.pipeline.severity import Swing, grade
 
 

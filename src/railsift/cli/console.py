@@ -55,7 +55,7 @@ def progress_bar() -> Iterator["Progress"]:
 
 
 def show_result(result: "Result") -> None:
-    from railsift.core.severity_limits import SEVERITIES
+    from railsift.core.settings.severity import SEVERITIES
 
     summary = result.summary
     share = math.floor(1000 * summary.share_assessed) / 10  # Never rounded up to 100%.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.dsp.intervals import proportion
 from railsift.line.dates import checked_date, latest_possible
 from railsift.line.standing import regrade

@@ -9,7 +9,7 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.line.chainage import Chainage
 from railsift.line.field import LATEST_VERDICTS
 from railsift.line.place import addressed

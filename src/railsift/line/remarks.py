@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.core.wording import counted
 from railsift.dsp.peaks import true_spans
 from railsift.line.alignment import Alignment, facing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.line.journeys import is_same_journey
 from railsift.line.laying import laid_detections
 from railsift.line.readings import agreement_at, readings

@@ -15,7 +15,7 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.line.readings import agreement_at, readings
 from railsift.line.store import Store
 from railsift.line.strips import CONTRAST, PEAK, SPEED, load_envelopes

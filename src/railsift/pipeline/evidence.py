@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.core.stretch_kinds import LOAD_KINDS, STRETCH_KINDS
 from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.model import Model

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
-from railsift.pipeline.spool import Spool
+from railsift.core.spool import Spool
 
 _MOST_OF_FREE_DISK = 0.25
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Floats, Mask
-from railsift.core.severity_limits import SeverityLimits
+from railsift.core.settings.severity import SeverityLimits
 from railsift.dsp.peaks import bridged_spans
 from railsift.pipeline.load_cells import AHEAD_M, CELL_M, LoadCells
 from railsift.pipeline.points import Point

@@ -9,7 +9,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, SIGNAL_UNITS, Rail
-from railsift.core.severity_limits import Severity
+from railsift.core.settings.severity import Severity
 from railsift.detectors.kinds import shipped_namer
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.detectors.roughness import CELL_M, bands_per_m, unsampled_bands

@@ -14,10 +14,10 @@ from pydantic import Field
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
-from railsift.core.options import Options
 from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
+from railsift.core.settings.options import Options
 from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.matched import Matched

@@ -6,7 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Quantity
-from railsift.core.severity_limits import SEVERITIES, Severity, SeverityLimits
+from railsift.core.settings.severity import SEVERITIES, Severity, SeverityLimits
 
 _LIGHTEST_KN = 10.0
 """A signal whose mean is nearer to zero has had its static load removed."""

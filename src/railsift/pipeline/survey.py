@@ -12,6 +12,7 @@ from railsift.core.profile import Flag
 from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.core.spool import Spool
 from railsift.detectors.contract import Detector
 from railsift.pipeline.arrangement import arrange
 from railsift.pipeline.candidates import Candidates
@@ -21,7 +22,6 @@ from railsift.pipeline.passes import profile_of, tiles_of
 from railsift.pipeline.provenance import Origin, origin_of
 from railsift.pipeline.quality import Inspector
 from railsift.pipeline.scan import Scanner, Sighting
-from railsift.pipeline.spool import Spool
 
 
 @dataclass(frozen=True)

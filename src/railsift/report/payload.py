@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.pipeline.coverage import shared_spans
 from railsift.pipeline.evidence import with_reasons, worst_first
 from railsift.pipeline.outlines import whole_run

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from railsift.core.options import Options
 from railsift.core.recording import Channel, Quantity
+from railsift.core.settings.options import Options
 
 Side = Literal["left", "right"]
 Bandwidth = Annotated[float, Field(ge=20, le=20_000)]

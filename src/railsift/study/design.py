@@ -7,8 +7,8 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from railsift.core.errors import RailsiftError
-from railsift.core.options import Options
 from railsift.core.recording import KMH_PER_MPS, Recording
+from railsift.core.settings.options import Options
 from railsift.simulation import Injection, Injector
 from railsift.simulation.injection.metres import metre_by_metre
 from railsift.simulation.scenario import LISTED, Bandwidth

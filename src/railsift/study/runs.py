@@ -13,12 +13,12 @@ from railsift.core.profile import Profile
 from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
+from railsift.core.spool import Spool
 from railsift.detectors.learned.windows import feature_names, window_samples
 from railsift.pipeline.candidates import best_wheel
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model
 from railsift.pipeline.passes import tiles_of
-from railsift.pipeline.spool import Spool
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.training import Suspects, suspects_m, trained
 from railsift.simulation import Injection, Scenario, simulate

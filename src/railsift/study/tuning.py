@@ -16,11 +16,11 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.core.spool import Spool
 from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.learned.windows import Windows, subset, without_subset
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.spool import Spool
 from railsift.pipeline.survey import survey
 from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, trained
 from railsift.simulation import Injection, inject

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from railsift.core.options import Options
+from railsift.core.settings.options import Options
 
 _TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)
 _TILES = re.compile(r"(https?://[\w.-]+(?::\d+)?)/(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})\S+", re.ASCII)

@@ -13,7 +13,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.kernels import cores, kernel
-from railsift.core.learner_settings import ForestSettings
+from railsift.core.settings.learners import ForestSettings
 from railsift.detectors.learned.stored import Arrays, take
 
 _LANES = 512

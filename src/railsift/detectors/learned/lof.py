@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.learner_settings import LofSettings
+from railsift.core.settings.learners import LofSettings
 from railsift.detectors.learned.batches import map_batches
 from railsift.detectors.learned.neighbours import Neighbours, cell_order, principal_axes
 from railsift.detectors.learned.stored import LARGEST, Arrays, take

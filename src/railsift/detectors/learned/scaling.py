@@ -6,7 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.kernels import map_on_cores
-from railsift.core.learner_settings import ScalingName
+from railsift.core.settings.learners import ScalingName
 from railsift.detectors.learned.stored import LARGEST, Arrays, take
 
 _FARTHEST = LARGEST / 100  # Leaves room for a rotation.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.core.learner_settings import SvmSettings
+from railsift.core.settings.learners import SvmSettings
 from railsift.detectors.learned.batches import map_batches
 from railsift.detectors.learned.distances import gaussian_sums, padded
 from railsift.detectors.learned.stored import Arrays, take

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
-from railsift.core.options import Options
 from railsift.core.output_kinds import text_kind
+from railsift.core.settings.options import Options
 from railsift.line import WorkList
 from railsift.line.route import steps_m
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, Request, Response
 
-from railsift.core.options import Options
+from railsift.core.settings.options import Options
 from railsift.report.payload import encoded
 from railsift.web.folder import Folder
 from railsift.web.jobs import Jobs

@@ -14,7 +14,7 @@ from pydantic import Field
 from railsift import line
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
-from railsift.core.severity_limits import SEVERITIES
+from railsift.core.settings.severity import SEVERITIES
 from railsift.detectors.kinds import KINDS
 from railsift.io import read_fixes
 from railsift.report.exports import FORMATS, Flight, export, export_notes

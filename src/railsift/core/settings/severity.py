@@ -4,8 +4,8 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from railsift.core.options import Options
 from railsift.core.recording import Quantity
+from railsift.core.settings.options import Options
 
 Severity = Literal["minor", "alert", "intervention", "immediate"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)

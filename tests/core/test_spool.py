@@ -3,7 +3,7 @@ import tracemalloc
 
 import numpy as np
 
-from railsift.pipeline.spool import Spool
+from railsift.core.spool import Spool
 
 
 def test_a_long_spool_gives_its_items_back_without_holding_them():

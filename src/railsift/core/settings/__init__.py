@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from railsift.core.learner_settings import ForestSettings, LofSettings, SvmSettings, WindowSettings
-from railsift.core.options import Options
 from railsift.core.recording import Quantity
-from railsift.core.severity_limits import SeverityLimits
+from railsift.core.settings.learners import ForestSettings, LofSettings, SvmSettings, WindowSettings
+from railsift.core.settings.options import Options
+from railsift.core.settings.severity import SeverityLimits
 
 DetectorName = Literal["matched", "ocsvm", "iforest", "lof", "peak"]
 FeatureSet = Literal["space", "spectral", "mixed", "wavelet", "emd"]

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from railsift.core.options import Options
+from railsift.core.settings.options import Options
 
 ScalingName = Literal["robust", "standard", "none"]
 
