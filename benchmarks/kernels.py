@@ -18,7 +18,8 @@ from timing import best, once
 
 from railsift.detectors.learned import Learned
 from railsift.detectors.matched import bank, repeats, whitening
-from railsift.dsp import faults, features, resample
+from railsift.dsp import features, resample
+from railsift.preprocess.sensors import faults
 from railsift.simulation import Scenario
 
 STEP_M, LENGTH, HOP = baseline.STEP_M, baseline.LENGTH, baseline.HOP

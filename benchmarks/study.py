@@ -16,8 +16,8 @@ from railsift.core.kernels import map_on_cores
 from railsift.core.progress import quietly
 from railsift.detectors.learned import reach_m
 from railsift.detectors.learned.windows import Windows
-from railsift.pipeline.passes import tiles_of
 from railsift.pipeline.survey import survey
+from railsift.preprocess.passes import tiles_of
 from railsift.report.study.campaign import chance_curves
 from railsift.study import runs
 from railsift.study.comparison import LEARNERS, PAPER_SETS, combinations

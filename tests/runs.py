@@ -8,7 +8,7 @@ import pandas as pd
 
 import railsift
 from railsift.core.recording import join_packets
-from railsift.dsp.odometry import locate
+from railsift.preprocess.position.odometry import locate
 from railsift.simulation import Scenario
 
 STEADY = Scenario().changed(

@@ -13,8 +13,8 @@ from runs import FOUR_WHEELS, from_samples, joints, rows_between, samples_of, si
 import railsift
 from railsift.core.profile import Flag, Profile
 from railsift.detectors.matched import Matched
-from railsift.pipeline.passes import profile_of
-from railsift.pipeline.tiles import tiles
+from railsift.preprocess.passes import profile_of
+from railsift.preprocess.tiles import tiles
 
 SEAMS_M = (500.0, 999.9, 2000.1)
 DETECTORS = ["matched", "peak", "ocsvm", "iforest", "lof"]

@@ -7,10 +7,10 @@ import pytest
 from runs import FOUR_WHEELS, from_samples, rows_between, samples_of, simulated, squats, travel_m
 
 import railsift
-from railsift.pipeline import keeping
 from railsift.pipeline.evidence import with_reasons
-from railsift.pipeline.passes import profile_of
 from railsift.pipeline.review import Review
+from railsift.preprocess import keeping
+from railsift.preprocess.passes import profile_of
 
 
 @pytest.fixture(scope="module", params=[1, -1], ids=["rising", "falling"])

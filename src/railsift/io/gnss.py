@@ -38,7 +38,7 @@ def read_fixes(
     """
     import pandas as pd
 
-    from railsift.dsp.odometry import locate
+    from railsift.preprocess.position.odometry import locate
 
     chosen, names = gather(**how), {"latitude": latitude, "longitude": longitude}
     sources = open_sources(source, chosen.frames)[0]

@@ -7,7 +7,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.detectors.contract import Turns
 from railsift.detectors.matched.periods import BLOCK_M
-from railsift.pipeline.tiles import Tile
+from railsift.preprocess.tiles import Tile
 
 _OFFSET_SLACK_M = 0.1
 _LEAST_CORRELATION = 0.7

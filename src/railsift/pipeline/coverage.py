@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import TypeVar
 
 from railsift.core.profile import Flag
-from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.scan import Sighting
+from railsift.preprocess.arrangement import Arrangement
 
 Place = TypeVar("Place", int, float)
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from railsift.core.settings.severity import SEVERITIES
 from railsift.core.stretch_kinds import LOAD_KINDS, STRETCH_KINDS
-from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.model import Model
 from railsift.pipeline.outlines import Outline
 from railsift.pipeline.survey import Survey
+from railsift.preprocess.arrangement import Arrangement
 
 MOST_EXCERPTS = 200
 _EXCERPT_M = 12.8

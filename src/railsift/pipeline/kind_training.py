@@ -14,7 +14,7 @@ from railsift.detectors.kinds import KINDS, SIGNATURE, shapes
 from railsift.detectors.kinds.network import WEIGHTS_FILE
 from railsift.detectors.matched import Matched
 from railsift.dsp.peaks import local_maxima
-from railsift.pipeline.passes import tiles_of
+from railsift.preprocess.passes import tiles_of
 from railsift.simulation import Scenario, simulate, varied
 from railsift.simulation.track.shapes import SHAPES
 

@@ -15,13 +15,13 @@ from railsift.detectors import kinds, roughness
 from railsift.detectors.contract import Detector, Turns
 from railsift.dsp import peaks
 from railsift.pipeline import candidates, impacts, load_cells, traces
-from railsift.pipeline.arrangement import Arrangement
 from railsift.pipeline.blows import may_be_the_rail, rail_blows
 from railsift.pipeline.candidates import Aligned, Candidates, find_candidates
 from railsift.pipeline.load_cells import LoadCells, measure_loads
-from railsift.pipeline.tiles import Tile
 from railsift.pipeline.traces import Trace
 from railsift.pipeline.wheels import WheelEvidence, gather_evidence
+from railsift.preprocess.arrangement import Arrangement
+from railsift.preprocess.tiles import Tile
 
 OVERVIEW_M = 10.0
 

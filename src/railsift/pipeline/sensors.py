@@ -9,8 +9,8 @@ from railsift.core.profile import Flag
 from railsift.core.recording import Channel
 from railsift.core.wording import counted
 from railsift.pipeline.coverage import Gap
-from railsift.pipeline.quality import Inspector
 from railsift.pipeline.survey import Survey
+from railsift.preprocess.sensors.inspector import Inspector
 
 SENSOR_FAULTS = (Flag.MISSING, Flag.FROZEN, Flag.NOISE_ONLY, Flag.IMPLAUSIBLE_LEVEL)
 

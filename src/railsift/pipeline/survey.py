@@ -14,14 +14,14 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors.contract import Detector
-from railsift.pipeline.arrangement import arrange
 from railsift.pipeline.candidates import Candidates
-from railsift.pipeline.cross_checks import CrossChecks
-from railsift.pipeline.keeping import KeptProfile
-from railsift.pipeline.passes import profile_of, tiles_of
 from railsift.pipeline.provenance import Origin, origin_of
-from railsift.pipeline.quality import Inspector
 from railsift.pipeline.scan import Scanner, Sighting
+from railsift.preprocess.arrangement import arrange
+from railsift.preprocess.checks.cross_checks import CrossChecks
+from railsift.preprocess.keeping import KeptProfile
+from railsift.preprocess.passes import profile_of, tiles_of
+from railsift.preprocess.sensors.inspector import Inspector
 
 
 @dataclass(frozen=True)

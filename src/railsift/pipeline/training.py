@@ -17,10 +17,10 @@ from railsift.detectors.learned import Learned, feature_names, reach_m, training
 from railsift.pipeline.calibration import calibrate, held_out
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.passes import tiles_of
 from railsift.pipeline.provenance import railsift_version
 from railsift.pipeline.survey import Survey, survey
-from railsift.pipeline.tiles import Tile
+from railsift.preprocess.passes import tiles_of
+from railsift.preprocess.tiles import Tile
 
 Suspects = list[Floats]
 """For each channel, spans of the leading axle's travel in metres."""

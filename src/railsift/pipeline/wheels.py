@@ -10,7 +10,7 @@ from railsift.core.findings import Finding
 from railsift.detectors.contract import Turns
 from railsift.detectors.matched.periods import BLOCK_M, SLEEPER_M
 from railsift.pipeline.blows import blocks_of
-from railsift.pipeline.tiles import Tile
+from railsift.preprocess.tiles import Tile
 
 _FEWEST_BLOCKS = 8
 _KEPT_BLOCKS = 4000

@@ -19,7 +19,7 @@ from railsift.core.settings import Settings
 from railsift.detectors.learned import feature_names, reach_m
 from railsift.detectors.learned.detector import fitted_parts
 from railsift.detectors.learned.windows import Windows, window_samples
-from railsift.pipeline.passes import tiles_of
+from railsift.preprocess.passes import tiles_of
 
 _DEFAULTS = Settings(detector="ocsvm")
 _STEP_MM = 1000 * _DEFAULTS.step_m("force")

@@ -11,7 +11,7 @@ from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
 from railsift.dsp.bandpass import high_pass, low_pass
 from railsift.dsp.frames import frame_power
-from railsift.pipeline.passes import tiles_of
+from railsift.preprocess.passes import tiles_of
 from railsift.study import runs
 
 FILTER_HZ = 200.0

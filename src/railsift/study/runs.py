@@ -18,9 +18,9 @@ from railsift.detectors.learned.windows import feature_names, window_samples
 from railsift.pipeline.candidates import best_wheel
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import tiles_of
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.training import Suspects, suspects_m, trained
+from railsift.preprocess.passes import tiles_of
 from railsift.simulation import Injection, Scenario, simulate
 from railsift.simulation.injection.metres import Metres
 from railsift.simulation.injection.pulses import wheels_behind_m

@@ -12,16 +12,16 @@ from railsift.core.findings import Finding
 from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.pipeline.coverage import Coverage, Gap
-from railsift.pipeline.cross_checks import CrossChecks
 from railsift.pipeline.merge import Event, Merger
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import railsift_version
-from railsift.pipeline.quality import Inspector
 from railsift.pipeline.result import event_table
 from railsift.pipeline.scan import Scanner, Sighting
 from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
 from railsift.pipeline.sight import sight
 from railsift.pipeline.wheels import WheelEvidence, added_up, wheel_findings
+from railsift.preprocess.checks.cross_checks import CrossChecks
+from railsift.preprocess.sensors.inspector import Inspector
 
 Message = dict[str, Any]
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.core.settings import Settings
-from railsift.pipeline.arrangement import arrange
-from railsift.pipeline.passes import profile_of
+from railsift.preprocess.arrangement import arrange
+from railsift.preprocess.passes import profile_of
 
 _TICK_S = 0.02
 

@@ -13,14 +13,14 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.io.feeds import Feed
-from railsift.pipeline.arrangement import arrange
-from railsift.pipeline.cross_checks import CrossChecks
 from railsift.pipeline.live.messages import Message, Teller
 from railsift.pipeline.model import Model
-from railsift.pipeline.passes import longest_core, profile_of
-from railsift.pipeline.quality import Inspector
 from railsift.pipeline.scan import Scanner
-from railsift.pipeline.tiles import tiles
+from railsift.preprocess.arrangement import arrange
+from railsift.preprocess.checks.cross_checks import CrossChecks
+from railsift.preprocess.passes import longest_core, profile_of
+from railsift.preprocess.sensors.inspector import Inspector
+from railsift.preprocess.tiles import tiles
 
 _PAST_BLOCK_M = 3.2
 """A tile that ends this far into a block holds all that `matched` needs of the block before."""

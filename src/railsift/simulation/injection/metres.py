@@ -8,7 +8,7 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.profile import Flag
 from railsift.core.recording import Recording
-from railsift.dsp.odometry import locate
+from railsift.preprocess.position.odometry import locate
 
 
 @dataclass(frozen=True)

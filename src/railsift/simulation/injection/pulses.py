@@ -10,7 +10,7 @@ from scipy import fft
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
-from railsift.dsp.odometry import locate
+from railsift.preprocess.position.odometry import locate
 from railsift.simulation.scenario import LowPass
 from railsift.simulation.vehicle.sensor import band_response
 

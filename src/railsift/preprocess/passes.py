@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from railsift.core.profile import Profile
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.dsp.odometry import locate
-from railsift.pipeline.cross_checks import CrossChecks
-from railsift.pipeline.quality import Inspector
-from railsift.pipeline.resampler import to_grid
-from railsift.pipeline.tiles import Tile, tiles
+from railsift.preprocess.checks.cross_checks import CrossChecks
+from railsift.preprocess.position.odometry import locate
+from railsift.preprocess.resampler import to_grid
+from railsift.preprocess.sensors.inspector import Inspector
+from railsift.preprocess.tiles import Tile, tiles
 
 _MOST_CORE_SAMPLES, _MOST_CORE_VALUES = 400_000, 1_600_000
 

@@ -8,9 +8,9 @@ import numpy as np
 from railsift.core.arrays import Floats, Ints
 from railsift.core.kernels import kernel
 from railsift.core.profile import Flag, Profile
-from railsift.dsp.odometry import MAX_SPACING_M
 from railsift.dsp.resample import HALF_WIDTH, RESPONSE, resample
-from railsift.pipeline.quality import Samples
+from railsift.preprocess.position.odometry import MAX_SPACING_M
+from railsift.preprocess.sensors.inspector import Samples
 
 _LARGEST_BLOCK = 2**18
 

@@ -17,7 +17,7 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
 from railsift.core.profile import Flag
-from railsift.dsp.sections import BOX_CELLS, CELL_RATE_HZ, SECTION_M, Records
+from railsift.preprocess.sensors.sections import BOX_CELLS, CELL_RATE_HZ, SECTION_M, Records
 
 LOAD_SWING = 255
 """The verdict on a section in which the wheel's load itself swung far, and nothing is a fault."""

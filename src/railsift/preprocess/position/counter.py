@@ -4,8 +4,8 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.profile import Flag
-from railsift.dsp.movement import CounterReadings, LogEntry, Movement
-from railsift.dsp.speed_gate import STEP_MPS
+from railsift.preprocess.position.movement import CounterReadings, LogEntry, Movement
+from railsift.preprocess.position.speed_gate import STEP_MPS
 
 _CATCH_UP = 0.05
 """Position closes in on the counter by this share of its travel, so no track is passed twice."""

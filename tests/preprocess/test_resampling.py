@@ -3,10 +3,10 @@ import pytest
 from runs import from_samples, travel_m
 
 from railsift.core.recording import Channel, Packet, Recording
-from railsift.dsp.odometry import locate
-from railsift.pipeline.quality import Samples
-from railsift.pipeline.resampler import to_grid
-from railsift.pipeline.tiles import tiles
+from railsift.preprocess.position.odometry import locate
+from railsift.preprocess.resampler import to_grid
+from railsift.preprocess.sensors.inspector import Samples
+from railsift.preprocess.tiles import tiles
 
 RATE_HZ = 5000.0
 

@@ -7,8 +7,8 @@ from railsift.core.arrays import Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.findings import Finding
 from railsift.core.recording import Quantity, Recording
-from railsift.dsp.liveness import Limits
-from railsift.dsp.sections import SECTION_M, Records
+from railsift.preprocess.sensors.liveness import Limits
+from railsift.preprocess.sensors.sections import SECTION_M, Records
 
 _LIGHTEST_KN, _HEAVIEST_KN = 18.0, 220.0
 """An empty wagon's wheel carries about 20 kN, and one of a 40 t heavy-haul axle 196 kN."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.profile import Flag
-from railsift.dsp.movement import LogEntry, Movement
-from railsift.dsp.speed_gate import STEP_MPS
-from railsift.dsp.vibration import VibrationMeter
+from railsift.preprocess.position.movement import LogEntry, Movement
+from railsift.preprocess.position.speed_gate import STEP_MPS
+from railsift.preprocess.position.vibration import VibrationMeter
 
 _SERVICE_MPS2, _EMERGENCY_MPS2 = 0.5, 2.5
 """A usual acceleration in service, and hard braking."""

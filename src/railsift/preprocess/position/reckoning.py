@@ -6,11 +6,11 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.profile import Flag
-from railsift.dsp.counter import CounterTracker
-from railsift.dsp.dead_reckoning import LostStretch
-from railsift.dsp.movement import AxisReadings, CounterReadings, LogEntry, Movement
-from railsift.dsp.speed_gate import STEP_MPS
-from railsift.dsp.vibration import VibrationMeter
+from railsift.preprocess.position.counter import CounterTracker
+from railsift.preprocess.position.dead_reckoning import LostStretch
+from railsift.preprocess.position.movement import AxisReadings, CounterReadings, LogEntry, Movement
+from railsift.preprocess.position.speed_gate import STEP_MPS
+from railsift.preprocess.position.vibration import VibrationMeter
 
 _COUNTER, _BRIDGED, _SPEED, _LOST = range(4)
 """Where a sample's movement comes from, best first. `_BRIDGED` is the counter, interpolated."""

@@ -7,7 +7,7 @@ import numpy as np
 from railsift.core.arrays import Complexes, Mask
 from railsift.core.findings import Finding
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag
-from railsift.pipeline.arrangement import Arrangement
+from railsift.preprocess.arrangement import Arrangement
 
 _NEAR_M = 0.5
 """A wheel that is out by less than this, and 3% of its offset, still gives the same events."""

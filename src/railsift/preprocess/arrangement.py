@@ -10,7 +10,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.profile import Profile
 from railsift.core.recording import MAX_BEHIND_M, Channel, Rail, Recording
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag, phase_spectra
-from railsift.pipeline.tiles import tiles
+from railsift.preprocess.tiles import tiles
 
 _FRAME_M = 204.8
 _LONGEST_MEASURED_M = 60.0

@@ -13,8 +13,8 @@ from scipy import signal
 import railsift
 from railsift import RailsiftError, Settings
 from railsift.core.profile import Flag
-from railsift.dsp.odometry import locate
-from railsift.pipeline.quality import Inspector
+from railsift.preprocess.position.odometry import locate
+from railsift.preprocess.sensors.inspector import Inspector
 from railsift.simulation.variety import varied
 
 JOINTS_M = (250.0, 500.0, 750.0)

@@ -12,13 +12,13 @@ from railsift.core.kernels import kernel
 from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording
 from railsift.core.settings import Settings
-from railsift.dsp.axes import AxisChecker, check_axes
-from railsift.dsp.clock import JUMP_PERIODS
-from railsift.dsp.motion_log import MotionLog
-from railsift.dsp.movement import Movement
-from railsift.dsp.reckoning import Reckoner
-from railsift.dsp.speed_gate import STEP_MPS
-from railsift.dsp.vibration import VibrationMeter
+from railsift.preprocess.position.axes import AxisChecker, check_axes
+from railsift.preprocess.position.clock import JUMP_PERIODS
+from railsift.preprocess.position.motion_log import MotionLog
+from railsift.preprocess.position.movement import Movement
+from railsift.preprocess.position.reckoning import Reckoner
+from railsift.preprocess.position.speed_gate import STEP_MPS
+from railsift.preprocess.position.vibration import VibrationMeter
 
 MAX_RUN_KM = 20_000
 MAX_JUMP_KM = 10

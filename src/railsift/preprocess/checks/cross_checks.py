@@ -10,12 +10,12 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.core.profile import Flag, Profile
 from railsift.core.recording import Recording
-from railsift.dsp.motion_log import MotionLog
 from railsift.dsp.phase_correlation import phase_spectra
-from railsift.pipeline import scale_check
-from railsift.pipeline.arrangement import Arrangement
-from railsift.pipeline.axle_check import AxleCheck
-from railsift.pipeline.reversal_check import check_reversal
+from railsift.preprocess.arrangement import Arrangement
+from railsift.preprocess.checks import speed_unit as scale_check
+from railsift.preprocess.checks.axles import AxleCheck
+from railsift.preprocess.checks.reversal import check_reversal
+from railsift.preprocess.position.motion_log import MotionLog
 
 _STEP_M = 0.025
 _FRAME_M = 2 * scale_check.FRAME_M

@@ -6,12 +6,12 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
-from railsift.dsp.bridge import BRIDGED_S, Bridge
-from railsift.dsp.clock import SampleClock
-from railsift.dsp.movement import AxisReadings, CounterReadings
-from railsift.dsp.side_rows import fold_side_rows
-from railsift.dsp.speed_gate import SpeedGate
-from railsift.dsp.strays import StrayFilter
+from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
+from railsift.preprocess.position.clock import SampleClock
+from railsift.preprocess.position.movement import AxisReadings, CounterReadings
+from railsift.preprocess.position.side_rows import fold_side_rows
+from railsift.preprocess.position.speed_gate import SpeedGate
+from railsift.preprocess.position.strays import StrayFilter
 
 NOMINAL_RATE_HZ = 4000.0
 """Stands in for the rate of a recording without time, so that limits in seconds have a size."""

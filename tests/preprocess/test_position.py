@@ -11,7 +11,7 @@ from runs import found_m, from_samples, gaps, joints, rows_between, samples_of, 
 
 import railsift
 from railsift.core.recording import Packet
-from railsift.dsp.odometry import locate
+from railsift.preprocess.position.odometry import locate
 
 JOINTS_M = [300.0, 800.0, 1250.0]
 BOTH = ("time_s", "speed_mps")

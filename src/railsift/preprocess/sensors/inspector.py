@@ -10,9 +10,8 @@ from railsift.core.findings import Finding
 from railsift.core.profile import Flag
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
-from railsift.dsp import faults, liveness, sections
-from railsift.dsp.odometry import Located
-from railsift.pipeline import scale
+from railsift.preprocess.position.odometry import Located
+from railsift.preprocess.sensors import faults, liveness, scale, sections
 
 LARGEST_PLAUSIBLE: dict[Quantity, float] = {"force": 3_000.0, "acceleration": 20_000.0}
 _BLOCK_S = 0.125

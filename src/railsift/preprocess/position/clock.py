@@ -5,8 +5,8 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
-from railsift.dsp.bridge import BRIDGED_S, Bridge
-from railsift.dsp.strays import StrayFilter
+from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
+from railsift.preprocess.position.strays import StrayFilter
 
 JUMP_PERIODS = 2.5
 """Stamps further apart than this have lost samples between them. Less may be rounding."""

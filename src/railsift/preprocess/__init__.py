@@ -1,0 +1,1 @@
+"""From packets in time to checked tiles on the distance grid."""

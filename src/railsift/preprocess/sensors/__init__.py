@@ -1,0 +1,1 @@
+"""Whether a live, rightly scaled sensor took each sample."""
