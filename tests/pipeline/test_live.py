@@ -12,10 +12,10 @@ from on_board import DETECTORS, JOINTS_M, assert_same_rows, day, model_of, of_ty
 from runs import from_samples, joints, rows_between, samples_of, simulated, travel_m
 
 import railsift
+from railsift.diagnosis.wheels.findings import WheelEvidence
 from railsift.io import feeds
 from railsift.io.feeds import follow
 from railsift.pipeline.live import Log, replay, watch
-from railsift.pipeline.wheels import WheelEvidence
 
 FRAME = [("sync", ">u2"), ("time", ">f8"), ("speed", ">f8"), ("wheels", ">f4", 4)]
 SETUP = """

@@ -14,7 +14,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.detectors.kinds import network_id
+from railsift.diagnosis.kinds import network_id
 from railsift.line.alignment import Alignment, facing
 from railsift.line.dates import checked_date, is_possible
 from railsift.line.laying import EVENT_COLUMNS, lay_run

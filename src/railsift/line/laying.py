@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.alignment import Alignment
 from railsift.line.linking import link
 from railsift.line.readings import agreement_at, readings
@@ -30,7 +31,6 @@ from railsift.line.strips import (
     save_envelope,
     save_reference,
 )
-from railsift.pipeline.traces import TEXTURE_A_METRE
 
 EVENT_COLUMNS = [
     *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),

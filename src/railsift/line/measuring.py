@@ -12,13 +12,13 @@ from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.stretch_kinds import STRETCH_KINDS
+from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
 from railsift.line.journeys import Fingerprint, Fingerprinter
 from railsift.line.strips import LOAD_SHIFT, Strip
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, result_of
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.traces import TEXTURE_A_METRE, Trace, joined
 
 _LEAST_SHIFT = 0.08
 """Of the static load. Healthy track mostly shifts it by less, which is not worth the space."""

@@ -1,7 +1,7 @@
 """Teach a line's kinds what its crews found."""
 
 from railsift.core.errors import RailsiftError
-from railsift.detectors.kinds import KINDS, network_id, shipped_namer
+from railsift.diagnosis.kinds import KINDS, network_id, shipped_namer
 from railsift.line.field import LATEST_VERDICTS
 from railsift.line.states import refresh, usable_signatures
 from railsift.line.store import File, opened

@@ -7,7 +7,7 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.detectors.kinds import SIGNATURE, Namer, network_id, shipped_namer
+from railsift.diagnosis.kinds import SIGNATURE, Namer, network_id, shipped_namer
 from railsift.line.readings import agreement_at, readings
 from railsift.line.standing import Reason, regrade
 from railsift.line.store import Store

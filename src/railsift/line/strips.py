@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.store import Store
-from railsift.pipeline.traces import TEXTURE_A_METRE
 
 _STEPS_AN_OCTAVE, _CODE_OF_ONE = 16, 64
 _REFERENCE_STEP = 1 / 16

@@ -7,10 +7,10 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.pipeline.candidates import able_wheels
+from railsift.diagnosis.impacts.candidates import able_wheels
+from railsift.diagnosis.roughness.baseline import usual_levels_db
 from railsift.pipeline.survey import Survey
 from railsift.pipeline.tail import DefaultLaw, Prior, Tail, estimate_tail, fit_tail
-from railsift.pipeline.usual_roughness import usual_levels_db
 
 _BLOCK_M = 50.0
 _HELD_OUT_ONE_IN = 4

@@ -10,9 +10,9 @@ from railsift.core.arrays import Floats, Ints
 from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
-from railsift.detectors.kinds import KINDS, SIGNATURE, shapes
-from railsift.detectors.kinds.network import WEIGHTS_FILE
 from railsift.detectors.matched import Matched
+from railsift.diagnosis.kinds import KINDS, SIGNATURE, shapes
+from railsift.diagnosis.kinds.network import WEIGHTS_FILE
 from railsift.dsp.peaks import local_maxima
 from railsift.preprocess.passes import tiles_of
 from railsift.simulation import Scenario, simulate, varied

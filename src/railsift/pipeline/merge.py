@@ -10,20 +10,20 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, SIGNAL_UNITS, Rail
 from railsift.core.settings.severity import Severity
-from railsift.detectors.kinds import shipped_namer
 from railsift.detectors.matched.periods import BLOCK_M
-from railsift.detectors.roughness import CELL_M, bands_per_m, unsampled_bands
-from railsift.pipeline.clusters import ClusterFilter
-from railsift.pipeline.event_doubts import EventDoubts
-from railsift.pipeline.loads import Excursion, LoadFinder
+from railsift.diagnosis.impacts.doubts import EventDoubts
+from railsift.diagnosis.impacts.points import Point, PointFinder
+from railsift.diagnosis.kinds import shipped_namer
+from railsift.diagnosis.loads.excursions import Excursion, LoadFinder
+from railsift.diagnosis.roughness.baseline import usual_at
+from railsift.diagnosis.roughness.clusters import ClusterFilter
+from railsift.diagnosis.roughness.levels import CELL_M, bands_per_m, unsampled_bands
+from railsift.diagnosis.roughness.stretches import Cells, Stretch, StretchFinder
+from railsift.diagnosis.severity import Grade, Swing, grade
+from railsift.diagnosis.wheels.repeating import Series, SeriesFinder
 from railsift.pipeline.model import Model
-from railsift.pipeline.points import Point, PointFinder
-from railsift.pipeline.repeating import Series, SeriesFinder
 from railsift.pipeline.scan import Scanner, Sighting
-from railsift.pipeline.severity import Grade, Swing, grade
-from railsift.pipeline.stretches import Cells, Stretch, StretchFinder
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.usual_roughness import usual_at
 
 _SEEN_PER_100KM = 3000.0
 """A wheel saw an event if its own score there is one that healthy track gives this rarely."""

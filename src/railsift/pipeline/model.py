@@ -22,11 +22,11 @@ from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.matched import Matched
 from railsift.detectors.peak import Peak
-from railsift.detectors.roughness import bands_per_m
+from railsift.diagnosis.roughness.baseline import NODES, shortest_seen_m, usual_at
+from railsift.diagnosis.roughness.levels import bands_per_m
 from railsift.pipeline.calibration import Calibration
 from railsift.pipeline.provenance import Origin
 from railsift.pipeline.tail import Tail
-from railsift.pipeline.usual_roughness import NODES, shortest_seen_m, usual_at
 
 FORMAT_VERSION = 2
 _FORMATS_READ = (1, 2)

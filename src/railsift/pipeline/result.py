@@ -13,6 +13,7 @@ from railsift.core.arrays import Floats
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Quantity
 from railsift.core.settings import Settings
+from railsift.diagnosis.wheels.findings import added_up, wheel_findings
 from railsift.pipeline.coverage import Gap, channel_gaps, unseen_spans
 from railsift.pipeline.evidence import Excerpt, worst_excerpts
 from railsift.pipeline.merge import Event, Merger, merged
@@ -22,7 +23,6 @@ from railsift.pipeline.scan import OVERVIEW_M
 from railsift.pipeline.sensors import sensor_findings
 from railsift.pipeline.suitability import model_findings
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.wheels import added_up, wheel_findings
 
 _DECIMALS = {
     "position_m": 3,

@@ -11,15 +11,18 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.profile import Flag, Profile
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
-from railsift.detectors import kinds, roughness
 from railsift.detectors.contract import Detector, Turns
+from railsift.diagnosis import kinds, traces
+from railsift.diagnosis.impacts import candidates
+from railsift.diagnosis.impacts import patterns as impacts
+from railsift.diagnosis.impacts.candidates import Aligned, Candidates, find_candidates
+from railsift.diagnosis.loads import cells as load_cells
+from railsift.diagnosis.loads.cells import LoadCells, measure_loads
+from railsift.diagnosis.roughness import levels as roughness
+from railsift.diagnosis.traces import Trace
+from railsift.diagnosis.wheels.blows import may_be_the_rail, rail_blows
+from railsift.diagnosis.wheels.findings import WheelEvidence, gather_evidence
 from railsift.dsp import peaks
-from railsift.pipeline import candidates, impacts, load_cells, traces
-from railsift.pipeline.blows import may_be_the_rail, rail_blows
-from railsift.pipeline.candidates import Aligned, Candidates, find_candidates
-from railsift.pipeline.load_cells import LoadCells, measure_loads
-from railsift.pipeline.traces import Trace
-from railsift.pipeline.wheels import WheelEvidence, gather_evidence
 from railsift.preprocess.arrangement import Arrangement
 from railsift.preprocess.tiles import Tile
 

@@ -15,13 +15,13 @@ from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.core.wording import counted
-from railsift.detectors.roughness import bands_per_m
+from railsift.diagnosis.roughness.baseline import usual_at
+from railsift.diagnosis.roughness.levels import bands_per_m
+from railsift.diagnosis.roughness.sight import blind_finding
 from railsift.pipeline.calibration import Calibration, calibrate
 from railsift.pipeline.merge import Event, merged
 from railsift.pipeline.model import Model
-from railsift.pipeline.sight import blind_finding
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.usual_roughness import usual_at
 
 # One vehicle on other simulated track of the same build, at like speeds, stays within these limits.
 _LEVELS_APART_DB = 6.0

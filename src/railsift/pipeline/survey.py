@@ -14,7 +14,7 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors.contract import Detector
-from railsift.pipeline.candidates import Candidates
+from railsift.diagnosis.impacts.candidates import Candidates
 from railsift.pipeline.provenance import Origin, origin_of
 from railsift.pipeline.scan import Scanner, Sighting
 from railsift.preprocess.arrangement import arrange

@@ -15,7 +15,7 @@ from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors.learned.windows import feature_names, window_samples
-from railsift.pipeline.candidates import best_wheel
+from railsift.diagnosis.impacts.candidates import best_wheel
 from railsift.pipeline.merge import merged
 from railsift.pipeline.model import Model
 from railsift.pipeline.survey import Survey

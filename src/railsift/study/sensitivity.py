@@ -13,8 +13,8 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.diagnosis.impacts.points import ECHO_M
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.points import ECHO_M
 from railsift.pipeline.survey import Survey, survey
 from railsift.pipeline.training import calibrated
 from railsift.simulation import Injector

@@ -12,7 +12,7 @@ from typing import Any
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import OutputKind, check_replaceable
 from railsift.core.stretch_kinds import STRETCH_KINDS
-from railsift.detectors.roughness import CELL_M
+from railsift.diagnosis.roughness.levels import CELL_M
 from railsift.pipeline.live.messages import Message
 
 _OPENING = b'{"type": "start", "input": '

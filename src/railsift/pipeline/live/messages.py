@@ -11,6 +11,8 @@ from pydantic_core import to_json
 from railsift.core.findings import Finding
 from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Recording
+from railsift.diagnosis.roughness.sight import sight
+from railsift.diagnosis.wheels.findings import WheelEvidence, added_up, wheel_findings
 from railsift.pipeline.coverage import Coverage, Gap
 from railsift.pipeline.merge import Event, Merger
 from railsift.pipeline.model import Model
@@ -18,8 +20,6 @@ from railsift.pipeline.provenance import railsift_version
 from railsift.pipeline.result import event_table
 from railsift.pipeline.scan import Scanner, Sighting
 from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
-from railsift.pipeline.sight import sight
-from railsift.pipeline.wheels import WheelEvidence, added_up, wheel_findings
 from railsift.preprocess.checks.cross_checks import CrossChecks
 from railsift.preprocess.sensors.inspector import Inspector
 

@@ -15,7 +15,7 @@ from railsift import line
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
 from railsift.core.settings.severity import SEVERITIES
-from railsift.detectors.kinds import KINDS
+from railsift.diagnosis.kinds import KINDS
 from railsift.io import read_fixes
 from railsift.report.exports import FORMATS, Flight, export, export_notes
 from railsift.web.api.exchange import Body, Here, answer, download

@@ -13,10 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.settings.severity import SeverityLimits
+from railsift.diagnosis.impacts.points import Point
+from railsift.diagnosis.loads.cells import AHEAD_M, CELL_M, LoadCells
+from railsift.diagnosis.severity import Grade, Swing, grade, load_sign, static_load_kn
 from railsift.dsp.peaks import bridged_spans
-from railsift.pipeline.load_cells import AHEAD_M, CELL_M, LoadCells
-from railsift.pipeline.points import Point
-from railsift.pipeline.severity import Grade, Swing, grade, load_sign, static_load_kn
 
 _BLOCK_CELLS, _REMEMBERED_BLOCKS = 320, 40
 """The static load is a median over 5 km, in blocks of 128 m: longer than most curves."""

@@ -8,11 +8,11 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Recording
-from railsift.detectors.roughness import BANDS_AN_OCTAVE, bands_per_m
+from railsift.diagnosis.roughness.baseline import usual_at
+from railsift.diagnosis.roughness.levels import BANDS_AN_OCTAVE, bands_per_m
 from railsift.pipeline.merge import Event
 from railsift.pipeline.model import Model
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.usual_roughness import usual_at
 
 # A wave needs two samples, and the filters before and in the resampler need some room above that.
 _SAMPLES_A_WAVE = 2.5

@@ -4,7 +4,7 @@ from runs import four_squats, from_samples, joints, rows_between, samples_of, si
 
 import railsift
 from railsift.core.settings.severity import SeverityLimits
-from railsift.pipeline.severity import Swing, grade
+from railsift.diagnosis.severity import Swing, grade
 
 
 def graded(swing, quantity="force", clipped=False, **limits):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import railsift
-from railsift.detectors.kinds import KINDS, Namer, shipped_namer, signatures
+from railsift.diagnosis.kinds import KINDS, Namer, shipped_namer, signatures
 from railsift.pipeline.kind_training import TRAINING_SEEDS, examples, fitted_layers
 from railsift.simulation import place_defects, simulate, varied
 

@@ -19,7 +19,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.detectors.matched.periods import BLOCK_M
-from railsift.pipeline.points import Point
+from railsift.diagnosis.impacts.points import Point
 
 ONSET_M = 100.0
 """The first blows are events, until there are enough of them to be subtracted."""

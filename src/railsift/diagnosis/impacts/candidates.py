@@ -10,9 +10,9 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.profile import Flag, Profile
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
-from railsift.detectors import kinds
+from railsift.diagnosis import kinds
+from railsift.diagnosis.impacts import patterns as impacts
 from railsift.dsp import peaks
-from railsift.pipeline import impacts
 
 Candidates = NDArray[Any]
 """Records of `_candidate_type`."""

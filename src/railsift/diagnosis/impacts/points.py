@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from railsift.core.recording import KMH_PER_MPS
-from railsift.pipeline.candidates import Candidates, able_wheels
+from railsift.diagnosis.impacts.candidates import Candidates, able_wheels
+from railsift.diagnosis.severity import Grade, Swing, grade
 from railsift.pipeline.model import Model
 from railsift.pipeline.scan import Scanner
-from railsift.pipeline.severity import Grade, Swing, grade
 
 ECHO_M = 12.0
 _ECHO_SHARE = 0.03

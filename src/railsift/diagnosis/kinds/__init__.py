@@ -1,6 +1,6 @@
 """What an impact probably is, from its shape once the vehicle and track are filtered out."""
 
-from railsift.detectors.kinds.network import (
+from railsift.diagnosis.kinds.network import (
     KINDS,
     SIGNATURE,
     Namer,
@@ -8,7 +8,7 @@ from railsift.detectors.kinds.network import (
     shipped_namer,
     signatures,
 )
-from railsift.detectors.kinds.shape import REACH_M, shapes
+from railsift.diagnosis.kinds.shape import REACH_M, shapes
 
 __all__ = [
     "KINDS",

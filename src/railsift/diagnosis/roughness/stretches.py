@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
-from railsift.detectors.roughness import CELL_M
+from railsift.diagnosis.roughness.levels import CELL_M
 from railsift.dsp.peaks import bridged_spans
 
 _FLANK_BANDS = 4  # past the second harmonic

@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from railsift.pipeline.points import Point
-from railsift.pipeline.repeating import ONSET_M, Series
-from railsift.pipeline.stretches import Stretch
+from railsift.diagnosis.impacts.points import Point
+from railsift.diagnosis.roughness.stretches import Stretch
+from railsift.diagnosis.wheels.repeating import ONSET_M, Series
 
 _GAP_M = 12.0
 """Half the window of a band's level: the ends of a stretch are no surer than this."""

@@ -1,0 +1,1 @@
+"""Defects at a point, from the local maxima of a detector's score."""

@@ -1,0 +1,1 @@
+"""Unloading and overload that last over metres."""

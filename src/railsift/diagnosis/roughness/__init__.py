@@ -1,0 +1,1 @@
+"""Corrugation and rough stretches, from the level in each wavelength band."""
