@@ -19,7 +19,7 @@ import railsift
 from railsift.core.recording import join_packets
 from railsift.io.formats.text import as_csv
 from railsift.io.writing import columns_of
-from railsift.pipeline.live import replay
+from railsift.live import replay
 
 SPEED_MPS = 300 / 3.6
 AXLES_M = [0, 2.5, 19, 21.5]

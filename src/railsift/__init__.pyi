@@ -4,8 +4,8 @@ from .core.settings import Settings as Settings
 from .io import info as info
 from .io import read as read
 from .io import write as write
+from .live import watch as watch
 from .pipeline.detection import detect as detect
-from .pipeline.live import watch as watch
 from .pipeline.model import Model as Model
 from .pipeline.model import load_model as load_model
 from .pipeline.result import Result as Result

@@ -125,7 +125,7 @@ def test_one_of_several_flights_does_not_replace_a_users_file(railsift_command, 
 
 
 def test_a_log_does_not_take_other_json_for_its_own(tmp_path):
-    from railsift.pipeline.live import Log
+    from railsift.live import Log
 
     (route := tmp_path / "route.geojson").write_text(text := '{"type": "LineString"}')
     with pytest.raises(railsift.RailsiftError, match="not a log"):

@@ -8,9 +8,9 @@ from runs import FOUR_WHEELS, from_samples, rows_between, samples_of, simulated,
 
 import railsift
 from railsift.pipeline.evidence import with_reasons
-from railsift.pipeline.review import Review
 from railsift.preprocess import keeping
 from railsift.preprocess.passes import profile_of
+from railsift.web.review import Review
 
 
 @pytest.fixture(scope="module", params=[1, -1], ids=["rising", "falling"])

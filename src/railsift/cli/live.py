@@ -45,10 +45,10 @@ def watch(
     changes: Changes = None,
 ) -> None:
     """Report defects as samples arrive, in JSON Lines."""
+    from railsift import live
     from railsift.core.outputs import check_replaceable
     from railsift.io.feeds import follow
-    from railsift.pipeline import live
-    from railsift.pipeline.live.log import LOG_KIND
+    from railsift.live.log import LOG_KIND
 
     if file is None and sys.stdin.isatty():
         raise RailsiftError("There is nothing to watch; pipe samples in, or give a growing FILE.")
@@ -87,9 +87,9 @@ def replay(
     ] = 1.0,
 ) -> None:
     """Write a recording to standard output as a live feed for `watch`."""
+    from railsift import live
     from railsift.io.formats.text import as_csv
     from railsift.io.writing import columns_of
-    from railsift.pipeline import live
 
     # Speed adds up to position, so it keeps every digit.
     for lines in as_csv(*columns_of(live.replay(reader.read(run), pace=pace), "f8")):

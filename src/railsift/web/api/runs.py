@@ -13,11 +13,11 @@ from railsift.core.progress import Progress
 from railsift.core.recording import MAX_BEHIND_M, Rail, Recording
 from railsift.io import info, read
 from railsift.pipeline.model import load_model, settings_of
-from railsift.pipeline.review import Review
 from railsift.report import RESULT_FILES, save
 from railsift.report.payload import described
 from railsift.web.api.exchange import Body, Here, answer, download
 from railsift.web.folder import Folder
+from railsift.web.review import Review
 
 router = APIRouter(prefix="/api")
 

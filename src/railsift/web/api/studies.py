@@ -10,12 +10,12 @@ from fastapi import APIRouter, Response
 from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
 from railsift.core.progress import Progress
-from railsift.pipeline.review import Review
 from railsift.report.study import save_comparison
 from railsift.simulation import Injection
 from railsift.study.comparison import Comparison, compare
 from railsift.study.explanation import Explanation, explain
 from railsift.web.api.exchange import Body, Here, answer, download
+from railsift.web.review import Review
 
 router = APIRouter(prefix="/api")
 

@@ -13,7 +13,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.outputs import OutputKind, check_replaceable
 from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.diagnosis.roughness.levels import CELL_M
-from railsift.pipeline.live.messages import Message
+from railsift.live.messages import Message
 
 _OPENING = b'{"type": "start", "input": '
 _BIN_M = 100.0

@@ -15,7 +15,7 @@ import railsift
 from railsift.diagnosis.wheels.findings import WheelEvidence
 from railsift.io import feeds
 from railsift.io.feeds import follow
-from railsift.pipeline.live import Log, replay, watch
+from railsift.live import Log, replay, watch
 
 FRAME = [("sync", ">u2"), ("time", ">f8"), ("speed", ">f8"), ("wheels", ">f4", 4)]
 SETUP = """

@@ -13,7 +13,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.io.feeds import Feed
-from railsift.pipeline.live.messages import Message, Teller
+from railsift.live.messages import Message, Teller
 from railsift.pipeline.model import Model
 from railsift.pipeline.scan import Scanner
 from railsift.preprocess.arrangement import arrange

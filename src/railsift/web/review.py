@@ -12,7 +12,7 @@ from railsift.pipeline.evidence import Excerpt, excerpts
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, result_of
 from railsift.pipeline.survey import Survey
-from railsift.pipeline.zoom import Zoom
+from railsift.web.zoom import Zoom
 
 
 class Review:
