@@ -18,7 +18,7 @@ import typer
 import railsift
 from railsift import cli
 from railsift.io import read_table
-from railsift.io.setup import gather
+from railsift.io.channels.setup import gather
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

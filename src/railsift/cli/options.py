@@ -101,7 +101,7 @@ def gathered(file: Path | None, changes: list[str] | None, **named: Any) -> dict
     """Changes to some settings: the file's first, then each --set, then the named options."""
     merged: dict[str, Any] = {}
     if file:
-        from railsift.io.decoding import read_toml
+        from railsift.io.text.decoding import read_toml
 
         merged |= read_toml(file, "a settings file")
     for change in changes or []:

@@ -20,7 +20,7 @@ from railsift.core.outputs import check_targets, staged
 from railsift.core.progress import Progress, quietly
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, write_table
-from railsift.io.setup import gather
+from railsift.io.channels.setup import gather
 from railsift.pipeline.detection import detect
 from railsift.pipeline.model import load_model, settings_of
 from railsift.pipeline.provenance import railsift_version, sha256_of

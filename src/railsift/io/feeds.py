@@ -12,16 +12,16 @@ from threading import Event
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
-from railsift.io.choices import Choices, Frames
-from railsift.io.decoding import encoding_of
+from railsift.io.channels.choices import Choices, Frames
+from railsift.io.channels.setup import gather
 from railsift.io.formats import format_of, text
 from railsift.io.formats.frames import frame_source, frame_type
 from railsift.io.inflow import Inflow
-from railsift.io.layout import HEAD_ROWS
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.reading import assemble
-from railsift.io.setup import gather
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
+from railsift.io.text.decoding import encoding_of
+from railsift.io.text.layout import HEAD_ROWS
 
 _MOST_KEPT_BYTES = 2**26
 _LONGEST_LINE_BYTES = 2**16

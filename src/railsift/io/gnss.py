@@ -10,12 +10,12 @@ import numpy as np
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel
 from railsift.core.units import Unit
-from railsift.io.choices import Choices
-from railsift.io.labels import label_of
-from railsift.io.picks import Pick, find, listed
+from railsift.io.channels.choices import Choices
+from railsift.io.channels.labels import label_of
+from railsift.io.channels.picks import Pick, find, listed
+from railsift.io.channels.roles import NOT_USED, Plan, rulers_of, settle
+from railsift.io.channels.setup import gather
 from railsift.io.reading import Readable, assemble, open_sources
-from railsift.io.roles import NOT_USED, Plan, rulers_of, settle
-from railsift.io.setup import gather
 from railsift.io.source import Column, Source
 
 if TYPE_CHECKING:

@@ -9,16 +9,16 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
-from railsift.io.choices import Choices
-from railsift.io.labels import label_of
+from railsift.io.channels.choices import Choices
+from railsift.io.channels.labels import label_of
+from railsift.io.channels.picks import Pick, Role
+from railsift.io.channels.rates import measure_clock
+from railsift.io.channels.roles import Plan, candidates, own_time, signal_candidates
+from railsift.io.channels.setup import gather
+from railsift.io.channels.travel import ordinary_steps
 from railsift.io.packets import read_rows
-from railsift.io.picks import Pick, Role
-from railsift.io.rates import measure_clock
 from railsift.io.reading import File, Readable, assemble, open_sources
-from railsift.io.roles import Plan, candidates, own_time, signal_candidates
-from railsift.io.setup import gather
 from railsift.io.source import AXES, Clock, Column, Source
-from railsift.io.travel import ordinary_steps
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import json
 
 from railsift.core.recording import Channel
 from railsift.core.wording import counted
+from railsift.io.channels.picks import Role
+from railsift.io.channels.roles import NOT_USED
 from railsift.io.inventory import ChannelInfo, Info
-from railsift.io.picks import Role
-from railsift.io.roles import NOT_USED
 from railsift.io.source import AXES
 
 

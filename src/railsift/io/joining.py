@@ -10,11 +10,11 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet
-from railsift.io.dates import is_real_date
-from railsift.io.head import Head
+from railsift.io.channels.head import Head
+from railsift.io.channels.picks import Pick
+from railsift.io.channels.roles import Plan
 from railsift.io.packets import DAY_S
-from railsift.io.picks import Pick
-from railsift.io.roles import Plan
+from railsift.io.text.dates import is_real_date
 
 _SAME_START_S = 0.02
 _HEADER_ROUNDING_S = 1.0  # Many headers give their start to the second only.

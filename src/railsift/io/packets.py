@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
+from railsift.io.channels.picks import Pick
+from railsift.io.channels.roles import Plan
 from railsift.io.following import Follower
-from railsift.io.picks import Pick
-from railsift.io.roles import Plan
 from railsift.io.source import Clock, Source
 
 DAY_S = 86_400.0

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
-from railsift.io.choices import Choices, Frames
-from railsift.io.dates import is_real_date
+from railsift.io.channels.choices import Choices, Frames
+from railsift.io.channels.head import check_given_rate, read_head
+from railsift.io.channels.roles import Plan, settle
+from railsift.io.channels.setup import gather
+from railsift.io.channels.starts import find_start
 from railsift.io.formats import open_file
-from railsift.io.head import check_given_rate, read_head
 from railsift.io.joining import Part, in_order_of, join_parts
 from railsift.io.packets import packets
-from railsift.io.roles import Plan, settle
-from railsift.io.setup import gather
 from railsift.io.source import Clock, Source
-from railsift.io.starts import find_start
+from railsift.io.text.dates import is_real_date
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import Cell, Kind, kind, number
-from railsift.io.decoding import read_text
-from railsift.io.dialect import find_dialect, split
+from railsift.io.channels.labels import parse_rail
 from railsift.io.formats import format_of
-from railsift.io.labels import parse_rail
-from railsift.io.layout import HEAD_ROWS, Layout, Row, column_key, decimals, find_layout
 from railsift.io.limits import MAX_TABLE_BYTES
 from railsift.io.source import explained
+from railsift.io.text.cells import Cell, Kind, kind, number
+from railsift.io.text.decoding import read_text
+from railsift.io.text.dialect import find_dialect, split
+from railsift.io.text.layout import HEAD_ROWS, Layout, Row, column_key, decimals, find_layout
 
 if TYPE_CHECKING:
     import pandas as pd

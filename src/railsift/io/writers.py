@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from railsift.core.output_kinds import read_opening
-from railsift.io.dates import UNIX_EPOCH
-from railsift.io.labels import tag
+from railsift.io.channels.labels import tag
 from railsift.io.source import Block
+from railsift.io.text.dates import UNIX_EPOCH
 
 if TYPE_CHECKING:
     from railsift.io.writing import Field

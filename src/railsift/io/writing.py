@@ -10,7 +10,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import KMH_PER_MPS, Channel, Packet, Recording
 from railsift.core.units import parse_unit
-from railsift.io.labels import parse_label
+from railsift.io.channels.labels import parse_label
 from railsift.io.source import Block
 from railsift.io.writers import WRITERS, About, Maker, Writer
 

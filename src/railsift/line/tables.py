@@ -9,10 +9,10 @@ import pandas as pd
 
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import number
-from railsift.io.labels import parse_rail
-from railsift.io.layout import column_key
+from railsift.io.channels.labels import parse_rail
 from railsift.io.tables import read_lines, read_sheets
+from railsift.io.text.cells import number
+from railsift.io.text.layout import column_key
 from railsift.line.store import File
 
 Table = File | pd.DataFrame

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from railsift.core.errors import RailsiftError
-from railsift.io.choices import Frames
+from railsift.io.channels.choices import Frames
 from railsift.io.formats.frames import open_frames
 from railsift.io.source import Source, explained
 

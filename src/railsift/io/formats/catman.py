@@ -11,12 +11,12 @@ from datetime import datetime
 
 from railsift.core.errors import RailsiftError
 from railsift.core.units import parse_unit
-from railsift.io.cells import Kind, kind
-from railsift.io.dates import parse_moment
-from railsift.io.dialect import Dialect, split
-from railsift.io.layout import Row, find_layout
-from railsift.io.rates import rounded_clock
+from railsift.io.channels.rates import rounded_clock
 from railsift.io.source import Clock, Column
+from railsift.io.text.cells import Kind, kind
+from railsift.io.text.dates import parse_moment
+from railsift.io.text.dialect import Dialect, split
+from railsift.io.text.layout import Row, find_layout
 
 FIRST_LINE = "HBM_CATMAN_DATAFILE"
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.choices import Frames
+from railsift.io.channels.choices import Frames
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 
 _MOST_UNSYNCED_BYTES = 2**20

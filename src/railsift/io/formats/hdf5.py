@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from railsift.io.channels.time_arrays import pair_arrays
 from railsift.io.formats.memory import (
     MAX_CELLS,
     RATE_NAMES,
@@ -20,7 +21,6 @@ from railsift.io.formats.memory import (
     vectors,
 )
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct
-from railsift.io.time_arrays import pair_arrays
 
 
 def open_source(path: Path) -> Source:

@@ -8,12 +8,12 @@ from datetime import datetime
 import numpy as np
 
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import Kind, kind, number
-from railsift.io.dates import parse_moment
-from railsift.io.dialect import Dialect, split
-from railsift.io.layout import Row, find_layout
-from railsift.io.rates import rounded_clock
+from railsift.io.channels.rates import rounded_clock
 from railsift.io.source import Clock
+from railsift.io.text.cells import Kind, kind, number
+from railsift.io.text.dates import parse_moment
+from railsift.io.text.dialect import Dialect, split
+from railsift.io.text.layout import Row, find_layout
 
 FIRST_LINE = "LabVIEW Measurement"
 

@@ -17,9 +17,9 @@ from asammdf import MDF
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.dates import parse_moment
 from railsift.io.formats.mdf_recovery import PatchedFile, Patches, find_patches, is_unfinalised
 from railsift.io.source import BLOCK_ROWS, Axis, Block, Column, Source, distinct
+from railsift.io.text.dates import parse_moment
 
 logging.getLogger("asammdf").setLevel(logging.CRITICAL + 1)  # It prints what it also raises.
 

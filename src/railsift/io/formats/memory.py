@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.dates import from_unix_time, parse_moment
+from railsift.io.channels.time_arrays import pair_arrays
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
-from railsift.io.time_arrays import pair_arrays
+from railsift.io.text.dates import from_unix_time, parse_moment
 
 RATE_NAMES = ("fs", "rate_hz", "sample_rate", "samplerate", "sampling_rate", "sampling_frequency")
 START_NAMES = ("start_time", "starttime", "started", "t0")

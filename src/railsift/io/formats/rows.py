@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import Kind, kind, number
-from railsift.io.layout import Layout, Row
 from railsift.io.source import Block, Column
+from railsift.io.text.cells import Kind, kind, number
+from railsift.io.text.layout import Layout, Row
 
 
 def parse_rows(

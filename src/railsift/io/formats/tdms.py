@@ -16,8 +16,8 @@ from nptdms.scaling import get_scaling
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.dates import from_unix_time
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
+from railsift.io.text.dates import from_unix_time
 
 log_manager.set_level(logging.CRITICAL + 1)  # What it warns of becomes a note.
 

@@ -13,14 +13,16 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import MISSING, Kind
-from railsift.io.decoding import encoding_of
-from railsift.io.dialect import SPACES, find_dialect, split
+from railsift.io.channels.labels import parse_label, tag
 from railsift.io.formats import catman, lvm
 from railsift.io.formats.arrow import from_numbers, to_numbers
 from railsift.io.formats.rows import parse_rows
-from railsift.io.labels import parse_label, tag
-from railsift.io.layout import (
+from railsift.io.limits import MAX_HEADER_BYTES
+from railsift.io.source import BLOCK_ROWS, Block, Column, Source
+from railsift.io.text.cells import MISSING, Kind
+from railsift.io.text.decoding import encoding_of
+from railsift.io.text.dialect import SPACES, find_dialect, split
+from railsift.io.text.layout import (
     HEAD_ROWS,
     Layout,
     Row,
@@ -29,8 +31,6 @@ from railsift.io.layout import (
     stated_clock,
     stated_start,
 )
-from railsift.io.limits import MAX_HEADER_BYTES
-from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.writing import Field
 
 ENCODING_BYTES = 2**14

@@ -10,9 +10,11 @@ from typing import Any
 from python_calamine import CalamineWorkbook
 
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import Cell
 from railsift.io.formats.rows import parse_rows
-from railsift.io.layout import (
+from railsift.io.limits import MAX_LOADED_BYTES
+from railsift.io.source import BLOCK_ROWS, Block, Column, Source
+from railsift.io.text.cells import Cell
+from railsift.io.text.layout import (
     HEAD_ROWS,
     Row,
     column_key,
@@ -22,8 +24,6 @@ from railsift.io.layout import (
     stated_clock,
     stated_start,
 )
-from railsift.io.limits import MAX_LOADED_BYTES
-from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 
 
 def open_source(path: Path) -> Source:

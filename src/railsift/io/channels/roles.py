@@ -7,12 +7,12 @@ from typing import Any, cast
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Quantity
-from railsift.io.choices import Choices, Wheel
-from railsift.io.labels import label_of
+from railsift.io.channels.choices import Choices, Wheel
+from railsift.io.channels.labels import label_of
+from railsift.io.channels.picks import Pick, find, listed, pick, pick_named, stated_dimension
+from railsift.io.channels.time_arrays import find_time_array, measure_duration_s
 from railsift.io.limits import MAX_SIGNALS
-from railsift.io.picks import Pick, find, listed, pick, pick_named, stated_dimension
 from railsift.io.source import Axis, Clock, Column, Source
-from railsift.io.time_arrays import find_time_array, measure_duration_s
 
 NOT_USED = "none"
 """Given as the time, speed or distance, this leaves that channel out."""

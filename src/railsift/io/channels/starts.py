@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from railsift.core.errors import RailsiftError
-from railsift.io.dates import from_unix_time
-from railsift.io.labels import label_of
+from railsift.io.channels.labels import label_of
+from railsift.io.channels.picks import Pick, pick
+from railsift.io.channels.roles import Plan, candidates
 from railsift.io.packets import read_rows
-from railsift.io.picks import Pick, pick
-from railsift.io.roles import Plan, candidates
 from railsift.io.source import Clock, Source
+from railsift.io.text.dates import from_unix_time
 
 _LONGEST_OFFSET_S = 366 * 86_400.0
 

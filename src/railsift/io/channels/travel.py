@@ -8,7 +8,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
-from railsift.io.rates import changes
+from railsift.io.channels.rates import changes
 
 FAR_ENOUGH_M = 200.0
 """The movement that settles the direction: more than a train sets back before it departs."""

@@ -8,10 +8,10 @@ from typing import Any
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import MAX_BEHIND_M
-from railsift.io.choices import Choices, Frames, Wheel
-from railsift.io.decoding import read_toml
-from railsift.io.labels import parse_rail
+from railsift.io.channels.choices import Choices, Frames, Wheel
+from railsift.io.channels.labels import parse_rail
 from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
+from railsift.io.text.decoding import read_toml
 
 _SETUP_KEYS = ("signal", "speed", "time", "distance", "rate_hz", "channels", "frames")
 _WHEEL_KEYS = ("rail", "behind_m", "unit")

@@ -8,13 +8,13 @@ import numpy as np
 from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Packet
+from railsift.io.channels.picks import Pick, ask
+from railsift.io.channels.rates import measure_clock
+from railsift.io.channels.roles import Plan, own_time
+from railsift.io.channels.travel import Travel
 from railsift.io.limits import MAX_RATE_HZ, MAX_SPEED_MPS, MIN_RATE_HZ
 from railsift.io.packets import read_rows
-from railsift.io.picks import Pick, ask
-from railsift.io.rates import measure_clock
-from railsift.io.roles import Plan, own_time
 from railsift.io.source import Axis, Clock, Source
-from railsift.io.travel import Travel
 
 _STALL_M = 50.0  # No odometer counts in steps as long as this.
 # A quarter of the gap between the two closest usual rates, 5,000 and 5,120 Hz.

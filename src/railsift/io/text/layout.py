@@ -9,11 +9,11 @@ from itertools import pairwise, zip_longest
 
 from railsift.core.errors import RailsiftError
 from railsift.core.units import parse_unit
-from railsift.io.cells import Cell, Kind, decimal_marks, kind
-from railsift.io.dates import parse_date, parse_moment
-from railsift.io.labels import folded, parse_label
+from railsift.io.channels.labels import folded, parse_label
 from railsift.io.limits import MAX_HEADER_LINES
 from railsift.io.source import Clock, Column, distinct
+from railsift.io.text.cells import Cell, Kind, decimal_marks, kind
+from railsift.io.text.dates import parse_date, parse_moment
 
 Row = Sequence[Cell]
 

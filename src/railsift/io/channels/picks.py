@@ -8,7 +8,7 @@ from typing import Literal
 
 from railsift.core.errors import RailsiftError
 from railsift.core.units import USUAL_UNITS, Dimension, Unit, parse_unit
-from railsift.io.labels import folded, label_of
+from railsift.io.channels.labels import folded, label_of
 from railsift.io.source import Axis, Column, Source
 
 Role = Literal["signal"] | Axis

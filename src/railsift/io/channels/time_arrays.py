@@ -8,9 +8,9 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.units import Unit, parse_unit
-from railsift.io.labels import label_of
-from railsift.io.picks import Pick, stated_dimension
-from railsift.io.rates import measure_clock
+from railsift.io.channels.labels import label_of
+from railsift.io.channels.picks import Pick, stated_dimension
+from railsift.io.channels.rates import measure_clock
 from railsift.io.source import Clock, Column, Source
 
 # A time array that gives one of these rates in seconds would give over 100 kHz in milliseconds,

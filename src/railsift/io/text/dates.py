@@ -7,7 +7,7 @@ given UTC, which leaves the reading of its clock unchanged.
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
-from railsift.io.cells import NAMED_DATE, TIME_OF_DAY
+from railsift.io.text.cells import NAMED_DATE, TIME_OF_DAY
 
 UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from railsift.core.errors import RailsiftError
-from railsift.io.cells import Kind, kind
-from railsift.io.layout import Layout, Row, column_key, find_layout
+from railsift.io.text.cells import Kind, kind
+from railsift.io.text.layout import Layout, Row, column_key, find_layout
 
 SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
