@@ -10,8 +10,8 @@ from timing import RAILSIFT, command, once
 
 import railsift
 from railsift import line
-from railsift.line.states import refresh
 from railsift.line.store import opened
+from railsift.line.worklist.states import refresh
 from railsift.simulation import Scenario, place_defects, seen_from, simulate, varied
 
 DEPTHS = {

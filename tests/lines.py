@@ -12,7 +12,7 @@ import pandas as pd
 from runs import STEADY, from_samples, joints, rows_between, samples_of, simulated, travel_m
 
 from railsift import line
-from railsift.line.measuring import measure
+from railsift.line.journeys.measuring import measure
 from railsift.simulation import seen_from
 
 LINE = STEADY.changed({"km": 2, "track.seed": 7, "vehicle.rails": ["left", "right"]})

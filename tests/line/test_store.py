@@ -55,7 +55,7 @@ def test_a_migrated_store_takes_and_gives_up_runs(old):
 
 
 def test_a_store_in_use_on_another_computer_is_left_alone(old, monkeypatch):
-    monkeypatch.setattr("railsift.line.locking.WAIT_S", 0.05)
+    monkeypatch.setattr("railsift.line.store.locking.WAIT_S", 0.05)
     (lock := Path(f"{old}.lock")).write_text("depot-pc 1234\n")
     for use in (line.sites, lambda store: line.remove_run(store, 1)):
         with pytest.raises(RailsiftError, match=r"in use on depot-pc.*delete format_1\.line\.lock"):

@@ -9,7 +9,7 @@ from lines import northward, site_at, store_in
 
 from railsift import RailsiftError, line
 from railsift.io import read_table
-from railsift.line.route import steps_m
+from railsift.line.location.route import steps_m
 from railsift.report.exports import Flight, export, export_notes
 
 KML = "{http://www.opengis.net/kml/2.2}"

@@ -12,7 +12,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.output_kinds import text_kind
 from railsift.core.settings.options import Options
 from railsift.line import WorkList
-from railsift.line.route import steps_m
+from railsift.line.location.route import steps_m
 
 _WAYPOINT, _LAND, _TAKEOFF = 16, 21, 22  # MAV_CMD_NAV_*
 _SET_ROI, _SET_ROI_LOCATION, _SET_ROI_NONE = 201, 195, 197  # MAV_CMD_DO_*: region of interest

@@ -7,12 +7,12 @@ from railsift.core.settings.severity import SEVERITIES
 from railsift.core.wording import counted
 from railsift.dsp.peaks import true_spans
 from railsift.line.alignment import Alignment, facing
-from railsift.line.chainage import Chainage, address
-from railsift.line.laying import laid_detections
-from railsift.line.place import addressed
-from railsift.line.readings import agreement_at
+from railsift.line.alignment.laying import laid_detections
+from railsift.line.location.chainage import Chainage, address
+from railsift.line.location.place import addressed
 from railsift.line.store import Store
-from railsift.line.strips import FOREIGN, load_envelopes
+from railsift.line.store.strips import FOREIGN, load_envelopes
+from railsift.line.worklist.readings import agreement_at
 
 _MOST_NAMED = 10
 

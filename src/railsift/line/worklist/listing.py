@@ -10,15 +10,15 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings.severity import SEVERITIES
-from railsift.line.chainage import Chainage
-from railsift.line.field import LATEST_VERDICTS
-from railsift.line.place import addressed
-from railsift.line.readings import agreement_at, readings
-from railsift.line.remarks import unmatched_notes
-from railsift.line.route import Route
-from railsift.line.standing import CLOSED, OFF_THE_LIST
+from railsift.line.field.verdicts import LATEST_VERDICTS
+from railsift.line.journeys.remarks import unmatched_notes
+from railsift.line.location.chainage import Chainage
+from railsift.line.location.place import addressed
+from railsift.line.location.route import Route
 from railsift.line.store import File, Store, opened, site_names
-from railsift.line.strips import CONTRAST, PEAK, SPEED, load_envelopes
+from railsift.line.store.strips import CONTRAST, PEAK, SPEED, load_envelopes
+from railsift.line.worklist.readings import agreement_at, readings
+from railsift.line.worklist.standing import CLOSED, OFF_THE_LIST
 
 _TRENDS_BY_URGENCY = ("growing", "new", "not covered", "stable", "repaired")
 _COLUMNS = [

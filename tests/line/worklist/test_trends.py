@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from railsift.line.trends import Histories, trends
+from railsift.line.worklist.trends import Histories, trends
 
 NAN = np.nan
 

@@ -8,15 +8,15 @@ import numpy as np
 from railsift.core.errors import RailsiftError
 from railsift.core.wording import counted
 from railsift.line.alignment import Alignment
+from railsift.line.alignment.laying import extend_reference, lay_run
+from railsift.line.alignment.matching import align
 from railsift.line.dates import checked_date
-from railsift.line.laying import extend_reference, lay_run
-from railsift.line.linking import STAYS_WITHIN_M
-from railsift.line.matching import align
-from railsift.line.remarks import unmatched_notes
-from railsift.line.repeats import assign_journey
-from railsift.line.states import refresh
+from railsift.line.journeys.remarks import unmatched_notes
+from railsift.line.journeys.repeats import assign_journey
 from railsift.line.store import File, Store, opened
-from railsift.line.strips import load_reference, load_traces
+from railsift.line.store.strips import load_reference, load_traces
+from railsift.line.worklist.linking import STAYS_WITHIN_M
+from railsift.line.worklist.states import refresh
 
 
 def set_date(store: File, run: int | str, date: datetime.date) -> None:

@@ -10,8 +10,8 @@ from scipy import fft
 
 from railsift.core.arrays import Floats, Ints
 from railsift.diagnosis.traces import TEXTURE_A_METRE
-from railsift.line.matching import analytic_texture
-from railsift.line.strips import FOREIGN, RECOGNISED, UNCERTAIN, pieces
+from railsift.line.alignment.matching import analytic_texture
+from railsift.line.store.strips import FOREIGN, RECOGNISED, UNCERTAIN, pieces
 
 _BAND_PER_M = (0.15, 0.7)
 """Waves of 1.4 to 7 m. They repeat best from run to run, and sleepers, which any track has, are

@@ -16,10 +16,10 @@ import pandas as pd
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings.severity import SEVERITIES
-from railsift.line.readings import agreement_at, readings
 from railsift.line.store import Store
-from railsift.line.strips import CONTRAST, PEAK, SPEED, load_envelopes
-from railsift.line.trends import NOISE, QUIET, STEP_SIGMAS
+from railsift.line.store.strips import CONTRAST, PEAK, SPEED, load_envelopes
+from railsift.line.worklist.readings import agreement_at, readings
+from railsift.line.worklist.trends import NOISE, QUIET, STEP_SIGMAS
 
 
 class Reason(StrEnum):

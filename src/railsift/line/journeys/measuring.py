@@ -13,8 +13,8 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
-from railsift.line.journeys import Fingerprint, Fingerprinter
-from railsift.line.strips import LOAD_SHIFT, Strip
+from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
+from railsift.line.store.strips import LOAD_SHIFT, Strip
 from railsift.pipeline.detection import surveyed
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, result_of

@@ -2,9 +2,9 @@
 
 from railsift.core.errors import RailsiftError
 from railsift.diagnosis.kinds import KINDS, network_id, shipped_namer
-from railsift.line.field import LATEST_VERDICTS
-from railsift.line.states import refresh, usable_signatures
+from railsift.line.field.verdicts import LATEST_VERDICTS
 from railsift.line.store import File, opened
+from railsift.line.worklist.states import refresh, usable_signatures
 
 _FEWEST_TO_REFIT = 5
 

@@ -15,10 +15,10 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.io.tables import has_column
 from railsift.line.dates import checked_date, parse_date, written_orders
-from railsift.line.field import Words, insert_verdict, run_of_row
-from railsift.line.standing import regrade
+from railsift.line.field.verdicts import Words, insert_verdict, run_of_row
 from railsift.line.store import File, Store, opened
 from railsift.line.tables import Rows, Table
+from railsift.line.worklist.standing import regrade
 
 _ROW_KEY = re.compile(r"r[0-9a-f]{8}-(\d+)-\d+")
 """The run that a row showed, the verdict that it showed, and how many the site had been given."""

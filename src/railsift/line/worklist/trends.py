@@ -7,7 +7,7 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.dsp.intervals import Z95
-from railsift.line.strips import CONTRAST, PEAK, SPEED
+from railsift.line.store.strips import CONTRAST, PEAK, SPEED
 
 QUIET = 3.6
 """Healthy rail stays under this contrast."""

@@ -10,8 +10,8 @@ from railsift.core.errors import RailsiftError
 from railsift.core.settings.severity import SEVERITIES
 from railsift.dsp.intervals import proportion
 from railsift.line.dates import checked_date, latest_possible
-from railsift.line.standing import regrade
 from railsift.line.store import File, Store, opened, site_names
+from railsift.line.worklist.standing import regrade
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
 LATEST_VERDICTS = """

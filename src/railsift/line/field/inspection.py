@@ -7,13 +7,13 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.dsp.intervals import proportion
-from railsift.line.chainage import Chainage
-from railsift.line.linking import near_pairs, one_to_one
-from railsift.line.place import addressed
-from railsift.line.readings import readings
+from railsift.line.location.chainage import Chainage
+from railsift.line.location.place import addressed
 from railsift.line.store import File, Store, opened, site_names
-from railsift.line.strips import CONTRAST, load_envelopes
+from railsift.line.store.strips import CONTRAST, load_envelopes
 from railsift.line.tables import Rows, Table
+from railsift.line.worklist.linking import near_pairs, one_to_one
+from railsift.line.worklist.readings import readings
 
 
 @dataclass(frozen=True)

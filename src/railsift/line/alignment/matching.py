@@ -13,7 +13,7 @@ from scipy import fft
 from railsift.core.arrays import Complexes, Floats, Mask
 from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.alignment import Alignment, facing
-from railsift.line.strips import Strip, pieces
+from railsift.line.store.strips import Strip, pieces
 
 _WINDOW = 64 * TEXTURE_A_METRE
 _INDEPENDENT = 64

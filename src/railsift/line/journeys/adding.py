@@ -16,16 +16,16 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.diagnosis.kinds import network_id
 from railsift.line.alignment import Alignment, facing
+from railsift.line.alignment.laying import EVENT_COLUMNS, lay_run
+from railsift.line.alignment.matching import align
 from railsift.line.dates import checked_date, is_possible
-from railsift.line.laying import EVENT_COLUMNS, lay_run
-from railsift.line.matching import align
-from railsift.line.measuring import Measured, measure
-from railsift.line.remarks import date_notes, rail_notes, unmatched_notes
-from railsift.line.repeats import assign_journey, shows_more
-from railsift.line.route import FIX_COLUMNS
-from railsift.line.states import refresh
+from railsift.line.journeys.measuring import Measured, measure
+from railsift.line.journeys.remarks import date_notes, rail_notes, unmatched_notes
+from railsift.line.journeys.repeats import assign_journey, shows_more
+from railsift.line.location.route import FIX_COLUMNS
 from railsift.line.store import File, Store, is_started, opened
-from railsift.line.strips import load_reference, load_traces, save_trace
+from railsift.line.store.strips import load_reference, load_traces, save_trace
+from railsift.line.worklist.states import refresh
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import origin_of
 from railsift.pipeline.result import Result

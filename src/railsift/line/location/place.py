@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
-from railsift.line.chainage import Chainage, address, checked_posts
-from railsift.line.linking import near_pairs
-from railsift.line.route import Route, checked_route
+from railsift.line.location.chainage import Chainage, address, checked_posts
+from railsift.line.location.route import Route, checked_route
 from railsift.line.store import File, Store, opened
 from railsift.line.tables import Rows, Table, parse_km
+from railsift.line.worklist.linking import near_pairs
 
 _AT_ASSET_M = 5.0
 

@@ -13,7 +13,7 @@ from railsift.core.errors import RailsiftError
 from railsift.io.limits import MAX_TABLE_BYTES
 from railsift.io.source import explained
 from railsift.io.text.decoding import read_text
-from railsift.line.chainage import Chainage
+from railsift.line.location.chainage import Chainage
 from railsift.line.store import Store
 from railsift.line.tables import Rows, Table
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
-from railsift.line.strips import CONTRAST, FOREIGN, LOAD_SHIFT, PEAK, RECOGNISED, SPEED, Strip
+from railsift.line.store.strips import CONTRAST, FOREIGN, LOAD_SHIFT, PEAK, RECOGNISED, SPEED, Strip
 
 _HEALTHY = 2.3
 """The usual contrast of healthy rail, as the largest of three metres."""

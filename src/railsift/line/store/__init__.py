@@ -15,8 +15,8 @@ import pandas as pd
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.line.dates import EARLIEST, latest_possible
-from railsift.line.locking import WAIT_S, locked
-from railsift.line.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
+from railsift.line.store.locking import WAIT_S, locked
+from railsift.line.store.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
 
 _APPLICATION_ID = int.from_bytes(b"RSft")
 _DAY_S = 86_400
@@ -142,7 +142,7 @@ def _connected(path: File) -> Iterator[sqlite3.Connection]:
 
 
 def _migrate(store: Store, version: int) -> None:
-    from railsift.line.states import refresh  # It is built on this module.
+    from railsift.line.worklist.states import refresh  # It is built on this module.
 
     for step in range(version, FORMAT_VERSION):
         for statement in MIGRATIONS[step].split(";"):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from railsift.core.settings.severity import SEVERITIES
-from railsift.line.journeys import is_same_journey
-from railsift.line.laying import laid_detections
-from railsift.line.readings import agreement_at, readings
+from railsift.line.alignment.laying import laid_detections
+from railsift.line.journeys.fingerprints import is_same_journey
 from railsift.line.store import Store
-from railsift.line.strips import CONTRAST, load_envelopes
-from railsift.line.trends import QUIET
+from railsift.line.store.strips import CONTRAST, load_envelopes
+from railsift.line.worklist.readings import agreement_at, readings
+from railsift.line.worklist.trends import QUIET
 
 _PLAIN_CONTRAST = 6.0
 """Every wheel shows a defect of this contrast. Weaker ones depend on the choice of wheels."""

@@ -8,11 +8,11 @@ import pandas as pd
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.diagnosis.kinds import SIGNATURE, Namer, network_id, shipped_namer
-from railsift.line.readings import agreement_at, readings
-from railsift.line.standing import Reason, regrade
 from railsift.line.store import Store
-from railsift.line.strips import CONTRAST, load_envelopes
-from railsift.line.trends import Histories, trends
+from railsift.line.store.strips import CONTRAST, load_envelopes
+from railsift.line.worklist.readings import agreement_at, readings
+from railsift.line.worklist.standing import Reason, regrade
+from railsift.line.worklist.trends import Histories, trends
 
 _RECENT_RUNS = 12
 _MONTH_DAYS = 30

@@ -13,12 +13,10 @@ import pandas as pd
 from railsift.core.arrays import Floats
 from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.alignment import Alignment
-from railsift.line.linking import link
-from railsift.line.readings import agreement_at, readings
-from railsift.line.recognition import agreement
-from railsift.line.route import FIX_COLUMNS, add_fixes
+from railsift.line.alignment.recognition import agreement
+from railsift.line.location.route import FIX_COLUMNS, add_fixes
 from railsift.line.store import Store
-from railsift.line.strips import (
+from railsift.line.store.strips import (
     CONTRAST,
     FOREIGN,
     LOAD_SHIFT,
@@ -31,6 +29,8 @@ from railsift.line.strips import (
     save_envelope,
     save_reference,
 )
+from railsift.line.worklist.linking import link
+from railsift.line.worklist.readings import agreement_at, readings
 
 EVENT_COLUMNS = [
     *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),

@@ -16,7 +16,7 @@ from runs import FOUR_WHEELS, from_samples, joints, rows_between, samples_of, si
 import railsift
 from railsift import RailsiftError, line
 from railsift.core.recording import Packet
-from railsift.line.schema import FORMAT_VERSION
+from railsift.line.store.schema import FORMAT_VERSION
 from railsift.simulation import seen_from
 
 YARDSTICK = Path(__file__).parents[3] / "shared" / "data" / "yardstick"
@@ -36,7 +36,7 @@ def test_each_defect_is_one_site_with_its_trend_despite_drift_and_direction(tmp_
 
 def test_a_line_worked_in_many_pieces_is_the_same(tmp_path, monkeypatch):
     whole, cut = store_in(tmp_path, 2), tmp_path / "cut" / "main.line"
-    monkeypatch.setattr("railsift.line.strips._PIECE", 1500)
+    monkeypatch.setattr("railsift.line.store.strips._PIECE", 1500)
     for number in range(2):
         add_run(cut, run(number))
     pd.testing.assert_frame_equal(line.sites(cut), line.sites(whole))
@@ -176,14 +176,14 @@ def test_two_at_once_both_arrive(tmp_path):
 
 
 KILLED_BEFORE_COMMIT = """
-import os, sys, railsift, railsift.line.states
+import os, sys, railsift, railsift.line.worklist.states
 
 def die(store):
     store.execute("PRAGMA cache_size = 1")  # Forces changed pages into the file.
     store.set_fact("filler", "x" * 1_000_000)
     os._exit(9)
 
-railsift.line.states.refresh = die
+railsift.line.worklist.states.refresh = die
 railsift.line.add_run(sys.argv[1], railsift.read(sys.argv[2]))
 """
 

@@ -1,0 +1,1 @@
+"""What crews and other inspection systems found at the sites."""

@@ -1,0 +1,1 @@
+"""Adding runs to a line, and correcting or removing them."""

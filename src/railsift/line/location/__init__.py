@@ -1,0 +1,1 @@
+"""Where a line lies: its chainage, its route and its assets."""

@@ -1,0 +1,1 @@
+"""A line's sites: their states, their trends, and which need work."""
