@@ -19,7 +19,7 @@ from railsift.core.recording import Packet
 from railsift.line.store.schema import FORMAT_VERSION
 from railsift.simulation import seen_from
 
-YARDSTICK = Path(__file__).parents[3] / "shared" / "data" / "yardstick"
+YARDSTICK = Path(__file__).parents[4] / "shared" / "data" / "yardstick"
 
 
 def test_each_defect_is_one_site_with_its_trend_despite_drift_and_direction(tmp_path):
