@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from timing import best
 
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.kernels import cores, map_on_cores
-from railsift.core.profile import Profile
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings import Settings
 from railsift.detectors.learned import Learned, feature_names, reach_m
@@ -38,7 +38,7 @@ def our_features(force: np.ndarray) -> np.ndarray:
     """The mixed rows, from tiles with halos as in the pipeline, gathered into one array."""
     settings, flags = Settings(), np.zeros((1, len(force)), np.uint8)
     speed = np.broadcast_to(np.float32(np.nan), force.shape)
-    whole = Profile(0, baseline.STEP_M, force[None], flags, speed, speed / 5000)
+    whole = DistanceSignal(0, baseline.STEP_M, force[None], flags, speed, speed / 5000)
     grid = Windows.on(whole, settings)
     core, halo = (
         math.ceil(m / whole.step_m / grid.hop) for m in (settings.tile_m, reach_m(settings))

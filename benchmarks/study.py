@@ -16,8 +16,8 @@ from railsift.core.kernels import map_on_cores
 from railsift.core.progress import quietly
 from railsift.detectors.learned import reach_m
 from railsift.detectors.learned.windows import Windows
-from railsift.pipeline.survey import survey
-from railsift.preprocess.passes import tiles_of
+from railsift.pipeline.run_scan import scan_run
+from railsift.preprocess.passes import tile_run
 from railsift.report.study.campaign import chance_curves
 from railsift.study import runs
 from railsift.study.comparison import LEARNERS, PAPER_SETS, combinations
@@ -71,7 +71,7 @@ def feature_costs() -> None:
         settings = railsift.Settings(detector="ocsvm", features=features)
         reach = round(reach_m(settings) / settings.step_m("force")) + 1
         grids = [
-            Windows.on(t.profile, settings) for t in tiles_of(recording, settings, (reach,) * 2)
+            Windows.on(t.signal, settings) for t in tile_run(recording, settings, (reach,) * 2)
         ]
         grids[0].describe(0)
 
@@ -119,7 +119,7 @@ def forest() -> None:
     print("\nThe forest's score, at 256 samples a tree")
     for scale in (1, 10):
         injected, truth = railsift.inject(validation, settings=railsift.Injection(scale=scale))
-        maxima = runs.maxima(survey(injected, model.settings, model.detector, quietly))
+        maxima = runs.maxima(scan_run(injected, model.settings, model.detector, quietly))
         apart = evaluate(maxima, truth, tolerance_m=12).is_false_alarm
         tops = [
             maxima["score"][(maxima["position_m"] - m).abs() <= 3].max()

@@ -5,7 +5,7 @@ import pytest
 from runs import PLACES_M, four_squats
 
 import railsift
-from railsift.core.profile import Flag, Profile
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.detectors.learned import feature_names, reach_m, training_rows
 from railsift.detectors.learned.windows import Windows
 
@@ -14,7 +14,7 @@ def gapped_profile():
     values = 80 + np.random.default_rng(0).normal(size=(1, 12_000)).astype(np.float32)
     flags, speed = np.zeros(values.shape, np.uint8), np.full(12_000, 80, np.float32)
     flags[0, 6000:6040] = Flag.MISSING
-    return Profile(-777, 0.025, values, flags, speed, speed / 5000)
+    return DistanceSignal(-777, 0.025, values, flags, speed, speed / 5000)
 
 
 @pytest.mark.parametrize("features", ["wavelet", "emd"])

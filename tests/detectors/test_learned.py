@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Flag, Profile
 from railsift.core.settings import Settings
 from railsift.detectors.learned import Learned, feature_names, reach_m, training_rows
 
@@ -20,10 +20,12 @@ STEP_M = 0.025
 every_learner = pytest.mark.parametrize("detector", ["ocsvm", "iforest", "lof"])
 
 
-def profile(values, start=0, step_m=STEP_M):
+def signal(values, start=0, step_m=STEP_M):
     values = np.atleast_2d(values).astype(np.float32)
     speed = np.full(values.shape[1], 80, np.float32)
-    return Profile(start, step_m, values, np.zeros(values.shape, np.uint8), speed, speed / 5000)
+    return DistanceSignal(
+        start, step_m, values, np.zeros(values.shape, np.uint8), speed, speed / 5000
+    )
 
 
 def force(samples=8000, seed=0):
@@ -38,7 +40,7 @@ def fit(tile, **changes):
 
 @cache
 def fitted(detector, features="mixed"):
-    return fit(profile(force(20_000)), detector=detector, features=features)
+    return fit(signal(force(20_000)), detector=detector, features=features)
 
 
 def rows_of(tile, **changes):
@@ -46,15 +48,15 @@ def rows_of(tile, **changes):
 
 
 def test_the_hop_is_five_samples():
-    assert rows_of(profile(force(1050)), features="space").shape == (201, 15)
+    assert rows_of(signal(force(1050)), features="space").shape == (201, 15)
 
 
 def test_windows_are_set_in_metres():
-    assert len(rows_of(profile(force(1100), step_m=0.0125), features="space")) == 101
+    assert len(rows_of(signal(force(1100), step_m=0.0125), features="space")) == 101
 
 
 def test_training_takes_wanted_windows_of_every_channel_and_no_masked_one():
-    tile, chosen = profile([force(1000), force(1000, seed=1)]), Settings(features="space")
+    tile, chosen = signal([force(1000), force(1000, seed=1)]), Settings(features="space")
     everything = rows_of(tile, features="space").reshape(2, 191, 15)
     tile.flags[1, 100] = Flag.FROZEN
     wanted = np.zeros_like(tile.valid)
@@ -65,13 +67,13 @@ def test_training_takes_wanted_windows_of_every_channel_and_no_masked_one():
 
 
 def test_detrending_makes_the_rows_blind_to_the_static_load():
-    light, laden = (rows_of(profile(force() + kn), **{"windows.detrend": True}) for kn in (0, 40))
+    light, laden = (rows_of(signal(force() + kn), **{"windows.detrend": True}) for kn in (0, 40))
     np.testing.assert_allclose(light, laden, rtol=0.01, atol=0.01)
 
 
 def test_band_ratios_take_the_place_of_the_energy():
     chosen = Settings(features="spectral").changed({"windows.band_edges_per_m": (0, 2, 8, 21)})
-    tile = profile(force())
+    tile = signal(force())
     columns = dict(
         zip(feature_names(chosen), training_rows(tile, chosen, tile.valid).T, strict=True)
     )
@@ -88,7 +90,7 @@ def test_band_ratios_take_the_place_of_the_energy():
     size=st.integers(1, 2000),
 )
 def test_a_score_is_the_same_to_the_bit_in_any_tile(detector, features, start, size):
-    model, whole = fitted(detector, features), profile(force(seed=1), start=-3001)
+    model, whole = fitted(detector, features), signal(force(seed=1), start=-3001)
     whole.flags[0, 3500:3540] = Flag.MISSING
     halo = math.ceil(reach_m(model.settings) / STEP_M)
     part = model.respond(whole.between(start - halo, start + size + halo)).score
@@ -100,7 +102,7 @@ def test_a_score_is_the_same_to_the_bit_in_any_tile(detector, features, start, s
 @every_learner
 @pytest.mark.parametrize(("features", "low_pass"), [("space", 0), ("mixed", 10)])
 def test_only_windows_with_masked_samples_go_unassessed(detector, features, low_pass):
-    model, tile = fitted(detector, features), profile([force(2000), force(2000, seed=1)])
+    model, tile = fitted(detector, features), signal([force(2000), force(2000, seed=1)])
     tile.flags[1, 1000:1100] = Flag.MISSING
     scores = model.respond(tile).score
     expected = np.ones((2, 2000), bool)
@@ -115,18 +117,18 @@ def test_only_windows_with_masked_samples_go_unassessed(detector, features, low_
 @every_learner
 @pytest.mark.parametrize("samples", [0, 1, 49])
 def test_a_tile_shorter_than_a_window_is_not_assessed(detector, samples):
-    scores = fitted(detector).respond(profile(np.full(samples, 80), start=3)).score
+    scores = fitted(detector).respond(signal(np.full(samples, 80), start=3)).score
     assert scores.shape == (1, samples)
     assert np.isnan(scores).all()
 
 
 @every_learner
 def test_a_huge_impact_outscores_all_healthy_track(detector):
-    healthy, tops = fitted(detector).respond(profile(force(seed=1))).score, []
+    healthy, tops = fitted(detector).respond(signal(force(seed=1))).score, []
     for size in (1e2, 1e4, 1e6, 1e37):
         values = force(seed=1)
         values[4000:4009] += size * np.hanning(9)
-        scores = fitted(detector).respond(profile(values)).score
+        scores = fitted(detector).respond(signal(values)).score
         np.testing.assert_array_equal(np.isfinite(scores), np.isfinite(healthy))
         assert abs(np.nanargmax(scores) - 4004) * STEP_M < 1
         tops.append(np.nanmax(scores))
@@ -136,7 +138,7 @@ def test_a_huge_impact_outscores_all_healthy_track(detector):
 
 @every_learner
 def test_flat_and_zero_mean_signals_train_and_score_finitely(detector):
-    tiles = [profile(values) for values in (np.zeros(3000), np.full(3000, 80), force(3000) - 80)]
+    tiles = [signal(values) for values in (np.zeros(3000), np.full(3000, 80), force(3000) - 80)]
     for training in tiles:
         model = fit(training, detector=detector)
         restored = Learned.from_arrays(model.arrays(), model.settings)
@@ -146,7 +148,7 @@ def test_flat_and_zero_mean_signals_train_and_score_finitely(detector):
 
 @every_learner
 def test_a_model_survives_its_arrays(detector, tmp_path):
-    model, tile = fitted(detector), profile(force(seed=1))
+    model, tile = fitted(detector), signal(force(seed=1))
     np.savez(tmp_path / "model.npz", **model.arrays())
     with np.load(tmp_path / "model.npz", allow_pickle=False) as arrays:
         restored = Learned.from_arrays(arrays, model.settings)
@@ -184,7 +186,7 @@ def test_loading_and_scoring_need_neither_scikit_learn_nor_scipy_signal(tmp_path
     script = """
 import sys
 import numpy as np
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import Profile
 from railsift.core.settings import Settings
 from railsift.detectors.learned import Learned
 values = np.ones((1, 500), np.float32)
@@ -197,7 +199,7 @@ print([name for name in ("sklearn", "scipy.signal") if name in sys.modules])
 
 
 def test_a_row_with_nan_never_reaches_a_learner():
-    rows = rows_of(profile(force()))
+    rows = rows_of(signal(force()))
     rows[7, 3] = np.nan
     with pytest.raises(ValueError, match="not finite"):
         Learned.fit(rows, Settings(detector="iforest"))
@@ -205,9 +207,9 @@ def test_a_row_with_nan_never_reaches_a_learner():
 
 def test_too_short_a_run_or_window_is_refused_in_words():
     with pytest.raises(RailsiftError, match="give a longer run"):
-        fit(profile(force(200)), detector="ocsvm")
+        fit(signal(force(200)), detector="ocsvm")
     with pytest.raises(RailsiftError, match=r"raise windows\.length_m"):
-        rows_of(replace(profile(force()), step_m=0.5))
+        rows_of(replace(signal(force()), step_m=0.5))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from runs import found_m, from_samples, joints, rows_between, samples_of, simulated, squats
 
 import railsift
-from railsift.pipeline.detection import surveyed
-from railsift.pipeline.merge import merged
+from railsift.pipeline.detection import scan_and_calibrate
+from railsift.pipeline.merge import merge_events
 from railsift.simulation import varied
 
 STRICT = {"false_alarms_per_100km": 0.5}
@@ -27,8 +27,8 @@ def healthy(two_wheels=False):
 
 
 def events_and_doubts(run):
-    done, model = surveyed(run, railsift.Settings(**STRICT), lambda *_: None)
-    events, merger = merged(done, model, direction=1)
+    run_scan, model = scan_and_calibrate(run, railsift.Settings(**STRICT), lambda *_: None)
+    events, merger = merge_events(run_scan, model, direction=1)
     return events, merger.take_doubts()
 
 

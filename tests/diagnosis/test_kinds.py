@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import railsift
-from railsift.diagnosis.kinds import KINDS, Namer, shipped_namer, signatures
+from railsift.diagnosis.kinds import KINDS, KindClassifier, shipped_classifier, signatures
 from railsift.pipeline.kind_training import TRAINING_SEEDS, examples, fitted_layers
 from railsift.simulation import place_defects, simulate, varied
 
@@ -20,13 +20,15 @@ def test_kinds_on_vehicles_and_tracks_that_training_never_met(quantity, seeds):
 
 
 def test_an_even_chance_is_unknown():
-    names, confidence = Namer.named(np.array([[0.4, 0.35, 0.25], [0.1, 0.1, 0.8]]))
+    names, confidence = KindClassifier.named(np.array([[0.4, 0.35, 0.25], [0.1, 0.1, 0.8]]))
     assert (names, list(confidence)) == (["unknown", "joint"], [0.4, 0.8])
 
 
 def test_the_shipped_network_fits_what_its_command_trains_on():
     batches = [examples(seed) for seed in TRAINING_SEEDS[:3]]
     rows, kinds = map(np.concatenate, zip(*batches, strict=True))
-    assert np.mean(shipped_namer().chances(signatures(rows)).argmax(axis=1) == kinds) > 0.75
+    assert (
+        np.mean(shipped_classifier().predict_proba(signatures(rows)).argmax(axis=1) == kinds) > 0.75
+    )
     layers = fitted_layers(batches)
     assert (len(layers[0]), layers[-1].shape[1]) == (rows.shape[1] + 1, len(KINDS))

@@ -63,7 +63,7 @@ class Session:
         sites = line.sites(self.store)
         return sites[(sites["position_m"] - KEPT_M).abs() < 3]
 
-    def sightings(self):
+    def tile_scans(self):
         """The runs that raise the joint from `alert` up."""
         if (site := self.site()).empty:
             return pd.DataFrame(columns=["run", "date"])
@@ -115,7 +115,7 @@ class Session:
 
     def check(self):
         """Returns whether the joint had to be on the list."""
-        seen = self.sightings()
+        seen = self.tile_scans()
 
         days = line.runs(self.store).set_index("run")["date"].to_dict()
         must = not all(self.is_answered(run, days[run], days) for run in seen["run"])

@@ -17,7 +17,7 @@ from railsift.pipeline import model as model_file
 
 
 @cache
-def trained(detector):
+def train_model(detector):
     return railsift.train(simulated(seed=1), detector=detector, iforest={"trees": 20})
 
 
@@ -31,16 +31,16 @@ def rewritten(path, changes):
 
 @pytest.fixture
 def saved(tmp_path):
-    trained("iforest").save(tmp_path / "model")
+    train_model("iforest").save(tmp_path / "model")
     return tmp_path / "model"
 
 
 @pytest.mark.parametrize("detector", ["matched", "peak", "ocsvm", "iforest", "lof"])
 def test_a_saved_model_gives_the_same_events(detector, tmp_path):
-    trained(detector).save(tmp_path / "model")
+    train_model(detector).save(tmp_path / "model")
     results = (
         railsift.detect(four_squats(), model, false_alarms_per_100km=500)
-        for model in (trained(detector), railsift.load_model(tmp_path / "model"))
+        for model in (train_model(detector), railsift.load_model(tmp_path / "model"))
     )
     before, after = (result.events for result in results)
     assert len(before) > 0
@@ -52,7 +52,7 @@ def test_a_saved_model_gives_the_same_events(detector, tmp_path):
 def test_a_damaged_model_is_refused_or_whole(tmp_path_factory, place, cut):
     path = tmp_path_factory.getbasetemp() / "damaged"
     path.unlink(missing_ok=True)
-    trained("ocsvm").save(path)
+    train_model("ocsvm").save(path)
     content = bytearray(path.read_bytes())
     at = int(place * len(content))
     content[at:] = b"" if cut else bytes([content[at] ^ 0x55]) + content[at + 1 :]
@@ -62,7 +62,7 @@ def test_a_damaged_model_is_refused_or_whole(tmp_path_factory, place, cut):
     except RailsiftError as error:
         assert "damaged" in str(error)
     else:
-        np.testing.assert_equal(loaded.detector.arrays(), trained("ocsvm").detector.arrays())
+        np.testing.assert_equal(loaded.detector.arrays(), train_model("ocsvm").detector.arrays())
 
 
 def test_a_pickle_inside_a_model_is_never_run(saved, tmp_path):
@@ -109,23 +109,25 @@ def test_a_model_that_unpacks_past_the_limit_is_refused(saved, monkeypatch):
 
 def test_a_model_of_force_refuses_acceleration():
     with pytest.raises(RailsiftError, match="trained on force"):
-        railsift.detect(simulated(km=0.5, sensor={"quantity": "acceleration"}), trained("matched"))
+        railsift.detect(
+            simulated(km=0.5, sensor={"quantity": "acceleration"}), train_model("matched")
+        )
 
 
 def test_a_model_far_outside_its_speeds_says_so():
     slow = simulated(km=1, speed={"min_kmh": 60, "max_kmh": 60})
     assert any(
-        "far outside" in note for note in railsift.detect(slow, trained("ocsvm")).summary.notes
+        "far outside" in note for note in railsift.detect(slow, train_model("ocsvm")).summary.notes
     )
-    notes = railsift.detect(four_squats(), trained("ocsvm")).summary.notes
+    notes = railsift.detect(four_squats(), train_model("ocsvm")).summary.notes
     assert not any("far outside" in note for note in notes)
 
 
 def test_what_training_fixed_cannot_be_changed():
     with pytest.raises(RailsiftError, match="fixes the setting detector"):
-        railsift.detect(four_squats(), trained("peak"), detector="lof")
+        railsift.detect(four_squats(), train_model("peak"), detector="lof")
 
 
 def test_with_a_model_a_short_run_can_be_used():
-    result = railsift.detect(simulated(squats(50), km=0.1), trained("matched"))
+    result = railsift.detect(simulated(squats(50), km=0.1), train_model("matched"))
     assert list(result.events["position_m"]) == pytest.approx([50], abs=0.5)

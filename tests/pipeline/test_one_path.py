@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from runs import FOUR_WHEELS, from_samples, joints, rows_between, samples_of, simulated
 
 import railsift
-from railsift.core.profile import Flag, Profile
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.detectors.matched import Matched
-from railsift.preprocess.passes import profile_of
+from railsift.preprocess.passes import resample_run
 from railsift.preprocess.tiles import tiles
 
 SEAMS_M = (500.0, 999.9, 2000.1)
@@ -74,7 +74,7 @@ def test_the_profile_is_the_same_to_the_bit_for_any_packet_size(size, rounded):
         packet.speed_mps[np.arange(6000) % 500 > 0] = np.nan
 
     def joined(size):
-        blocks = list(profile_of(from_samples(run, packet, size), railsift.Settings()))
+        blocks = list(resample_run(from_samples(run, packet, size), railsift.Settings()))
         return [np.hstack([getattr(b, name) for b in blocks]) for name in ("values", "flags")]
 
     for cut, whole in zip(joined(size), joined(6000), strict=True):
@@ -91,23 +91,23 @@ def test_cores_cover_the_run_once_and_no_halo_crosses_a_halt(cuts, core, halt):
     flags = np.zeros((1, 200), np.uint8)
     flags[0, halt : halt + 5] = Flag.HALT
     row = np.arange(200, dtype=np.float32)
-    whole = Profile(-30, 0.025, row[None], flags, row, row)
+    whole = DistanceSignal(-30, 0.025, row[None], flags, row, row)
     edges = np.array([0, *sorted(cuts), 200]) - 30
     blocks = [whole.between(a, b) for a, b in pairwise(edges)]
     cut = list(tiles(blocks, core=core, behind=9, ahead=4))
-    np.testing.assert_array_equal(np.hstack([t.profile.values[0, t.core] for t in cut]), row)
+    np.testing.assert_array_equal(np.hstack([t.signal.values[0, t.core] for t in cut]), row)
     for tile in cut:
-        seen = tile.profile.values[tile.profile.flags != Flag.EDGE]
+        seen = tile.signal.values[tile.signal.flags != Flag.EDGE]
         assert halt == 0 or seen.max() < halt or seen.min() >= halt
 
 
 def test_matched_looks_under_100_m_ahead():
     whole = next(
-        tiles(profile_of(simulated(km=1.5), railsift.Settings()), core=10**6, behind=0, ahead=0)
+        tiles(resample_run(simulated(km=1.5), railsift.Settings()), core=10**6, behind=0, ahead=0)
     )
-    score = Matched().respond(whole.profile).score[0]
+    score = Matched().respond(whole.signal).score[0]
     ahead = round(Matched.reach_m[1] / 0.025)
     assert Matched.reach_m[1] + railsift.Settings().radius_m < 100
     for stop in range(30_000, 31_100, 73):
-        early = Matched().respond(whole.profile.between(0, stop + ahead)).score[0]
+        early = Matched().respond(whole.signal.between(0, stop + ahead)).score[0]
         np.testing.assert_allclose(early[:stop], score[:stop], rtol=1e-4)

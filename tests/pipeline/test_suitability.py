@@ -23,7 +23,7 @@ CORRUGATION = pd.DataFrame(
 
 
 @cache
-def trained(detector):
+def train_model(detector):
     return railsift.train(simulated(seed=1, km=1.5), detector=detector)
 
 
@@ -34,14 +34,14 @@ def doubts(result):
 @pytest.mark.parametrize("detector", ["matched", "peak", "ocsvm"])
 def test_the_same_vehicle_on_other_track_raises_no_doubt(detector):
     run = simulated(pd.concat([joints(300, depth_mm=2.5), CORRUGATION]), seed=2, km=1.5)
-    result = railsift.detect(run, trained(detector))
+    result = railsift.detect(run, train_model(detector))
     assert len(result.events) > 0
     assert doubts(result) == []
 
 
 @pytest.mark.parametrize("km", [0.15, 1.5])
 def test_corrugation_that_comes_from_another_sensors_model_is_doubted(km):
-    result = railsift.detect(simulated(km=km, **WIDER_SENSOR), trained("matched"))
+    result = railsift.detect(simulated(km=km, **WIDER_SENSOR), train_model("matched"))
     [doubt] = doubts(result)
     assert doubt.kind == "unsuited model"
     assert doubt.figures["doubted"] == (result.events["kind"] == "corrugation").sum() > 0
@@ -49,7 +49,7 @@ def test_corrugation_that_comes_from_another_sensors_model_is_doubted(km):
 
 @pytest.mark.parametrize("detector", ["peak", "ocsvm"])
 def test_a_threshold_that_floods_the_run_is_doubted(detector):
-    result = railsift.detect(simulated(km=1.5, **ROUGHER), trained(detector))
+    result = railsift.detect(simulated(km=1.5, **ROUGHER), train_model(detector))
     [doubt] = doubts(result)
     assert doubt.figures["doubted"] > 0.5 * len(result.events)
 

@@ -24,10 +24,10 @@ def on_grid(run):
         Samples(part.position_m, part.packet.values, part.flags[None], part.speed_mps)
         for part in locate(run)
     )
-    profile = next(tiles(to_grid(samples, 0.025), core=10**7, behind=0, ahead=0)).profile
-    valid = profile.valid[0]
+    signal = next(tiles(to_grid(samples, 0.025), core=10**7, behind=0, ahead=0)).signal
+    valid = signal.valid[0]
     assert valid.mean() > 0.99
-    return (profile.start + np.flatnonzero(valid)) * profile.step_m, profile.values[0, valid]
+    return (signal.start + np.flatnonzero(valid)) * signal.step_m, signal.values[0, valid]
 
 
 def wave(per_m, size=10.0):

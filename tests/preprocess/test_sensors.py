@@ -12,7 +12,7 @@ from scipy import signal
 
 import railsift
 from railsift import RailsiftError, Settings
-from railsift.core.profile import Flag
+from railsift.core.distance_signal import Flag
 from railsift.preprocess.position.odometry import locate
 from railsift.preprocess.sensors.inspector import Inspector
 from railsift.simulation.variety import varied

@@ -9,7 +9,7 @@ from runs import FOUR_WHEELS, from_samples, rows_between, samples_of, simulated,
 import railsift
 from railsift.pipeline.evidence import with_reasons
 from railsift.preprocess import keeping
-from railsift.preprocess.passes import profile_of
+from railsift.preprocess.passes import resample_run
 from railsift.web.review import Review
 
 
@@ -25,7 +25,7 @@ def review(request):
 
 def on_the_track(review, wheel):
     """Each grid sample of a wheel with its place, worked out without the zoom's own store."""
-    blocks = list(profile_of(review.recording, review.model.settings))
+    blocks = list(resample_run(review.recording, review.model.settings))
     values = np.concatenate([np.where(b.valid[wheel], b.values[wheel], np.nan) for b in blocks])
     travel = (blocks[0].start + np.arange(len(values))) * blocks[0].step_m
     travel -= review.recording.channels[wheel].behind_m

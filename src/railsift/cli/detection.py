@@ -21,7 +21,7 @@ from railsift.cli.options import (
     Scheduler,
     Seed,
     SettingsFile,
-    gathered,
+    gather_settings,
     reads_runs,
 )
 from railsift.core.errors import RailsiftError
@@ -51,7 +51,7 @@ def detect(
     from railsift.fleet.workers import map_jobs
     from railsift.report import result_outputs
 
-    changed = gathered(
+    changed = gather_settings(
         settings,
         changes,
         false_alarms_per_100km=false_alarms_per_100km,
@@ -116,7 +116,7 @@ def train(
     from railsift.core.outputs import check_targets
     from railsift.pipeline.model import MODEL_KIND
 
-    changed = gathered(
+    changed = gather_settings(
         settings,
         changes,
         detector=detector,

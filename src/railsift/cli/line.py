@@ -18,7 +18,7 @@ from railsift.cli.options import (
     Reader,
     Runs,
     SettingsFile,
-    gathered,
+    gather_settings,
     given,
     reads_runs,
 )
@@ -65,7 +65,7 @@ def add(
     from railsift.io import read_fixes
     from railsift.pipeline.model import settings_of
 
-    changed = gathered(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
+    changed = gather_settings(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
     loaded = railsift.load_model(model) if model else None
     settings_of(loaded, changed)  # What every run would refuse is refused once.
     jobs, failures = [runs] if join else [[run] for run in runs], 0

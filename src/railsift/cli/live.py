@@ -16,7 +16,7 @@ from railsift.cli.options import (
     FalseAlarms,
     Reader,
     SettingsFile,
-    gathered,
+    gather_settings,
     reads_runs,
 )
 from railsift.core.errors import RailsiftError
@@ -52,7 +52,7 @@ def watch(
 
     if file is None and sys.stdin.isatty():
         raise RailsiftError("There is nothing to watch; pipe samples in, or give a growing FILE.")
-    changed = gathered(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
+    changed = gather_settings(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
     loaded, stop = railsift.load_model(model).changed(changed), Event()
     feed = follow(file, stop=stop, idle_s=until_idle, **reader.keywords)
     messages = live.watch(feed, loaded, heartbeat_s=heartbeat)

@@ -97,7 +97,7 @@ def reads_runs(command: Callable[..., None]) -> Callable[..., None]:
     return with_reader
 
 
-def gathered(file: Path | None, changes: list[str] | None, **named: Any) -> dict[str, Any]:
+def gather_settings(file: Path | None, changes: list[str] | None, **named: Any) -> dict[str, Any]:
     """Changes to some settings: the file's first, then each --set, then the named options."""
     merged: dict[str, Any] = {}
     if file:

@@ -14,7 +14,7 @@ from railsift.cli.options import (
     Seed,
     SettingsFile,
     Waveforms,
-    gathered,
+    gather_settings,
     reads_runs,
     waveforms_in,
 )
@@ -78,7 +78,7 @@ def simulate(
     from railsift.io import read_events
     from railsift.simulation.track.defects import Defect
 
-    scenario = railsift.Scenario().changed(gathered(settings, changes, km=km, seed=seed))
+    scenario = railsift.Scenario().changed(gather_settings(settings, changes, km=km, seed=seed))
     if defects and defects_from:
         raise RailsiftError("Give --defects or --defects-from, not both.")
     table = read_events(defects_from) if defects_from else railsift.place_defects(scenario, defects)
@@ -103,7 +103,9 @@ def inject(
     changes: Changes = None,
 ) -> None:
     """Add known defect waveforms to a recording."""
-    chosen = railsift.Injection().changed(gathered(settings, changes, count=count, seed=seed))
+    chosen = railsift.Injection().changed(
+        gather_settings(settings, changes, count=count, seed=seed)
+    )
     own = waveforms_in(waveforms)
     inputs = [run, *reader.files, *filter(None, [settings, waveforms])]
     outputs = check_run_outputs("inject", out, truth, inputs)

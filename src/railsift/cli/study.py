@@ -20,7 +20,7 @@ from railsift.cli.options import (
     Seed,
     SettingsFile,
     Waveforms,
-    gathered,
+    gather_settings,
     reads_runs,
     waveforms_in,
 )
@@ -71,8 +71,8 @@ def compare(
     from railsift.study import comparison
 
     sets = _listed(features) or comparison.PAPER_SETS
-    chosen = railsift.Settings().changed(gathered(settings, changes, seed=seed))
-    injection = railsift.Injection().changed(gathered(None, inject, seed=seed))
+    chosen = railsift.Settings().changed(gather_settings(settings, changes, seed=seed))
+    injection = railsift.Injection().changed(gather_settings(None, inject, seed=seed))
     inputs = _ready(folders.COMPARISON, out, reader, *runs or [], settings, waveforms)
     with progress_bar() as progress:
         result = comparison.compare(
@@ -121,9 +121,9 @@ def tune(
     from railsift.report.study import folders, save_tuning
     from railsift.study import tuning
 
-    changed = gathered(settings, changes, detector=detector, features=features, seed=seed)
+    changed = gather_settings(settings, changes, detector=detector, features=features, seed=seed)
     chosen = railsift.Settings(detector="ocsvm").changed(changed)
-    injection = railsift.Injection().changed(gathered(None, inject, seed=seed))
+    injection = railsift.Injection().changed(gather_settings(None, inject, seed=seed))
     values = _grid(grid) if grid else None
     inputs = _ready(folders.TUNING, out, reader, *runs or [], settings, waveforms)
     with progress_bar() as progress:
@@ -186,9 +186,9 @@ def campaign(
     from railsift.study import sensitivity
     from railsift.study.design import Design
 
-    chosen = railsift.Settings().changed(gathered(settings, changes, seed=seed))
+    chosen = railsift.Settings().changed(gather_settings(settings, changes, seed=seed))
     named = {"count": count, "seed": seed, "false_alarms_per_100km": false_alarms_per_100km}
-    design = Design().changed(gathered(None, inject, **named))
+    design = Design().changed(gather_settings(None, inject, **named))
     detectors: list[Any] = [
         chosen.changed(dict(zip(("detector", "features"), name.split(":", 1), strict=False)))
         for name in _listed(detector)
@@ -241,7 +241,7 @@ def explain(
     from railsift.study.ranking import rank_features
     from railsift.study.runs import held
 
-    changed = gathered(settings, changes, detector=detector, features=features)
+    changed = gather_settings(settings, changes, detector=detector, features=features)
     loaded = railsift.load_model(model).changed(changed) if model else None
     chosen = loaded.settings if loaded else railsift.Settings().changed(changed)
     inputs = _ready(EXPLANATION, out, reader, run, model, settings)

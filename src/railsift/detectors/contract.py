@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Detector(Protocol):
     def reach_m(self) -> tuple[float, float]:
         """How far behind and ahead of a sample its score depends on the profile."""
 
-    def respond(self, tile: Profile) -> Response: ...
+    def respond(self, tile: DistanceSignal) -> Response: ...
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that was fitted, for the model file."""

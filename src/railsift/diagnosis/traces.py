@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 from railsift.detectors.matched import whitening
 from railsift.detectors.matched.dynamic import faded_dynamic
 from railsift.dsp.frames import frames
@@ -31,7 +31,9 @@ class Trace:
     """The whitened signal, `TEXTURE_A_METRE` values a metre: the rail's own unevenness."""
 
 
-def trace(track: Profile, assessed: Mask, wheels: Sequence[int], start: int, stop: int) -> Trace:
+def trace(
+    track: DistanceSignal, assessed: Mask, wheels: Sequence[int], start: int, stop: int
+) -> Trace:
     """The mean over the wheels of one rail, for the metres that begin in `start:stop`."""
     metre, frame = round(1 / track.step_m), round(whitening.FRAME_M / track.step_m)
     first, last = -(-start // metre), -(-stop // metre)

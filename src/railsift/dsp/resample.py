@@ -3,8 +3,8 @@
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import Flag
 from railsift.core.kernels import kernel
-from railsift.core.profile import Flag
 
 HALF_WIDTH = 6
 """The filter's reach, in grid steps or sample spacings, whichever are longer."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
+from railsift.core.distance_signal import Flag
 from railsift.core.findings import Finding
-from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.diagnosis.roughness.sight import sight
 from railsift.diagnosis.wheels.findings import WheelEvidence, added_up, wheel_findings
@@ -18,7 +18,7 @@ from railsift.pipeline.merge import Event, Merger
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import railsift_version
 from railsift.pipeline.result import event_table
-from railsift.pipeline.scan import Scanner, Sighting
+from railsift.pipeline.scan import Scanner, TileScan
 from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
 from railsift.preprocess.checks.cross_checks import CrossChecks
 from railsift.preprocess.sensors.inspector import Inspector
@@ -31,7 +31,7 @@ _POLYGON_EVERY_M = 5000.0
 """Over less track, a long corrugation could pass for a wheel's own wear."""
 
 
-class Teller:
+class MessageBuilder:
     def __init__(
         self,
         recording: Recording,
@@ -71,14 +71,14 @@ class Teller:
             notes=[*recording.notes, *filter(None, [model.extrapolation])],
         )
 
-    def feed(self, sighting: Sighting) -> Iterator[Message]:
-        self._coverage = self._coverage or Coverage(self._scanner.arrangement, sighting.start)
-        ended = self._coverage.feed(sighting)
-        self._evidence = added_up(self._evidence, sighting.wheels)
+    def feed(self, tile_scan: TileScan) -> Iterator[Message]:
+        self._coverage = self._coverage or Coverage(self._scanner.arrangement, tile_scan.start)
+        ended = self._coverage.feed(tile_scan)
+        self._evidence = added_up(self._evidence, tile_scan.wheels)
         lap, before = self._scanner.samples(_POLYGON_EVERY_M), self._run
-        self._run += sighting.stop - sighting.start
-        self._rail_assessed += sighting.rail_samples
-        events = self._merger.feed(sighting)
+        self._run += tile_scan.stop - tile_scan.start
+        self._rail_assessed += tile_scan.rail_samples
+        events = self._merger.feed(tile_scan)
         self._acquit_wheels()
         messages = [
             *self._events_of(events),
@@ -92,9 +92,9 @@ class Teller:
             place_m = self._merger.simultaneous_m.pop(0)
             finding = asdict(simultaneous_finding([place_m]))
             messages.append(_message("sensor", **finding, position_m=round(place_m, 3)))
-        self._reached = sighting.stop
-        if not self._recording.rate_hz and len(sighting.cell_spacings_m):
-            self._spacing_m = float(sighting.cell_spacings_m[-1])
+        self._reached = tile_scan.stop
+        if not self._recording.rate_hz and len(tile_scan.cell_spacings_m):
+            self._spacing_m = float(tile_scan.cell_spacings_m[-1])
         yield from messages
         self._told_totals = self._totals()
 

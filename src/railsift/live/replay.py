@@ -9,7 +9,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.core.settings import Settings
 from railsift.preprocess.arrangement import arrange
-from railsift.preprocess.passes import profile_of
+from railsift.preprocess.passes import resample_run
 
 _TICK_S = 0.02
 
@@ -25,7 +25,7 @@ def replay(recording: Recording, *, pace: float = 1.0) -> Recording:
         raise RailsiftError(f"{recording.name} has no time to keep; pass --rate HZ or --pace inf.")
     settings = Settings()
     step_m = settings.step_m(recording.quantity)
-    arrangement = arrange(recording, step_m, lambda: profile_of(recording, settings))
+    arrangement = arrange(recording, step_m, lambda: resample_run(recording, settings))
     channels = tuple(
         replace(channel, behind_m=behind * step_m) if channel.behind_m is None else channel
         for channel, behind in zip(recording.channels, arrangement.behind, strict=True)

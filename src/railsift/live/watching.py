@@ -13,12 +13,12 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.io.feeds import Feed
-from railsift.live.messages import Message, Teller
+from railsift.live.messages import Message, MessageBuilder
 from railsift.pipeline.model import Model
 from railsift.pipeline.scan import Scanner
 from railsift.preprocess.arrangement import arrange
 from railsift.preprocess.checks.cross_checks import CrossChecks
-from railsift.preprocess.passes import longest_core, profile_of
+from railsift.preprocess.passes import longest_core, resample_run
 from railsift.preprocess.sensors.inspector import Inspector
 from railsift.preprocess.tiles import tiles
 
@@ -46,7 +46,7 @@ class _Watch:
         self._source, self._model = source, model
         self._waiting: Queue[Message | BaseException | None] = Queue(_MOST_WAITING)
         self._closed = Event()
-        self._teller: Teller | None = None
+        self._builder: MessageBuilder | None = None
         self._asked_s: float | None = None
         """Since when the source has been asked for a packet."""
         self._failure: Exception | None = None
@@ -74,7 +74,7 @@ class _Watch:
             thread.join(timeout=1)
 
     def _heartbeat(self) -> Message:
-        beat = self._teller.heartbeat() if self._teller else {"type": "heartbeat"}
+        beat = self._builder.heartbeat() if self._builder else {"type": "heartbeat"}
         if self._asked_s and time.monotonic() - self._asked_s > _STALLED_S:
             beat["status"] = "stalled"
         beat.setdefault("status", "waiting")
@@ -103,23 +103,23 @@ class _Watch:
         scanner = Scanner(model.detector, settings, arrangement, recording.quantity)
         inspector = Inspector(recording, settings)
         checks = CrossChecks(recording, arrangement, step_m)
-        self._teller = teller = Teller(recording, model, scanner, inspector, checks)
-        yield teller.start(feed)
+        self._builder = builder = MessageBuilder(recording, model, scanner, inspector, checks)
+        yield builder.start(feed)
 
         followed = replace(recording, packets=lambda: self._packets(recording))
         behind, ahead = scanner.halo
         try:
             for tile in tiles(
-                profile_of(followed, settings, inspector, checks=checks, live=True),
+                resample_run(followed, settings, inspector, checks=checks, live=True),
                 core=longest_core(recording, settings, scanner.halo),
                 behind=behind,
                 ahead=ahead,
                 seams=(scanner.samples(_PAST_BLOCK_M) - ahead, scanner.samples(BLOCK_M)),
             ):
-                yield from teller.feed(scanner.scan(tile))
+                yield from builder.feed(scanner.scan(tile))
         except RailsiftError as error:
             self._failure = error
-        yield from teller.finish(self._failure)
+        yield from builder.finish(self._failure)
 
     def _packets(self, recording: Recording) -> Iterator[Packet]:
         """They end where the source fails, so that the track before it is still reported."""

@@ -9,7 +9,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.diagnosis.impacts.candidates import able_wheels
 from railsift.diagnosis.roughness.baseline import usual_levels_db
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.tail import DefaultLaw, Prior, Tail, estimate_tail, fit_tail
 
 _BLOCK_M = 50.0
@@ -78,25 +78,25 @@ def held_out(index: Ints | Floats, first_index: int, step_m: float) -> Mask:
     return np.asarray(in_turn & ((index - first_index) * step_m >= _NEVER_HELD_OUT_M))
 
 
-def calibrate(surveys: Sequence[Survey], *, is_unseen: bool = False) -> Calibration:
+def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calibration:
     """`is_unseen` says that the detector was not fitted to any of this track."""
-    settings, step_m = surveys[0].scanner.settings, surveys[0].scanner.step_m
-    most_channels = max(len(done.recording.channels) for done in surveys)
+    settings, step_m = run_scans[0].scanner.settings, run_scans[0].scanner.step_m
+    most_channels = max(len(run_scan.recording.channels) for run_scan in run_scans)
     maxima, wheel_maxima, samples = [], [], np.zeros(most_channels + 1)
 
-    def is_fitted(index: Ints | Floats, done: Survey) -> Mask:
+    def is_fitted(index: Ints | Floats, run_scan: RunScan) -> Mask:
         """A learner scores its own training track too low, so that says nothing of its tail."""
-        return held_out(index, done.span.start, step_m) | (is_unseen or not settings.learns)
+        return held_out(index, run_scan.span.start, step_m) | (is_unseen or not settings.learns)
 
-    for done in surveys:
-        for sighting in done.sightings:
-            for rail in sighting.candidates:
+    for run_scan in run_scans:
+        for tile_scan in run_scan.tile_scans:
+            for rail in tile_scan.candidates:
                 columns = [rail[field] for field in ("score", "peak", "speed_mps")]
-                columns += [able_wheels(rail), is_fitted(rail["index"], done)]
+                columns += [able_wheels(rail), is_fitted(rail["index"], run_scan)]
                 maxima.append(np.array(columns, np.float32))
-            index, score = sighting.wheel_maxima.T
-            wheel_maxima.append(np.array([score, is_fitted(index, done)], np.float32))
-            samples[: len(sighting.samples_by_wheels)] += sighting.samples_by_wheels
+            index, score = tile_scan.wheel_maxima.T
+            wheel_maxima.append(np.array([score, is_fitted(index, run_scan)], np.float32))
+            samples[: len(tile_scan.samples_by_wheels)] += tile_scan.samples_by_wheels
     score, peak, speed, wheels, fitted = np.concatenate(maxima, axis=1)
     wheel_score, wheel_fitted = np.concatenate(wheel_maxima, axis=1)
     km = np.trim_zeros(samples, "b") * step_m / 1000
@@ -121,20 +121,22 @@ def calibrate(surveys: Sequence[Survey], *, is_unseen: bool = False) -> Calibrat
     if not np.isnan(speed).all():
         low, high = KMH_PER_MPS * np.nanquantile(speed, [0.005, 0.995])
         speeds_kmh = (float(low), float(high))
-    return Calibration(tails, huge_peak, speeds_kmh, _usual_levels_db(surveys))
+    return Calibration(tails, huge_peak, speeds_kmh, _usual_levels_db(run_scans))
 
 
-def _usual_levels_db(surveys: Sequence[Survey]) -> dict[str, Floats]:
+def _usual_levels_db(run_scans: Sequence[RunScan]) -> dict[str, Floats]:
     """A channel at a time, since all of a long run's levels together are large."""
     tables = {}
-    for name in dict.fromkeys(c.name for done in surveys for c in done.recording.channels):
+    for name in dict.fromkeys(
+        c.name for run_scan in run_scans for c in run_scan.recording.channels
+    ):
         pieces = [
-            (sighting.band_levels_db[row].copy(), sighting.cell_speeds_mps)
-            for done in surveys
-            for row, channel in enumerate(done.recording.channels)
+            (tile_scan.band_levels_db[row].copy(), tile_scan.cell_speeds_mps)
+            for run_scan in run_scans
+            for row, channel in enumerate(run_scan.recording.channels)
             if channel.name == name
-            for sighting in done.sightings
-            if sighting.band_levels_db is not None
+            for tile_scan in run_scan.tile_scans
+            if tile_scan.band_levels_db is not None
         ]
         if pieces:
             tables[name] = usual_levels_db(*map(np.concatenate, zip(*pieces, strict=True)))

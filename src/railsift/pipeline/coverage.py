@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
-from railsift.core.profile import Flag
-from railsift.pipeline.scan import Sighting
+from railsift.core.distance_signal import Flag
+from railsift.pipeline.scan import TileScan
 from railsift.preprocess.arrangement import Arrangement
 
 Place = TypeVar("Place", int, float)
@@ -35,9 +35,9 @@ class Coverage:
         self.open: dict[int, Gap] = {}
         """By channel, the gap that the next tile may lengthen."""
 
-    def feed(self, sighting: Sighting) -> list[tuple[int, Gap]]:
+    def feed(self, tile_scan: TileScan) -> list[tuple[int, Gap]]:
         """The gaps that have ended, each after its channel."""
-        return self._join(sighting.gaps, sighting.stop)
+        return self._join(tile_scan.gaps, tile_scan.stop)
 
     def finish(self) -> list[tuple[int, Gap]]:
         # A trailing wheel never reaches the last metres that the leading one ran over.
@@ -65,10 +65,10 @@ class Coverage:
         return ended + [(channel, self.open.pop(channel)) for channel in over]
 
 
-def channel_gaps(sightings: Sequence[Sighting], arrangement: Arrangement) -> list[list[Gap]]:
+def channel_gaps(tile_scans: Sequence[TileScan], arrangement: Arrangement) -> list[list[Gap]]:
     """Each channel's gaps in order."""
-    coverage = Coverage(arrangement, sightings[0].start)
-    ended = [found for sighting in sightings for found in coverage.feed(sighting)]
+    coverage = Coverage(arrangement, tile_scans[0].start)
+    ended = [found for tile_scan in tile_scans for found in coverage.feed(tile_scan)]
     gaps: list[list[Gap]] = [[] for _ in arrangement.channels]
     for channel, gap in ended + coverage.finish():
         gaps[channel].append(gap)

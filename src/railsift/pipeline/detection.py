@@ -6,9 +6,9 @@ from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.pipeline.model import Model
-from railsift.pipeline.result import Result, result_of
-from railsift.pipeline.survey import Survey, survey
-from railsift.pipeline.training import calibrated, fitted_detector
+from railsift.pipeline.result import Result, build_result
+from railsift.pipeline.run_scan import RunScan, scan_run
+from railsift.pipeline.training import build_model, fit_detector
 
 
 def detect(
@@ -28,21 +28,25 @@ def detect(
     >>> len(railsift.detect(run, false_alarms_per_100km=1).events)
     2
     """
-    return result_of(*surveyed(recording, (model or Settings()).changed(changes), progress))
+    return build_result(
+        *scan_and_calibrate(recording, (model or Settings()).changed(changes), progress)
+    )
 
 
-def surveyed(
+def scan_and_calibrate(
     recording: Recording,
     how: Model | Settings,
     progress: Progress,
     *,
     traced: bool = False,
-) -> tuple[Survey, Model]:
+) -> tuple[RunScan, Model]:
     """The run's one scan, and the model to read it by: the given one, or the run's own."""
     if isinstance(how, Model):
         how.check_suits(recording)
-        done = survey(recording, how.settings, how.detector, progress, keep=True, traced=traced)
-        return done, how
-    detector = fitted_detector([recording], how, progress)
-    done = survey(recording, how, detector, progress, keep=True, traced=traced)
-    return done, calibrated([done])
+        run_scan = scan_run(
+            recording, how.settings, how.detector, progress, keep=True, traced=traced
+        )
+        return run_scan, how
+    detector = fit_detector([recording], how, progress)
+    run_scan = scan_run(recording, how, detector, progress, keep=True, traced=traced)
+    return run_scan, build_model([run_scan])

@@ -9,7 +9,7 @@ from railsift.core.settings.severity import SEVERITIES
 from railsift.core.stretch_kinds import LOAD_KINDS, STRETCH_KINDS
 from railsift.pipeline.model import Model
 from railsift.pipeline.outlines import Outline
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.run_scan import RunScan
 from railsift.preprocess.arrangement import Arrangement
 
 MOST_EXCERPTS = 200
@@ -28,16 +28,16 @@ def worst_first(events: pd.DataFrame) -> pd.DataFrame:
     return events.iloc[np.argsort(-urgency, kind="stable")]
 
 
-def worst_excerpts(events: pd.DataFrame, done: Survey) -> dict[int, Excerpt]:
-    return excerpts(worst_first(events).head(MOST_EXCERPTS), done)
+def worst_excerpts(events: pd.DataFrame, run_scan: RunScan) -> dict[int, Excerpt]:
+    return excerpts(worst_first(events).head(MOST_EXCERPTS), run_scan)
 
 
-def excerpts(events: pd.DataFrame, done: Survey) -> dict[int, Excerpt]:
+def excerpts(events: pd.DataFrame, run_scan: RunScan) -> dict[int, Excerpt]:
     """Each wheel's signal as it passed each event, by the event's row."""
     if events.empty:
         return {}
-    scanner, arrangement = done.scanner, done.scanner.arrangement
-    signed_m = done.recording.direction * scanner.step_m
+    scanner, arrangement = run_scan.scanner, run_scan.scanner.arrangement
+    signed_m = run_scan.recording.direction * scanner.step_m
     length = min(scanner.samples(_EXCERPT_M), _MOST_SAMPLES)
     middle_m = events["position_m"] + events["extent_m"] / 2 * events["kind"].isin(STRETCH_KINDS)
     starts = np.round(middle_m.to_numpy() / signed_m - _SHARE_BEHIND * length).astype(int)
@@ -50,7 +50,7 @@ def excerpts(events: pd.DataFrame, done: Survey) -> dict[int, Excerpt]:
         }
         for start, wheels in zip(starts, shown, strict=True)
     ]
-    for block in done.profile.blocks(starts, reach):
+    for block in run_scan.signal.blocks(starts, reach):
         for n in np.flatnonzero((starts < block.stop) & (starts + reach > block.start)):
             for wheel, outline in found[n].items():
                 first = starts[n] + arrangement.behind[wheel]

@@ -14,7 +14,7 @@ from railsift.detectors.matched import Matched
 from railsift.diagnosis.kinds import KINDS, SIGNATURE, shapes
 from railsift.diagnosis.kinds.network import WEIGHTS_FILE
 from railsift.dsp.peaks import local_maxima
-from railsift.preprocess.passes import tiles_of
+from railsift.preprocess.passes import tile_run
 from railsift.simulation import Scenario, simulate, varied
 from railsift.simulation.track.shapes import SHAPES
 
@@ -90,33 +90,33 @@ def examples(seed: int) -> tuple[Floats, Ints]:
     settings = Settings(step_mm=12.5 if not force and seed % 8 else 25)
     step_m = settings.step_m(scenario.sensor.quantity)
     halo = round(200 / step_m)
-    healthy, profile = (
-        next(tiles_of(simulate(scenario, defects), settings, (halo, halo))).profile
+    healthy, gridded = (
+        next(tile_run(simulate(scenario, defects), settings, (halo, halo))).signal
         for defects in (None, _with_blemishes(truth, rng))
     )
-    valid, rows, kinds = profile.valid[0], [], []
+    valid, rows, kinds = gridded.valid[0], [], []
     dynamic = np.where(valid, healthy.values[0] - healthy.values[0, valid].mean(), 0)
     for variant in range(_VARIANTS):
         values = (
-            profile.values[0]
+            gridded.values[0]
             - dynamic
             + (_recoloured(dynamic, step_m, rng) if variant else dynamic)
         )
         if variant >= _VARIANTS // 2:
-            cutoff = scenario.sensor.bandwidth_hz * step_m / float(np.nanmedian(profile.speed_mps))
+            cutoff = scenario.sensor.bandwidth_hz * step_m / float(np.nanmedian(gridded.speed_mps))
             values = _refiltered(np.where(valid, values, values[valid].mean()), cutoff, rng)
         values *= 1 if force or variant % 2 else -1  # An accelerometer may point up or down.
-        score = Matched().respond(replace(profile, values=values[None])).score[0]
+        score = Matched().respond(replace(gridded, values=values[None])).score[0]
         places = local_maxima(score, halo, len(score) - halo, round(settings.radius_m / step_m))
         apart_m = np.abs(
-            (places + profile.start)[:, None] * step_m - truth["position_m"].to_numpy()
+            (places + gridded.start)[:, None] * step_m - truth["position_m"].to_numpy()
         )
         found = (apart_m.min(axis=1) < 1.5) & (score[places] > _FOUND_SCORE)
         kinds.append(truth["kind"].map(KINDS.index).to_numpy()[apart_m.argmin(axis=1)[found]])
         misplaced = rng.normal(0, _MISPLACED_M / step_m, found.sum()) * (variant % 2)
         places = places[found] + misplaced.astype(int)
-        speed_mps = profile.speed_mps[places]
-        rows.append(shapes(values, valid, places, speed_mps, start=profile.start, step_m=step_m))
+        speed_mps = gridded.speed_mps[places]
+        rows.append(shapes(values, valid, places, speed_mps, start=gridded.start, step_m=step_m))
     return np.concatenate(rows), np.concatenate(kinds)
 
 

@@ -13,7 +13,7 @@ from railsift.core.settings.severity import Severity
 from railsift.detectors.matched.periods import BLOCK_M
 from railsift.diagnosis.impacts.doubts import EventDoubts
 from railsift.diagnosis.impacts.points import Point, PointFinder
-from railsift.diagnosis.kinds import shipped_namer
+from railsift.diagnosis.kinds import shipped_classifier
 from railsift.diagnosis.loads.excursions import Excursion, LoadFinder
 from railsift.diagnosis.roughness.baseline import usual_at
 from railsift.diagnosis.roughness.clusters import ClusterFilter
@@ -22,8 +22,8 @@ from railsift.diagnosis.roughness.stretches import Cells, Stretch, StretchFinder
 from railsift.diagnosis.severity import Grade, Swing, grade
 from railsift.diagnosis.wheels.repeating import Series, SeriesFinder
 from railsift.pipeline.model import Model
-from railsift.pipeline.scan import Scanner, Sighting
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.run_scan import RunScan
+from railsift.pipeline.scan import Scanner, TileScan
 
 _SEEN_PER_100KM = 3000.0
 """A wheel saw an event if its own score there is one that healthy track gives this rarely."""
@@ -82,23 +82,23 @@ class Merger:
         self.unjudged_m = 0.0
         """Rail at speeds for which the usual roughness is not known."""
 
-    def feed(self, sighting: Sighting) -> list[Event]:
-        events, self._reached_m = [], sighting.stop * self._scanner.step_m
-        for rail, candidates in enumerate(sighting.candidates):
+    def feed(self, tile_scan: TileScan) -> list[Event]:
+        events, self._reached_m = [], tile_scan.stop * self._scanner.step_m
+        for rail, candidates in enumerate(tile_scan.candidates):
             points, disturbances = self._points[rail].feed(candidates)
             self._set_aside(disturbances)
             self._clusters[rail].note_points(points)
             single = [point for point in points if not point.found["recurs"]]
             excursions: list[Excursion] = []
-            if sighting.loads:
+            if tile_scan.loads:
                 excursions, single = self._loads[rail].feed(
-                    sighting.loads[rail], single, ends_segment=sighting.ends_segment
+                    tile_scan.loads[rail], single, ends_segment=tile_scan.ends_segment
                 )
             events += self._load_events(rail, excursions, single)
-            if sighting.band_levels_db is not None:
+            if tile_scan.band_levels_db is not None:
                 recurring = [point for point in points if point.found["recurs"]]
-                events += self._feed_series(rail, sighting, recurring)
-                events += self._feed_stretches(rail, sighting, sighting.band_levels_db)
+                events += self._feed_series(rail, tile_scan, recurring)
+                events += self._feed_stretches(rail, tile_scan, tile_scan.band_levels_db)
         return events
 
     def finish(self) -> list[Event]:
@@ -120,18 +120,20 @@ class Merger:
             if point.grade.severity != "minor":
                 self._doubts.note("large disturbance", position_m)
 
-    def _feed_series(self, rail: int, sighting: Sighting, recurring: list[Point]) -> list[Event]:
+    def _feed_series(self, rail: int, tile_scan: TileScan, recurring: list[Point]) -> list[Event]:
         scanner, finder = self._scanner, self._series[rail]
         behind = min(scanner.arrangement.behind[own] for own in scanner.arrangement.rails[rail])
-        start_m = -(-sighting.start // scanner.samples(BLOCK_M)) * BLOCK_M - behind * scanner.step_m
-        events = self._series_events(rail, *finder.feed(start_m, sighting.blows[rail], recurring))
-        if sighting.ends_segment:
+        start_m = (
+            -(-tile_scan.start // scanner.samples(BLOCK_M)) * BLOCK_M - behind * scanner.step_m
+        )
+        events = self._series_events(rail, *finder.feed(start_m, tile_scan.blows[rail], recurring))
+        if tile_scan.ends_segment:
             events += self._series_events(rail, *finder.flush(self._reached_m))
         return events
 
-    def _feed_stretches(self, rail: int, sighting: Sighting, levels_db: Floats) -> list[Event]:
+    def _feed_stretches(self, rail: int, tile_scan: TileScan, levels_db: Floats) -> list[Event]:
         """Corrugation raises every wheel of a rail, so the least raised wheel speaks for them."""
-        scanner, speed = self._scanner, sighting.cell_speeds_mps
+        scanner, speed = self._scanner, tile_scan.cell_speeds_mps
         wheels = list(scanner.arrangement.rails[rail])
         levels = levels_db[wheels].astype(np.float32)
         usual = np.array([usual_at(self._usual_db[wheel], speed) for wheel in wheels])
@@ -139,13 +141,13 @@ class Merger:
         names = (scanner.arrangement.channels[wheel].name for wheel in wheels)
         blind = bands * self._model.shortest_seen_m(names, speed)[:, None] > 1.001
         able = ~np.isnan(excess[:, :, 0].T)
-        kurtosis = np.fmin.reduce(np.where(able.T, sighting.cell_kurtosis[wheels], np.nan))
+        kurtosis = np.fmin.reduce(np.where(able.T, tile_scan.cell_kurtosis[wheels], np.nan))
         excess, levels = np.fmin.reduce(excess), np.fmin.reduce(levels)
         self.unjudged_m += CELL_M * np.sum(~able.any(axis=1) & ~np.isnan(levels[:, 0]))
         # Such a band holds only the resampler's images of longer waves.
-        excess[unsampled_bands(sighting.cell_spacings_m, scanner.step_m)] = np.nan
-        cells = Cells(sighting.first_cell, excess, levels, blind, speed, able, kurtosis)
-        reached_m = math.inf if sighting.ends_segment else self._reached_m
+        excess[unsampled_bands(tile_scan.cell_spacings_m, scanner.step_m)] = np.nan
+        cells = Cells(tile_scan.first_cell, excess, levels, blind, speed, able, kurtosis)
+        reached_m = math.inf if tile_scan.ends_segment else self._reached_m
         ended = self._stretches[rail].feed(cells)
         return self._stretch_events(rail, ended, reached_m, self._series[rail].undecided_from_m)
 
@@ -205,8 +207,10 @@ class Merger:
             self._doubts.note("one wheel alone", position_m)
         elif alone and found["only_rings"]:
             self._doubts.note("ringing", position_m)
-        namer = shipped_namer()
-        (kind,), (confidence,) = namer.named(namer.chances(found["signature"][None]))
+        classifier = shipped_classifier()
+        (kind,), (confidence,) = classifier.named(
+            classifier.predict_proba(found["signature"][None])
+        )
         return Event(
             **point.grade._asdict(),
             position_m=position_m,
@@ -247,7 +251,7 @@ class Merger:
         }
 
 
-def merged(done: Survey, model: Model, *, direction: int) -> tuple[list[Event], Merger]:
-    merger = Merger(done.scanner, model, direction=direction)
-    events = [event for sighting in done.sightings for event in merger.feed(sighting)]
+def merge_events(run_scan: RunScan, model: Model, *, direction: int) -> tuple[list[Event], Merger]:
+    merger = Merger(run_scan.scanner, model, direction=direction)
+    events = [event for tile_scan in run_scan.tile_scans for event in merger.feed(tile_scan)]
     return events + merger.finish(), merger

@@ -15,7 +15,7 @@ class Origin:
     """One for each file of the run; none for a run made in memory."""
 
 
-def origin_of(recording: Recording) -> Origin:
+def identify_origin(recording: Recording) -> Origin:
     return Origin(recording.name, tuple(map(sha256_of, recording.paths)))
 
 

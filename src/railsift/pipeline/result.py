@@ -16,13 +16,13 @@ from railsift.core.settings import Settings
 from railsift.diagnosis.wheels.findings import added_up, wheel_findings
 from railsift.pipeline.coverage import Gap, channel_gaps, unseen_spans
 from railsift.pipeline.evidence import Excerpt, worst_excerpts
-from railsift.pipeline.merge import Event, Merger, merged
+from railsift.pipeline.merge import Event, Merger, merge_events
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import Origin, railsift_version
+from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.scan import OVERVIEW_M
 from railsift.pipeline.sensors import sensor_findings
 from railsift.pipeline.suitability import model_findings
-from railsift.pipeline.survey import Survey
 
 _DECIMALS = {
     "position_m": 3,
@@ -89,49 +89,53 @@ class Result:
     """The signal around the worst events, by their row."""
 
 
-def result_of(done: Survey, model: Model) -> Result:
-    found, merger = merged(done, model, direction=done.recording.direction)
-    events, overview = event_table(found), _overview(done)
-    gaps = channel_gaps(done.sightings, done.scanner.arrangement)
+def build_result(run_scan: RunScan, model: Model) -> Result:
+    found, merger = merge_events(run_scan, model, direction=run_scan.recording.direction)
+    events, overview = event_table(found), _overview(run_scan)
+    gaps = channel_gaps(run_scan.tile_scans, run_scan.scanner.arrangement)
     return Result(
         events=events,
-        not_assessed=_gap_table(done, gaps),
-        summary=_summary(done, model, merger, found, gaps, overview),
+        not_assessed=_gap_table(run_scan, gaps),
+        summary=_summary(run_scan, model, merger, found, gaps, overview),
         overview=overview,
         model=model,
-        paths=done.recording.paths,
-        excerpts=worst_excerpts(events, done),
+        paths=run_scan.recording.paths,
+        excerpts=worst_excerpts(events, run_scan),
     )
 
 
 def _summary(
-    done: Survey,
+    run_scan: RunScan,
     model: Model,
     merger: Merger,
     events: list[Event],
     gaps: list[list[Gap]],
     overview: pd.DataFrame,
 ) -> Summary:
-    recording, arrangement, step_m = done.recording, done.scanner.arrangement, done.scanner.step_m
-    run_km = len(done.span) * step_m / 1000
+    recording, arrangement, step_m = (
+        run_scan.recording,
+        run_scan.scanner.arrangement,
+        run_scan.scanner.step_m,
+    )
+    run_km = len(run_scan.span) * step_m / 1000
     unseen = [unseen_spans([gaps[wheel] for wheel in wheels]) for wheels in arrangement.rails]
     unseen_m = [sum(stop - start for start, stop in own) * step_m for own in unseen]
     rail_km = len(unseen) * run_km - sum(unseen_m) / 1000
     firsts = [recording.channels[wheels[0]] for wheels in arrangement.rails]
     rails = [first.name if first.rail == "unknown" else first.rail for first in firsts]
-    wheels = reduce(added_up, (sighting.wheels for sighting in done.sightings))
+    wheels = reduce(added_up, (tile_scan.wheels for tile_scan in run_scan.tile_scans))
     speed_mps = float(overview["speed_kmh"].median()) / KMH_PER_MPS
     about_events = merger.take_doubts()
     return Summary(
-        input=done.origin,
+        input=run_scan.origin,
         railsift_version=railsift_version(),
         quantity=recording.quantity,
         unit=recording.unit,
         channels=arrangement.described(step_m),
         settings=model.settings,
         trained_on=model.trained_on,
-        start_m=round(recording.direction * done.span.start * step_m, 3),
-        end_m=round(recording.direction * done.span.stop * step_m, 3),
+        start_m=round(recording.direction * run_scan.span.start * step_m, 3),
+        end_m=round(recording.direction * run_scan.span.stop * step_m, 3),
         km=round(run_km, 4),
         km_assessed=round(rail_km / len(unseen), 4),
         rail_km_assessed=round(rail_km, 4),
@@ -150,17 +154,17 @@ def _summary(
         ]
         + [finding for finding in about_events if not finding.doubt],
         sensor_findings=[
-            *done.checks.findings(),
+            *run_scan.checks.findings(),
             *(finding for finding in about_events if finding.doubt),
-            *sensor_findings(done, gaps, merger.simultaneous_m),
-            *model_findings(done, model, events, speed_mps),
+            *sensor_findings(run_scan, gaps, merger.simultaneous_m),
+            *model_findings(run_scan, model, events, speed_mps),
         ],
         notes=[
             *recording.notes,
             *arrangement.notes,
             *_speed_notes(model, overview),
             *filter(None, [model.extrapolation]),
-            *_corrugation_notes(done, model, merger.unjudged_m),
+            *_corrugation_notes(run_scan, model, merger.unjudged_m),
         ],
         not_assessed_m={rail: round(m, 1) for rail, m in zip(rails, unseen_m, strict=True)},
     )
@@ -175,28 +179,28 @@ def event_table(events: list[Event]) -> pd.DataFrame:
     return table.sort_values(order, ascending=[False, True, True, True], ignore_index=True)
 
 
-def _gap_table(done: Survey, gaps: list[list[Gap]]) -> pd.DataFrame:
+def _gap_table(run_scan: RunScan, gaps: list[list[Gap]]) -> pd.DataFrame:
     rows = []
-    for channel, own in zip(done.recording.channels, gaps, strict=True):
+    for channel, own in zip(run_scan.recording.channels, gaps, strict=True):
         for gap in own:
-            ends_m = gap.ends_m(done.scanner.step_m, done.recording.direction)
+            ends_m = gap.ends_m(run_scan.scanner.step_m, run_scan.recording.direction)
             rows.append((channel.name, channel.rail, *ends_m, gap.cause.reason))
     table = pd.DataFrame(rows, columns=["channel", "rail", "start_m", "end_m", "reason"])
     return table.sort_values("start_m", kind="stable", ignore_index=True)
 
 
-def _overview(done: Survey) -> pd.DataFrame:
-    rows: Floats = np.concatenate([sighting.overview for sighting in done.sightings])
+def _overview(run_scan: RunScan) -> pd.DataFrame:
+    rows: Floats = np.concatenate([tile_scan.overview for tile_scan in run_scan.tile_scans])
     bins, firsts = np.unique(rows[:, 0].astype(int), return_index=True)  # Tiles can share a bin.
     lows, highs = np.split(rows[:, 2:], 2, axis=1)
-    columns = {"position_m": done.recording.direction * (bins + 0.5) * OVERVIEW_M}
+    columns = {"position_m": run_scan.recording.direction * (bins + 0.5) * OVERVIEW_M}
     columns["speed_kmh"] = rows[firsts, 1] * KMH_PER_MPS
-    for index, channel in enumerate(done.recording.channels):
+    for index, channel in enumerate(run_scan.recording.channels):
         columns[f"low {channel.name}"] = np.fmin.reduceat(lows[:, index], firsts)
         columns[f"high {channel.name}"] = np.fmax.reduceat(highs[:, index], firsts)
     columns["score"] = np.full(len(bins), np.nan, np.float32)
-    for found in (rail for sighting in done.sightings for rail in sighting.candidates):
-        own = found["index"] // done.scanner.samples(OVERVIEW_M) - bins[0]
+    for found in (rail for tile_scan in run_scan.tile_scans for rail in tile_scan.candidates):
+        own = found["index"] // run_scan.scanner.samples(OVERVIEW_M) - bins[0]
         np.fmax.at(columns["score"], np.maximum(own, 0), found["score"])
     return pd.DataFrame(columns)
 
@@ -212,9 +216,9 @@ def _speed_notes(model: Model, overview: pd.DataFrame) -> list[str]:
     ]
 
 
-def _corrugation_notes(done: Survey, model: Model, unjudged_m: float) -> Iterator[str]:
-    short = len(done.span) * done.scanner.step_m < _SHORT_M
-    if short and model.calibration.usual_levels_db and model.trained_on == (done.origin,):
+def _corrugation_notes(run_scan: RunScan, model: Model, unjudged_m: float) -> Iterator[str]:
+    short = len(run_scan.span) * run_scan.scanner.step_m < _SHORT_M
+    if short and model.calibration.usual_levels_db and model.trained_on == (run_scan.origin,):
         yield (
             "Corrugation is judged against this run's own quietest quarter, so it goes unseen if "
             "nearly all of the run has it; a model of a longer run does not have that limit."

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.core.profile import Flag, Profile
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector, Turns
@@ -30,7 +30,7 @@ OVERVIEW_M = 10.0
 
 
 @dataclass(frozen=True)
-class Sighting:
+class TileScan:
     """What a scan saw in one core. Indices count grid samples along the track."""
 
     start: int
@@ -94,13 +94,13 @@ class Scanner:
         train = max(self.arrangement.behind)
         return self.samples(behind_m + own_m) + train, self.samples(ahead_m + own_m) + train
 
-    def scan(self, tile: Tile) -> Sighting:
-        profile, behind = tile.profile, self.arrangement.behind
+    def scan(self, tile: Tile) -> TileScan:
+        signal, behind = tile.signal, self.arrangement.behind
         rails = [list(wheels) for wheels in self.arrangement.rails]
-        response = self.detector.respond(profile)
-        values, flags = self._aligned(response.values, 0), self._aligned(profile.flags, Flag.EDGE)
-        track = replace(profile, values=values, flags=flags)
-        recorded = replace(track, values=self._aligned(profile.values, 0))
+        response = self.detector.respond(signal)
+        values, flags = self._aligned(response.values, 0), self._aligned(signal.flags, Flag.EDGE)
+        track = replace(signal, values=values, flags=flags)
+        recorded = replace(track, values=self._aligned(signal.values, 0))
         score = self._aligned(response.score, np.nan)
         aligned = Aligned(track, score, response.score, behind, recorded.values)
         assessed = ~np.isnan(aligned.score)
@@ -112,13 +112,13 @@ class Scanner:
         if response.turns:
             levels_db = roughness.band_levels_db(recorded, cells.start, cells.stop)
             kurtosis = roughness.slope_kurtosis(recorded, cells.start, cells.stop)
-        centres = np.array(cells, int) * cell - profile.start
+        centres = np.array(cells, int) * cell - signal.start
         evidence, blows = _wheels_and_blows(response.turns, aligned, rails, tile)
 
-        return Sighting(
+        return TileScan(
             start=tile.start,
             stop=tile.stop,
-            ends_segment=bool(profile.flags[0, tile.core.stop] == Flag.EDGE),
+            ends_segment=bool(signal.flags[0, tile.core.stop] == Flag.EDGE),
             candidates=tuple(
                 find_candidates(aligned, wheels, reported, self.settings, self.quantity)
                 for wheels in rails
@@ -126,11 +126,11 @@ class Scanner:
             wheel_maxima=self._wheel_maxima(aligned.score, tile),
             samples_by_wheels=_samples_by_wheels(assessed[:, tile.core], rails),
             gaps=_gaps(response.score, tile),
-            overview=_overview(profile.between(tile.start, tile.stop)),
+            overview=_overview(signal.between(tile.start, tile.stop)),
             first_cell=cells.start,
             band_levels_db=levels_db,
-            cell_speeds_mps=profile.speed_mps[centres],
-            cell_spacings_m=profile.spacing_m[centres],
+            cell_speeds_mps=signal.speed_mps[centres],
+            cell_spacings_m=signal.spacing_m[centres],
             cell_kurtosis=kurtosis,
             wheels=evidence,
             blows=blows,
@@ -159,7 +159,7 @@ class Scanner:
         radius, found = self.samples(self.settings.radius_m), []
         for row in score:
             places = peaks.local_maxima(row, tile.core.start, tile.core.stop, radius)
-            found.append(np.column_stack([places + tile.profile.start, row[places]]))
+            found.append(np.column_stack([places + tile.signal.start, row[places]]))
         return np.concatenate(found).astype(np.float32)
 
 
@@ -188,8 +188,8 @@ def _samples_by_wheels(assessed: Mask, rails: list[list[int]]) -> Ints:
 
 def _gaps(score: Floats, tile: Tile) -> list[tuple[int, int, int, Flag]]:
     """A gap is wider than its masked samples, so each part takes the cause of the nearest one."""
-    gaps, origin = [], tile.profile.start
-    for channel, flags in enumerate(tile.profile.flags):
+    gaps, origin = [], tile.signal.start
+    for channel, flags in enumerate(tile.signal.flags):
         spans = peaks.true_spans(np.isnan(score[channel, tile.core])) + tile.core.start
         if len(spans) == 0:
             continue
@@ -207,7 +207,7 @@ def _gaps(score: Floats, tile: Tile) -> list[tuple[int, int, int, Flag]]:
     return gaps
 
 
-def _overview(core: Profile) -> Floats:
+def _overview(core: DistanceSignal) -> Floats:
     size = round(OVERVIEW_M / core.step_m)
     bins = np.arange(core.start // size, -(-core.stop // size))
     firsts = np.maximum(bins * size - core.start, 0)

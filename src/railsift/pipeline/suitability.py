@@ -19,9 +19,9 @@ from railsift.diagnosis.roughness.baseline import usual_at
 from railsift.diagnosis.roughness.levels import bands_per_m
 from railsift.diagnosis.roughness.sight import blind_finding
 from railsift.pipeline.calibration import Calibration, calibrate
-from railsift.pipeline.merge import Event, merged
+from railsift.pipeline.merge import Event, merge_events
 from railsift.pipeline.model import Model
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.run_scan import RunScan
 
 # One vehicle on other simulated track of the same build, at like speeds, stays within these limits.
 _LEVELS_APART_DB = 6.0
@@ -35,44 +35,44 @@ _CLEAR_DB = 12.0
 
 
 def model_findings(
-    done: Survey, model: Model, events: Sequence[Event], speed_mps: float
+    run_scan: RunScan, model: Model, events: Sequence[Event], speed_mps: float
 ) -> list[Finding]:
     """A doubt if the model does not suit the run, and then what the run cannot show at that speed.
 
     `events` are those that the model gave.
     """
-    own = _calibrate_on_run(done, model)
-    doubts = _check_suitability(done, model, own, events)
-    return [*doubts, blind_finding(done, own, events, speed_mps)]
+    own = _calibrate_on_run(run_scan, model)
+    doubts = _check_suitability(run_scan, model, own, events)
+    return [*doubts, blind_finding(run_scan, own, events, speed_mps)]
 
 
-def _calibrate_on_run(done: Survey, model: Model) -> Model:
+def _calibrate_on_run(run_scan: RunScan, model: Model) -> Model:
     """The model's detector with the calibration that this run gives it."""
     # The very object, since runs made in memory can have equal origins.
-    if len(model.trained_on) == 1 and model.trained_on[0] is done.origin:
+    if len(model.trained_on) == 1 and model.trained_on[0] is run_scan.origin:
         return model
-    return replace(model, calibration=calibrate([done], is_unseen=True))
+    return replace(model, calibration=calibrate([run_scan], is_unseen=True))
 
 
 def _check_suitability(
-    done: Survey, model: Model, own: Model, events: Sequence[Event]
+    run_scan: RunScan, model: Model, own: Model, events: Sequence[Event]
 ) -> list[Finding]:
     """A doubt if `model`, which gave `events`, does not suit the run; `own` is the run's model."""
     if own is model:
         return []
-    scores_differ = _scores_differ(done, model.calibration, own.calibration)
+    scores_differ = _scores_differ(run_scan, model.calibration, own.calibration)
     if not (scores_differ or model.calibration.usual_levels_db):
         return []
-    own_events = merged(done, own, direction=done.recording.direction)[0]
+    own_events = merge_events(run_scan, own, direction=run_scan.recording.direction)[0]
     added = [
         event
         for event in _unconfirmed(_corrugation(events), _corrugation(own_events))
-        if _is_rough_throughout(event, done, model, own)
+        if _is_rough_throughout(event, run_scan, model, own)
     ]
     hidden = [
         event
         for event in _unconfirmed(_corrugation(own_events), _corrugation(events))
-        if _is_hidden_by_model(event, done, model, own)
+        if _is_hidden_by_model(event, run_scan, model, own)
     ]
     if scores_differ:
         unconfirmed = _unconfirmed(_points(events), own_events)
@@ -82,42 +82,42 @@ def _check_suitability(
     return [_doubt(added, hidden)] if added or hidden else []
 
 
-def _scores_differ(done: Survey, trained: Calibration, own: Calibration) -> bool:
+def _scores_differ(run_scan: RunScan, trained: Calibration, own: Calibration) -> bool:
     """Whether ordinary track scores as the model thinks rare, or has peaks of another size."""
-    scores = np.concatenate([sighting.wheel_maxima[:, 1] for sighting in done.sightings])
+    scores = np.concatenate([tile_scan.wheel_maxima[:, 1] for tile_scan in run_scan.tile_scans])
     ratio = own.huge_peak / trained.huge_peak
     is_unfamiliar = np.median(scores) > trained.threshold(1, _RARE_PER_100KM)
     return bool(is_unfamiliar or max(ratio, 1 / ratio) > _PEAKS_APART_RATIO)
 
 
-def _is_rough_throughout(event: Event, done: Survey, model: Model, own: Model) -> bool:
+def _is_rough_throughout(event: Event, run_scan: RunScan, model: Model, own: Model) -> bool:
     """Whether most of the run, and not just this stretch, is above the model's usual level."""
-    gap_db = _level_gap_db(event, done, model, own)
+    gap_db = _level_gap_db(event, run_scan, model, own)
     if np.isnan(gap_db):  # Too little was run at this speed to know the run's usual level.
-        return event.extent_m > 0.5 * len(done.span) * done.scanner.step_m
+        return event.extent_m > 0.5 * len(run_scan.span) * run_scan.scanner.step_m
     return gap_db >= _LEVELS_APART_DB
 
 
-def _is_hidden_by_model(event: Event, done: Survey, model: Model, own: Model) -> bool:
+def _is_hidden_by_model(event: Event, run_scan: RunScan, model: Model, own: Model) -> bool:
     """Whether corrugation that only the run's own levels show is more than a marginal case."""
-    gap_db = _level_gap_db(event, done, model, own)
+    gap_db = _level_gap_db(event, run_scan, model, own)
     if np.isnan(gap_db):  # The model does not know this speed, and a note says so.
         return False
     return gap_db <= -_LEVELS_APART_DB or event.level_db >= _CLEAR_DB
 
 
-def _level_gap_db(event: Event, done: Survey, model: Model, own: Model) -> float:
+def _level_gap_db(event: Event, run_scan: RunScan, model: Model, own: Model) -> float:
     """How far the run's usual level lies above the model's, near the event's wavelength and speed.
 
     Of the event's wheels and the three nearest bands, the widest gap counts. NaN if none is known.
     """
-    octaves_off = np.abs(np.log2(bands_per_m(done.scanner.step_m) * event.wavelength_m))
+    octaves_off = np.abs(np.log2(bands_per_m(run_scan.scanner.step_m) * event.wavelength_m))
     bands, speed_mps = np.argsort(octaves_off)[:3], np.array([event.speed_kmh / KMH_PER_MPS])
     gaps_db = np.ravel(
         [
             usual_at(own.calibration.usual_for(channel.name), speed_mps)[0, bands]
             - usual_at(model.calibration.usual_for(channel.name), speed_mps)[0, bands]
-            for channel in done.recording.channels
+            for channel in run_scan.recording.channels
             if channel.name in event.channels
         ]
     )

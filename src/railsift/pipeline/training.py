@@ -15,11 +15,11 @@ from railsift.core.settings import Settings
 from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned, feature_names, reach_m, training_rows
 from railsift.pipeline.calibration import calibrate, held_out
-from railsift.pipeline.merge import merged
+from railsift.pipeline.merge import merge_events
 from railsift.pipeline.model import Model, unfitted_detector
 from railsift.pipeline.provenance import railsift_version
-from railsift.pipeline.survey import Survey, survey
-from railsift.preprocess.passes import tiles_of
+from railsift.pipeline.run_scan import RunScan, scan_run
+from railsift.preprocess.passes import tile_run
 from railsift.preprocess.tiles import Tile
 
 Suspects = list[Floats]
@@ -48,10 +48,10 @@ def train(
     Keywords change the settings: `train(runs, detector="ocsvm", features="mixed")`.
     """
     runs = [recordings] if isinstance(recordings, Recording) else recordings
-    return trained(runs, (settings or Settings()).changed(changes), progress)
+    return train_model(runs, (settings or Settings()).changed(changes), progress)
 
 
-def trained(
+def train_model(
     recordings: Sequence[Recording],
     settings: Settings,
     progress: Progress,
@@ -60,11 +60,11 @@ def trained(
     """`suspects` has `suspects_m` of each recording, where several learners share one screening."""
     if len({recording.quantity for recording in recordings}) != 1:
         raise RailsiftError("Training needs at least one run, and all of force or of acceleration.")
-    detector = fitted_detector(recordings, settings, progress, suspects)
-    return calibrated([survey(own, settings, detector, progress) for own in recordings])
+    detector = fit_detector(recordings, settings, progress, suspects)
+    return build_model([scan_run(own, settings, detector, progress) for own in recordings])
 
 
-def fitted_detector(
+def fit_detector(
     recordings: Sequence[Recording],
     settings: Settings,
     progress: Progress,
@@ -77,11 +77,11 @@ def fitted_detector(
     return Learned.fit(rows, settings)
 
 
-def calibrated(surveys: Sequence[Survey]) -> Model:
+def build_model(run_scans: Sequence[RunScan]) -> Model:
     """The model of the detector that made these surveys."""
-    scanner, origins = surveys[0].scanner, tuple(done.origin for done in surveys)
+    scanner, origins = run_scans[0].scanner, tuple(run_scan.origin for run_scan in run_scans)
     fitted = scanner.settings, scanner.quantity, scanner.detector
-    return Model(*fitted, calibrate(surveys), origins, railsift_version())
+    return Model(*fitted, calibrate(run_scans), origins, railsift_version())
 
 
 def healthy_rows(
@@ -102,19 +102,19 @@ def healthy_rows(
     stride, seen = 1, 0
     for recording, skipped in zip(recordings, suspects, strict=True):
         followed = with_progress(recording, f"Describing {recording.name}", progress)
-        tiles = tiles_of(followed, settings, (reach, reach))
+        tiles = tile_run(followed, settings, (reach, reach))
         if (first := next(tiles, None)) is None:
             continue
 
         def rows_of(tile: Tile, skipped: Suspects = skipped, start: int = first.start) -> Floats:
             index = np.arange(tile.start, tile.stop)
-            wanted = np.zeros(tile.profile.values.shape, bool)
+            wanted = np.zeros(tile.signal.values.shape, bool)
             wanted[:, tile.core] = ~held_out(index, start, step_m)
             for channel, spans_m in enumerate(skipped):
-                spans = np.round(spans_m / step_m).astype(int) - tile.profile.start
-                for low, high in spans[(spans[:, 1] > 0) & (spans[:, 0] < len(tile.profile))]:
+                spans = np.round(spans_m / step_m).astype(int) - tile.signal.start
+                for low, high in spans[(spans[:, 1] > 0) & (spans[:, 0] < len(tile.signal))]:
                     wanted[channel, max(low, 0) : high] = False
-            return training_rows(tile.profile, settings, wanted)
+            return training_rows(tile.signal, settings, wanted)
 
         for rows in map_on_cores(rows_of, chain([first], tiles)):
             kept.append(rows[-seen % stride :: stride].copy(order="K"))
@@ -129,11 +129,11 @@ def suspects_m(recording: Recording, settings: Settings, progress: Progress) -> 
     screening = Settings(
         false_alarms_per_100km=_SUSPECTS_PER_100KM, min_speed_kmh=settings.min_speed_kmh
     )
-    done = survey(recording, screening, unfitted_detector(screening), progress)
-    events = merged(done, calibrated([done]), direction=1)[0]
-    arrangement, step_m = done.scanner.arrangement, done.scanner.step_m
-    run_m = len(done.span) * step_m
-    assessed_m = 1000 * done.rail_km / len(arrangement.rails)
+    run_scan = scan_run(recording, screening, unfitted_detector(screening), progress)
+    events = merge_events(run_scan, build_model([run_scan]), direction=1)[0]
+    arrangement, step_m = run_scan.scanner.arrangement, run_scan.scanner.step_m
+    run_m = len(run_scan.span) * step_m
+    assessed_m = 1000 * run_scan.rail_km / len(arrangement.rails)
     most_m = max(
         _MOST_SUSPECT_SHARE * run_m, min(_SHORT_RUN_SUSPECT_M, assessed_m - _LEAST_TRAINING_M)
     )

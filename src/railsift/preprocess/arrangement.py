@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Profile
 from railsift.core.recording import MAX_BEHIND_M, Channel, Rail, Recording
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag, phase_spectra
 from railsift.preprocess.tiles import tiles
@@ -45,7 +45,7 @@ class Arrangement:
 
 
 def arrange(
-    recording: Recording, step_m: float, profile: Callable[[], Iterable[Profile]]
+    recording: Recording, step_m: float, signal: Callable[[], Iterable[DistanceSignal]]
 ) -> Arrangement:
     """Group the wheels by rail, and measure the offsets that the recording does not state."""
     channels = recording.channels
@@ -62,7 +62,7 @@ def arrange(
         base = (stated or wheels)[0]
         for wheel in unknown:
             if wheel != base:
-                lag_m = _lag_m(recording, (base, wheel), profile(), step_m)
+                lag_m = _lag_m(recording, (base, wheel), signal(), step_m)
                 behind_m[wheel] = behind_m[base] + lag_m
         if not stated:
             behind_m[wheels] -= behind_m[wheels].min()
@@ -81,15 +81,15 @@ def arrange(
 
 
 def _lag_m(
-    recording: Recording, pair: tuple[int, int], profile: Iterable[Profile], step_m: float
+    recording: Recording, pair: tuple[int, int], signal: Iterable[DistanceSignal], step_m: float
 ) -> float:
     """How far the second wheel trails the first, from the roughness that both of them ride."""
     length, longest = round(_FRAME_M / step_m), round(_LONGEST_MEASURED_M / step_m)
     cross, count, lag = np.zeros(length // 2 + 1, complex), 0, None
-    for tile in tiles(profile, core=length, behind=0, ahead=0):
-        if len(tile.profile) < length or not tile.profile.valid[list(pair)].all():
+    for tile in tiles(signal, core=length, behind=0, ahead=0):
+        if len(tile.signal) < length or not tile.signal.valid[list(pair)].all():
             continue
-        first, second = phase_spectra(tile.profile.values[list(pair)].astype(float), step_m)
+        first, second = phase_spectra(tile.signal.values[list(pair)].astype(float), step_m)
         cross += second * first.conj()
         count += 1
         correlation = np.roll(correlation_by_lag(cross), longest)[: 2 * longest + 1]

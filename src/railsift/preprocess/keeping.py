@@ -9,24 +9,24 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Profile
 from railsift.core.spool import Spool
 
 _MOST_OF_FREE_DISK = 0.25
 
 
-class KeptProfile:
+class KeptSignal:
     """Until a whole run has been kept, `blocks` falls back on `read_again`."""
 
-    def __init__(self, read_again: Callable[[], Iterable[Profile]]) -> None:
+    def __init__(self, read_again: Callable[[], Iterable[DistanceSignal]]) -> None:
         self._read_again = read_again
-        self._spool: Spool[Profile] | None = None
+        self._spool: Spool[DistanceSignal] | None = None
         self._spans: list[tuple[int, int]] = []
 
-    def keeping(self, blocks: Iterable[Profile]) -> Iterator[Profile]:
+    def keeping(self, blocks: Iterable[DistanceSignal]) -> Iterator[DistanceSignal]:
         """Pass the blocks on. They are let go if they would crowd the temporary folder."""
-        spool: Spool[Profile] | None = Spool()
+        spool: Spool[DistanceSignal] | None = Spool()
         for block in blocks:
             if spool is not None and not _kept(block, spool):
                 spool = None
@@ -34,7 +34,7 @@ class KeptProfile:
             yield block
         self._spool = spool
 
-    def blocks(self, starts: ArrayLike, length: int) -> Iterator[Profile]:
+    def blocks(self, starts: ArrayLike, length: int) -> Iterator[DistanceSignal]:
         """In order, the blocks that hold any of the `length` samples from any of `starts`."""
         firsts = np.asarray(starts)
 
@@ -47,7 +47,7 @@ class KeptProfile:
         return (block for block in again if is_wanted(block.start, block.stop))
 
 
-def _kept(block: Profile, spool: Spool[Profile]) -> bool:
+def _kept(block: DistanceSignal, spool: Spool[DistanceSignal]) -> bool:
     if spool.size_bytes + block.values.nbytes < _room_bytes():
         with suppress(RailsiftError):  # A quota does not show in the free space.
             spool.append(block)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.preprocess.checks.cross_checks import CrossChecks
@@ -14,14 +14,14 @@ from railsift.preprocess.tiles import Tile, tiles
 _MOST_CORE_SAMPLES, _MOST_CORE_VALUES = 400_000, 1_600_000
 
 
-def profile_of(
+def resample_run(
     recording: Recording,
     settings: Settings,
     inspector: Inspector | None = None,
     *,
     checks: CrossChecks | None = None,
     live: bool = False,
-) -> Iterator[Profile]:
+) -> Iterator[DistanceSignal]:
     log = checks.motion if checks else None
     located = locate(recording, min_speed_kmh=settings.min_speed_kmh, live=live, log=log)
     checked = (inspector or Inspector(recording, settings)).check(located)
@@ -36,14 +36,14 @@ def longest_core(recording: Recording, settings: Settings, halo: tuple[int, int]
     return min(core, max(most, 4 * sum(halo)))
 
 
-def tiles_of(
+def tile_run(
     recording: Recording,
     settings: Settings,
     halo: tuple[int, int],
-    blocks: Iterable[Profile] | None = None,
+    blocks: Iterable[DistanceSignal] | None = None,
 ) -> Iterator[Tile]:
-    """`blocks` stand in for the plain `profile_of` the recording."""
+    """`blocks` stand in for the plain `resample_run` the recording."""
     core = longest_core(recording, settings, halo)
     return tiles(
-        blocks or profile_of(recording, settings), core=core, behind=halo[0], ahead=halo[1]
+        blocks or resample_run(recording, settings), core=core, behind=halo[0], ahead=halo[1]
     )

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.kernels import kernel
-from railsift.core.profile import Flag, Profile
 from railsift.dsp.resample import HALF_WIDTH, RESPONSE, resample
 from railsift.preprocess.position.odometry import MAX_SPACING_M
 from railsift.preprocess.sensors.inspector import Samples
@@ -15,7 +15,7 @@ from railsift.preprocess.sensors.inspector import Samples
 _LARGEST_BLOCK = 2**18
 
 
-def to_grid(stream: Iterable[Samples], step_m: float) -> Iterator[Profile]:
+def to_grid(stream: Iterable[Samples], step_m: float) -> Iterator[DistanceSignal]:
     """Consecutive blocks that cover the run once, from its first position to its furthest."""
     widest = MAX_SPACING_M / step_m
     held: Samples | None = None
@@ -47,7 +47,7 @@ def to_grid(stream: Iterable[Samples], step_m: float) -> Iterator[Profile]:
                 yield block.between(block.start, min(block.stop, stop))
 
 
-def _blocks(held: Samples, point: int, step_m: float, widest: float) -> Iterator[Profile]:
+def _blocks(held: Samples, point: int, step_m: float, widest: float) -> Iterator[DistanceSignal]:
     positions = held.position_m / step_m
     values, flags = np.ascontiguousarray(held.values), np.ascontiguousarray(held.flags)
     while (room := min(math.floor(positions[-1]) - point, _LARGEST_BLOCK)) > 0:
@@ -57,7 +57,7 @@ def _blocks(held: Samples, point: int, step_m: float, widest: float) -> Iterator
         filled = resample((positions, values, flags, held.speed_mps), grid, point, widest, RESPONSE)
         spacing[:filled] *= step_m
         if filled:
-            yield Profile(point, step_m, *grid).between(point, point + filled)
+            yield DistanceSignal(point, step_m, *grid).between(point, point + filled)
         if filled < room:
             return
         point += filled

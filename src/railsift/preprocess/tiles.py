@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from railsift.core.profile import Flag, Profile
+from railsift.core.distance_signal import DistanceSignal, Flag
 
 
 @dataclass(frozen=True)
 class Tile:
     """The core is the grid samples `start` to `stop`. Cores cover a run once, in order."""
 
-    profile: Profile
+    signal: DistanceSignal
     start: int
     stop: int
     after_halt: bool
@@ -20,11 +20,11 @@ class Tile:
 
     @property
     def core(self) -> slice:
-        return slice(self.start - self.profile.start, self.stop - self.profile.start)
+        return slice(self.start - self.signal.start, self.stop - self.signal.start)
 
 
 def tiles(
-    blocks: Iterable[Profile],
+    blocks: Iterable[DistanceSignal],
     *,
     core: int,
     behind: int,
@@ -37,7 +37,7 @@ def tiles(
     With `seams`, a place and a stride, a tile does not wait for a whole `core`: it ends at the
     last such place that the blocks so far allow.
     """
-    held: list[Profile] = []
+    held: list[DistanceSignal] = []
     start, after_halt = 0, False
     for block, ends_segment in _segments(blocks):
         if not held:
@@ -59,7 +59,7 @@ def tiles(
             held, after_halt = [], True
 
 
-def _segments(blocks: Iterable[Profile]) -> Iterator[tuple[Profile, bool]]:
+def _segments(blocks: Iterable[DistanceSignal]) -> Iterator[tuple[DistanceSignal, bool]]:
     """The blocks, split where the train turns slow, each with whether it ends a segment."""
     was_slow, block = True, None
     for block in blocks:
@@ -74,8 +74,8 @@ def _segments(blocks: Iterable[Profile]) -> Iterator[tuple[Profile, bool]]:
         yield block.between(block.stop, block.stop), True
 
 
-def _join(blocks: list[Profile]) -> Profile:
-    return Profile(
+def _join(blocks: list[DistanceSignal]) -> DistanceSignal:
+    return DistanceSignal(
         blocks[0].start,
         blocks[0].step_m,
         np.concatenate([block.values for block in blocks], axis=1),

@@ -12,8 +12,8 @@ from railsift.core.progress import Progress, as_step, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import FeatureSet, Settings
 from railsift.pipeline.model import Model
-from railsift.pipeline.survey import survey
-from railsift.pipeline.training import suspects_m, trained
+from railsift.pipeline.run_scan import scan_run
+from railsift.pipeline.training import suspects_m, train_model
 from railsift.simulation import Injection, Injector
 from railsift.simulation.streams import stream
 from railsift.study import runs
@@ -107,7 +107,7 @@ def compare(
     for number, (name, own) in enumerate(choices.items()):
         report = as_step(progress, "Comparing detectors", number / len(choices))
         started = perf_counter()
-        model = trained([training], own, report, suspects)
+        model = train_model([training], own, report, suspects)
         about = {"name": name, "detector": own.detector, "features": own.features * own.learns}
         train_s = perf_counter() - started
         for seed, (recording, truth) in injected.items():
@@ -155,12 +155,12 @@ def _score(
     model: Model, recording: Recording, truth: pd.DataFrame, progress: Progress
 ) -> tuple[list[dict[str, Any]], Scoring, list[bool], float]:
     started = perf_counter()
-    done = survey(recording, model.settings, model.detector, progress)
-    events = runs.events_of(done, model)
+    run_scan = scan_run(recording, model.settings, model.detector, progress)
+    events = runs.events_of(run_scan, model)
     score_s = perf_counter() - started
-    maxima, km = runs.maxima(done), done.rail_km
+    maxima, km = runs.maxima(run_scan), run_scan.rail_km
     best = best_threshold(maxima, truth, track_km=km)
-    free = model.threshold(done.scanner.arrangement.most_on_a_rail)
+    free = model.threshold(run_scan.scanner.arrangement.most_on_a_rail)
     rules = {"best case": best, "label-free": (free, evaluate(events, truth, track_km=km))}
     rows = [
         {"rule": rule, "threshold": threshold, **figures_of(evaluation), "score_s": score_s}

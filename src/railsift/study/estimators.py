@@ -12,14 +12,14 @@ from sklearn.base import BaseEstimator, OutlierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Profile
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.learned import feature_names, reach_m
 from railsift.detectors.learned.detector import fitted_parts
 from railsift.detectors.learned.windows import Windows, window_samples
-from railsift.preprocess.passes import tiles_of
+from railsift.preprocess.passes import tile_run
 
 _DEFAULTS = Settings(detector="ocsvm")
 _STEP_MM = 1000 * _DEFAULTS.step_m("force")
@@ -46,10 +46,10 @@ def segments(
             "Segments need a channel of the run, and a length and hop above a step."
         )
     rows, middles = [], []
-    for tile in tiles_of(recording, settings, (half, half)):
+    for tile in tile_run(recording, settings, (half, half)):
         own = slice(-tile.start % hop, tile.stop - tile.start, hop)
-        whole = sliding_window_view(tile.profile.valid[channel], 2 * half)[own].all(axis=1)
-        rows.append(sliding_window_view(tile.profile.values[channel], 2 * half)[own][whole])
+        whole = sliding_window_view(tile.signal.valid[channel], 2 * half)[own].all(axis=1)
+        rows.append(sliding_window_view(tile.signal.values[channel], 2 * half)[own][whole])
         middles.append(np.arange(tile.start, tile.stop)[own][whole])
     return np.concatenate(rows), recording.direction * step_m * np.concatenate(middles)
 
@@ -92,7 +92,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         rows = []
         for piece in pieces:
             # With the window at the grid's origin and one hop beyond the end, it is the only one.
-            tile = Profile(
+            tile = DistanceSignal(
                 -first, step_m, np.pad(piece, reach, "reflect")[None], flags, unknown, unknown
             )
             rows.append(Windows(tile, self.settings_, length, size).describe(0)[0][0])

@@ -11,7 +11,7 @@ from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
 from railsift.dsp.bandpass import high_pass, low_pass
 from railsift.dsp.frames import frame_power
-from railsift.preprocess.passes import tiles_of
+from railsift.preprocess.passes import tile_run
 from railsift.study import runs
 
 FILTER_HZ = 200.0
@@ -103,10 +103,10 @@ def exhibits_of(
 def _cut(recording: Recording, settings: Settings, places: pd.DataFrame) -> tuple[Floats, Floats]:
     half = round(_CUT_M / settings.step_m(recording.quantity))
     signals, speeds = np.full((len(places), 2 * half + 1), np.nan), np.full(len(places), np.nan)
-    for number, profile in runs.excerpts(recording, settings, places["sample"], (half, half)):
+    for number, gridded in runs.excerpts(recording, settings, places["sample"], (half, half)):
         channel = places["channel"].iloc[number]
-        signals[number] = np.where(profile.valid[channel], profile.values[channel], np.nan)
-        speeds[number] = profile.speed_mps[half]
+        signals[number] = np.where(gridded.valid[channel], gridded.values[channel], np.nan)
+        speeds[number] = gridded.speed_mps[half]
     return signals, speeds
 
 
@@ -155,16 +155,16 @@ def _spectrogram(position_m: Floats, power: Floats) -> Spectrogram:
 def _whole_run(recording: Recording, settings: Settings) -> tuple[pd.DataFrame, Spectrogram]:
     step_m, parts = settings.step_m(recording.quantity), []
     cell = round(_CELL_M / step_m)
-    for tile in tiles_of(recording, settings, (0, 2 * cell)):
+    for tile in tile_run(recording, settings, (0, 2 * cell)):
         first, stop = -(-tile.start // cell), -(-tile.stop // cell)
         if first < stop:
-            profile = tile.profile.between(first * cell, (stop + 1) * cell)
-            signal = np.where(profile.valid[0], profile.values[0], np.nan)
+            gridded = tile.signal.between(first * cell, (stop + 1) * cell)
+            signal = np.where(gridded.valid[0], gridded.values[0], np.nan)
             cells = signal.reshape(-1, cell)[:-1]
-            power = _power(signal, step_m, profile.start)
+            power = _power(signal, step_m, gridded.start)
             per_cell = round(2 * _CELL_M / _FRAME_M)
             loudest = power[: per_cell * len(cells)].reshape(len(cells), per_cell, -1).max(axis=1)
-            along = (np.arange(first, stop), profile.speed_mps[:-cell:cell].copy())
+            along = (np.arange(first, stop), gridded.speed_mps[:-cell:cell].copy())
             parts.append((*along, np.fmin.reduce(cells, 1), np.fmax.reduce(cells, 1), loudest))
     numbers, speed_mps, low, high, power = map(np.concatenate, zip(*parts, strict=True))
     firsts = np.arange(0, len(numbers), -(-len(numbers) // _MOST_COLUMNS))

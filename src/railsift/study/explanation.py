@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
-from railsift.core.profile import Profile
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
@@ -18,7 +18,7 @@ from railsift.detectors.learned import Learned, feature_names
 from railsift.detectors.learned.windows import Windows
 from railsift.detectors.matched.bank import template_shapes
 from railsift.detectors.matched.detector import ratios_at
-from railsift.pipeline.detection import surveyed
+from railsift.pipeline.detection import scan_and_calibrate
 from railsift.pipeline.model import Model
 from railsift.pipeline.training import healthy_rows
 from railsift.study import runs
@@ -81,8 +81,8 @@ def explain(
         raise RailsiftError(f"Ask for 0 to {MOST_EVENTS} events to be explained.")
     if settings.learns:
         require("study", "shap")
-    done, model = surveyed(recording, detector, progress)
-    listed, maxima = runs.events_of(done, model), runs.maxima(done)
+    run_scan, model = scan_and_calibrate(recording, detector, progress)
+    listed, maxima = runs.events_of(run_scan, model), runs.maxima(run_scan)
     listed = listed[~listed["kind"].isin(STRETCH_KINDS)].sort_values("peak", ascending=False)
     wanted = [(place, None) for place in at_m] or listed[["position_m", "rail"]].to_numpy()[:events]
     places = [_top_near(maxima, position_m, rail) for position_m, rail in wanted]
@@ -92,18 +92,18 @@ def explain(
         background = rows[np.linspace(0, len(rows) - 1, _BACKGROUND_ROWS + 2).astype(int)[1:-1]]
 
     causes: dict[int, Cause] = {}
-    halo = tuple(samples + done.scanner.samples(_SHOWN_M) for samples in done.scanner.halo)
+    halo = tuple(samples + run_scan.scanner.samples(_SHOWN_M) for samples in run_scan.scanner.halo)
     samples = [place["sample"] for place in places]
-    for number, profile in runs.excerpts(recording, settings, samples, (halo[0], halo[1])):
+    for number, gridded in runs.excerpts(recording, settings, samples, (halo[0], halo[1])):
         progress("Explaining", len(causes) / len(places))
         place, base = places[number], np.nan
-        channel, slack = int(place["channel"]), done.scanner.samples(_SLACK_M)
-        near = model.detector.respond(profile).score[channel, halo[0] - slack : halo[0] + slack + 1]
+        channel, slack = int(place["channel"]), run_scan.scanner.samples(_SLACK_M)
+        near = model.detector.respond(gridded).score[channel, halo[0] - slack : halo[0] + slack + 1]
         centre = halo[0] - slack + int(np.nanargmax(near))
         if learner:
-            base, parts = _features(learner, background, profile, channel, centre)
+            base, parts = _features(learner, background, gridded, channel, centre)
         else:
-            parts = _bands(profile, channel, centre)
+            parts = _bands(gridded, channel, centre)
         apart_m = (listed["position_m"] - place["position_m"]).abs()
         causes[number] = Cause(
             round(place["position_m"], 3),
@@ -113,7 +113,7 @@ def explain(
             bool(((apart_m <= TOLERANCE_M) & (listed["rail"] == place["rail"])).any()),
             base,
             parts,
-            *_signal(profile, channel, halo[0]),
+            *_signal(gridded, channel, halo[0]),
         )
     ordered = [causes[number] for number in sorted(causes)]
     return Explanation(recording.name, recording.unit, runs.label(settings), ordered)
@@ -146,9 +146,9 @@ def _top_near(maxima: pd.DataFrame, position_m: float, rail: str | None) -> pd.S
 
 
 def _features(
-    learner: Learned, background: Floats, profile: Profile, channel: int, centre: int
+    learner: Learned, background: Floats, gridded: DistanceSignal, channel: int, centre: int
 ) -> tuple[float, pd.DataFrame]:
-    windows = Windows.on(profile, learner.settings)
+    windows = Windows.on(gridded, learner.settings)
     window = (centre - windows.centres.start + windows.hop // 2) // windows.hop
     row = windows.describe(channel)[0][window]
     base, shares = shap_values(learner, background, row)
@@ -157,23 +157,23 @@ def _features(
     return base, parts.sort_values("shap", ascending=False, ignore_index=True)
 
 
-def _bands(profile: Profile, channel: int, centre: int) -> pd.DataFrame:
-    per_m, slopes = template_shapes(profile.step_m)
+def _bands(gridded: DistanceSignal, channel: int, centre: int) -> pd.DataFrame:
+    per_m, slopes = template_shapes(gridded.step_m)
     families = np.where(slopes > 1, "dip", "cusp")
-    ratios, size = ratios_at(profile, channel, profile.start + centre)
+    ratios, size = ratios_at(gridded, channel, gridded.start + centre)
     names = [f"{1000 / k:.0f} mm {name}" for k, name in zip(per_m, families, strict=True)]
     per_m = np.append(per_m, np.nan)
     columns = {
         "part": [*names, "size, in any band"],
         "wavelength_m": 1 / per_m,
-        "frequency_hz": per_m * profile.speed_mps[centre],
+        "frequency_hz": per_m * gridded.speed_mps[centre],
         "ratio": np.append(ratios, size),
     }
     return pd.DataFrame(columns).sort_values("ratio", ascending=False, ignore_index=True)
 
 
-def _signal(profile: Profile, channel: int, centre: int) -> tuple[Floats, Floats]:
-    half = round(_SHOWN_M / profile.step_m)
-    shown = profile.between(profile.start + centre - half, profile.start + centre + half + 1)
+def _signal(gridded: DistanceSignal, channel: int, centre: int) -> tuple[Floats, Floats]:
+    half = round(_SHOWN_M / gridded.step_m)
+    shown = gridded.between(gridded.start + centre - half, gridded.start + centre + half + 1)
     signal = np.where(shown.valid[channel], shown.values[channel], np.nan)
-    return np.arange(-half, half + 1) * profile.step_m, signal
+    return np.arange(-half, half + 1) * gridded.step_m, signal

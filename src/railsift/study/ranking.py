@@ -67,8 +67,8 @@ def rank_features(
         round(reach_m(settings) / step_m) + 1,
     )
     defective = []
-    for number, profile in runs.excerpts(injected, settings, places["sample"], (reach, reach)):
-        windows = Windows.on(profile, settings)
+    for number, signal in runs.excerpts(injected, settings, places["sample"], (reach, reach)):
+        windows = Windows.on(signal, settings)
         rows, usable = windows.describe(places["channel"].iloc[number])
         middle = round((reach - windows.centres.start) / windows.hop)
         defective += list(rows[middle : middle + 1][usable[middle : middle + 1]])

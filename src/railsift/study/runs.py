@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Profile
 from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors.learned.windows import feature_names, window_samples
 from railsift.diagnosis.impacts.candidates import best_wheel
-from railsift.pipeline.merge import merged
+from railsift.pipeline.merge import merge_events
 from railsift.pipeline.model import Model
-from railsift.pipeline.survey import Survey
-from railsift.pipeline.training import Suspects, suspects_m, trained
-from railsift.preprocess.passes import tiles_of
+from railsift.pipeline.run_scan import RunScan
+from railsift.pipeline.training import Suspects, suspects_m, train_model
+from railsift.preprocess.passes import tile_run
 from railsift.simulation import Injection, Scenario, simulate
 from railsift.simulation.injection.metres import Metres
 from railsift.simulation.injection.pulses import wheels_behind_m
@@ -64,7 +64,7 @@ def as_models(
             if own.learns and own.screen and own.min_speed_kmh not in screenings:
                 screenings[own.min_speed_kmh] = suspects_m(training, own, progress)
             suspects = [screenings.get(own.min_speed_kmh, [])]
-            own = trained([training], own, progress, suspects)
+            own = train_model([training], own, progress, suspects)
         yield own
 
 
@@ -85,14 +85,14 @@ def within(position_m: Any, injection: Injection) -> Any:
     return (position_m >= low_m) & (position_m <= high_m)
 
 
-def maxima(done: Survey) -> pd.DataFrame:
+def maxima(run_scan: RunScan) -> pd.DataFrame:
     """Every local maximum of the score, with the wheel that scored most and where it then was."""
-    arrangement, step_m, tables = done.scanner.arrangement, done.scanner.step_m, []
+    arrangement, step_m, tables = run_scan.scanner.arrangement, run_scan.scanner.step_m, []
     for rail, wheels in enumerate(arrangement.rails):
-        found = done.candidates(rail)
+        found = run_scan.candidates(rail)
         best = np.array(wheels)[best_wheel(found)]
         columns = {
-            "position_m": done.recording.direction * found["index"] * step_m,
+            "position_m": run_scan.recording.direction * found["index"] * step_m,
             "rail": arrangement.side(rail),
             "score": found["score"].astype(float),
             "peak": found["peak"],
@@ -103,9 +103,9 @@ def maxima(done: Survey) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def events_of(done: Survey, model: Model) -> pd.DataFrame:
+def events_of(run_scan: RunScan, model: Model) -> pd.DataFrame:
     """What `detect` would list, as far as scoring needs it."""
-    events = merged(done, model, direction=done.recording.direction)[0]
+    events = merge_events(run_scan, model, direction=run_scan.recording.direction)[0]
     columns = ["position_m", "rail", "kind", "extent_m", "peak", "score"]
     rows = [[getattr(event, name) for name in columns] for event in events]
     return pd.DataFrame(rows, columns=columns)
@@ -122,10 +122,10 @@ def wheel_places(recording: Recording, truth: pd.DataFrame, step_m: float) -> pd
 
 def excerpts(
     recording: Recording, settings: Settings, samples: Iterable[int], halo: tuple[int, int]
-) -> Iterator[tuple[int, Profile]]:
+) -> Iterator[tuple[int, DistanceSignal]]:
     """The profile around each of these grid samples, with its number, in the order of the run."""
     wanted = np.fromiter(samples, int)
-    for tile in tiles_of(recording, settings, (halo[0], halo[1] + 1)):
+    for tile in tile_run(recording, settings, (halo[0], halo[1] + 1)):
         for number in np.flatnonzero((wanted >= tile.start) & (wanted < tile.stop)):
             sample = int(wanted[number])
-            yield int(number), tile.profile.between(sample - halo[0], sample + halo[1] + 1)
+            yield int(number), tile.signal.between(sample - halo[0], sample + halo[1] + 1)

@@ -15,8 +15,8 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.diagnosis.impacts.points import ECHO_M
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.survey import Survey, survey
-from railsift.pipeline.training import calibrated
+from railsift.pipeline.run_scan import RunScan, scan_run
+from railsift.pipeline.training import build_model
 from railsift.simulation import Injector
 from railsift.simulation.streams import stream
 from railsift.study import runs
@@ -111,11 +111,11 @@ def campaign(
 
     untouched, km, matched = {}, np.inf, None
     for name, model in models.items():
-        done = survey(recording, model.settings, model.detector, progress)
-        matched = done if model.settings.detector == "matched" else matched
-        maxima = runs.maxima(done)
+        run_scan = scan_run(recording, model.settings, model.detector, progress)
+        matched = run_scan if model.settings.detector == "matched" else matched
+        maxima = runs.maxima(run_scan)
         untouched[name] = maxima[runs.within(maxima["position_m"], injection)]
-        km = min(km, done.rail_km * len(untouched[name]) / len(maxima))
+        km = min(km, run_scan.rail_km * len(untouched[name]) / len(maxima))
     events, healthy = design.events, untouched
     if events is None:
         events = int(design.false_alarms_per_100km * km / 100)
@@ -139,11 +139,13 @@ def campaign(
     return Campaign(*about, (low, high), background, pd.concat(parts, ignore_index=True))
 
 
-def _clear_defects(recording: Recording, done: Survey | None, progress: Progress) -> pd.DataFrame:
+def _clear_defects(
+    recording: Recording, run_scan: RunScan | None, progress: Progress
+) -> pd.DataFrame:
     """The run's own defects, which are no false alarms. `done` is any scan of it by `matched`."""
     settings = Settings()
-    done = done or survey(recording, settings, unfitted_detector(settings), progress)
-    return runs.events_of(done, calibrated([done]).changed(_BEYOND_DOUBT))
+    run_scan = run_scan or scan_run(recording, settings, unfitted_detector(settings), progress)
+    return runs.events_of(run_scan, build_model([run_scan]).changed(_BEYOND_DOUBT))
 
 
 def _away_from(defects: pd.DataFrame, maxima: pd.DataFrame) -> pd.DataFrame:
@@ -167,23 +169,23 @@ def _all_scores(
     """A row for each model, with its score at each injection."""
     batches = [own for _, own in plan.groupby(plan["round"] // _ROUNDS_A_JOB)]
     jobs = list(product(models.values(), batches))
-    done: list[Floats] = []
+    run_scan: list[Floats] = []
 
     def report(*_: object) -> None:
-        progress("Injecting", len(done) / len(jobs))
+        progress("Injecting", len(run_scan) / len(jobs))
 
     report()
     for scores in mapper(partial(_scores, injector, report if mapper is map else quietly), jobs):
-        done.append(scores)
+        run_scan.append(scores)
         report()
-    return np.concatenate(done).reshape(len(models), -1)
+    return np.concatenate(run_scan).reshape(len(models), -1)
 
 
 def _scores(injector: Injector, progress: Progress, job: tuple[Model, pd.DataFrame]) -> Floats:
     model, scores = job[0], []
     for _, plan in job[1].groupby("round"):
-        done = survey(injector.inject(plan)[0], model.settings, model.detector, progress)
-        scores.append(_highest_near(runs.maxima(done), plan))
+        run_scan = scan_run(injector.inject(plan)[0], model.settings, model.detector, progress)
+        scores.append(_highest_near(runs.maxima(run_scan), plan))
     return np.concatenate(scores)
 
 

@@ -21,8 +21,8 @@ from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.learned.windows import Windows, subset, without_subset
 from railsift.pipeline.model import Model, unfitted_detector
-from railsift.pipeline.survey import survey
-from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, trained
+from railsift.pipeline.run_scan import scan_run
+from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, train_model
 from railsift.simulation import Injection, inject
 from railsift.study import runs
 from railsift.study.comparison import LEARNERS, figures_of
@@ -160,8 +160,8 @@ def tune(
     table = values.join(pd.DataFrame.from_dict(rows, orient="index"))
     table = table.sort_values(["select_f1", "select_ap"], ascending=False, kind="stable")
 
-    model = trained([training], chosen[table.index[0]], progress, [suspects])
-    events = runs.events_of(survey(injected, model.settings, model.detector, progress), model)
+    model = train_model([training], chosen[table.index[0]], progress, [suspects])
+    events = runs.events_of(scan_run(injected, model.settings, model.detector, progress), model)
     label_free = evaluate(_halves(events, task)[1], _halves(truth, task)[1])
     names = (training.name, validation.name)
     varied = {name: values[name].astype(str).unique().tolist() for name in grid}
@@ -197,7 +197,7 @@ def _try_all(task: _Task, progress: Progress, job: list[Settings]) -> list[dict[
             detector: Detector = replace(fitted, describe=described)
         else:
             detector = unfitted_detector(settings)
-        maxima = runs.maxima(survey(task.injected, settings, detector, progress))
+        maxima = runs.maxima(scan_run(task.injected, settings, detector, progress))
         outcomes.append(_judge(maxima, task) | {"seconds": perf_counter() - started})
     return outcomes
 

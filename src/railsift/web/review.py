@@ -7,11 +7,11 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.pipeline.detection import surveyed
+from railsift.pipeline.detection import scan_and_calibrate
 from railsift.pipeline.evidence import Excerpt, excerpts
 from railsift.pipeline.model import Model
-from railsift.pipeline.result import Result, result_of
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.result import Result, build_result
+from railsift.pipeline.run_scan import RunScan
 from railsift.web.zoom import Zoom
 
 
@@ -27,7 +27,7 @@ class Review:
         **changes: Any,
     ) -> None:
         how = (model or Settings()).changed(changes)
-        self._survey, self.model = surveyed(recording, how, progress)
+        self._survey, self.model = scan_and_calibrate(recording, how, progress)
         progress(f"Preparing to zoom into {recording.name}", None)
         self.recording, self.zoom = recording, Zoom(self._survey)
         self.result = lru_cache(4)(partial(_thresholded, self._survey, self.model))
@@ -39,5 +39,5 @@ class Review:
         return excerpts(events.loc[[row]], self._survey)[row]
 
 
-def _thresholded(done: Survey, model: Model, rate: float) -> Result:
-    return result_of(done, model.changed({"false_alarms_per_100km": rate}))
+def _thresholded(run_scan: RunScan, model: Model, rate: float) -> Result:
+    return build_result(run_scan, model.changed({"false_alarms_per_100km": rate}))

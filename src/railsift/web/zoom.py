@@ -3,29 +3,31 @@
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.recording import KMH_PER_MPS
 from railsift.pipeline.outlines import Outline, Outlines
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.run_scan import RunScan
 
 _CELL = 256
 """Samples in a cell of the envelope that stays in memory."""
 
 
 class Zoom:
-    def __init__(self, done: Survey) -> None:
-        self._profile, self._span = done.profile, done.span
-        self._behind = (*done.scanner.arrangement.behind, 0)
-        self._step_m = done.recording.direction * done.scanner.step_m
-        shape = (2, len(self._behind), -(-len(done.span) // _CELL))
+    def __init__(self, run_scan: RunScan) -> None:
+        self._profile, self._span = run_scan.signal, run_scan.span
+        self._behind = (*run_scan.scanner.arrangement.behind, 0)
+        self._step_m = run_scan.recording.direction * run_scan.scanner.step_m
+        shape = (2, len(self._behind), -(-len(run_scan.span) // _CELL))
         self._lows, self._highs = np.full(shape, np.nan, np.float32)
-        for block in done.profile.blocks([done.span.start], len(done.span)):
-            rows, offset = _rows(block), block.start - done.span.start
+        for block in run_scan.signal.blocks([run_scan.span.start], len(run_scan.span)):
+            rows, offset = _rows(block), block.start - run_scan.span.start
             cells = slice(offset // _CELL, -(-(offset + len(block)) // _CELL))
             firsts = np.maximum(np.arange(cells.start, cells.stop) * _CELL - offset, 0)
             for extreme, known in ((np.fmin, self._lows), (np.fmax, self._highs)):
                 known[:, cells] = extreme(known[:, cells], extreme.reduceat(rows, firsts, axis=1))
-        rails = [done.candidates(rail) for rail in range(len(done.scanner.arrangement.rails))]
+        rails = [
+            run_scan.candidates(rail) for rail in range(len(run_scan.scanner.arrangement.rails))
+        ]
         self._places = np.concatenate([found["index"] for found in rails])
         self._scores = np.concatenate([found["score"] for found in rails])
 
@@ -67,7 +69,7 @@ class Zoom:
         ]
 
 
-def _rows(block: Profile) -> Floats:
+def _rows(block: DistanceSignal) -> Floats:
     """A row for each channel, NaN where masked, and a last one of the speed in km/h."""
     values = np.where(block.valid, block.values, np.float32(np.nan))
     return np.vstack([values, block.speed_mps * np.float32(KMH_PER_MPS)])

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Profile
 from railsift.core.settings import Settings
 from railsift.detectors.contract import Response
 from railsift.detectors.learned.forest import Forest
@@ -91,7 +91,7 @@ class Learned:
     def reach_m(self) -> tuple[float, float]:
         return reach_m(self.settings), reach_m(self.settings)
 
-    def respond(self, tile: Profile) -> Response:
+    def respond(self, tile: DistanceSignal) -> Response:
         windows = Windows.on(tile, self.settings)
         scores = np.empty(tile.values.shape, np.float32)
         for channel in range(len(scores)):

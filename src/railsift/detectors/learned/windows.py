@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Profile
 from railsift.core.settings import Settings
 from railsift.dsp import bandpass, emd, scale_features
 from railsift.dsp.features import (
@@ -81,7 +81,7 @@ def reach_m(settings: Settings) -> float:
     return reach
 
 
-def training_rows(tile: Profile, settings: Settings, wanted: Mask) -> Floats:
+def training_rows(tile: DistanceSignal, settings: Settings, wanted: Mask) -> Floats:
     """The rows of the usable windows whose centre sample is `wanted`, channel after channel."""
     windows = Windows.on(tile, settings)
     stretches = []
@@ -97,13 +97,13 @@ def training_rows(tile: Profile, settings: Settings, wanted: Mask) -> Floats:
 class Windows:
     """The whole windows of a tile. Each starts at a multiple of `hop` on the run's grid."""
 
-    tile: Profile
+    tile: DistanceSignal
     settings: Settings
     length: int
     hop: int
 
     @classmethod
-    def on(cls, tile: Profile, settings: Settings) -> "Windows":
+    def on(cls, tile: DistanceSignal, settings: Settings) -> "Windows":
         length = window_samples(settings, tile.step_m)
         return cls(tile, settings, length, max(1, round(length * (1 - settings.windows.overlap))))
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 from railsift.detectors.contract import Response, Turns
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_ratios
 from railsift.detectors.matched.dynamic import faded_dynamic
@@ -23,7 +23,7 @@ _BANK_OFFSET_M = 6.4
 class Matched:
     reach_m = (570.0, 96.0)
 
-    def respond(self, tile: Profile) -> Response:
+    def respond(self, tile: DistanceSignal) -> Response:
         whole = _whole_blocks(tile)
         inside = slice(tile.start - whole.start, tile.stop - whole.start)
         wheels = (_respond_on_wheel(whole, channel) for channel in range(len(whole.values)))
@@ -34,7 +34,7 @@ class Matched:
         return {}
 
 
-def ratios_at(tile: Profile, channel: int, index: int) -> tuple[Floats, float]:
+def ratios_at(tile: DistanceSignal, channel: int, index: int) -> tuple[Floats, float]:
     """Each template's power over its noise level at one sample of the grid, and its size score."""
     whole, banked = _whole_blocks(tile), _banked(tile.step_m)
     rest, white, assessed, _, _ = _whitened(whole, channel)
@@ -44,7 +44,7 @@ def ratios_at(tile: Profile, channel: int, index: int) -> tuple[Floats, float]:
     return ratios[:, at], float(sizes[at])
 
 
-def _whole_blocks(tile: Profile) -> Profile:
+def _whole_blocks(tile: DistanceSignal) -> DistanceSignal:
     block = round(BLOCK_M / tile.step_m)
     return tile.between(tile.start // block * block, -(-tile.stop // block) * block)
 
@@ -54,14 +54,14 @@ def _banked(step_m: float) -> slice:
     return slice(offset, offset - round(BLOCK_M / step_m))
 
 
-def _whitened(tile: Profile, channel: int) -> tuple[Floats, Floats, Mask, Floats, Turns]:
+def _whitened(tile: DistanceSignal, channel: int) -> tuple[Floats, Floats, Mask, Floats, Turns]:
     """The signal less its repeats, that whitened, where both hold, a flat's blows, the turns."""
     dynamic, weight, assessed = faded_dynamic(tile, channel)
     rest, blows, turns = without_repeats(dynamic, weight, tile.step_m)
     return rest, whiten(rest, weight, tile.spacing_m, tile.step_m), assessed, blows, turns
 
 
-def _respond_on_wheel(tile: Profile, channel: int) -> tuple[Floats, Floats, Turns]:
+def _respond_on_wheel(tile: DistanceSignal, channel: int) -> tuple[Floats, Floats, Turns]:
     rest, white, assessed, blows, turns = _whitened(tile, channel)
     values, step_m, banked = tile.values[channel], tile.step_m, _banked(tile.step_m)
     score = np.empty(len(values), np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 from railsift.dsp.bandpass import high_pass
 from railsift.dsp.peaks import true_spans
 
@@ -14,7 +14,7 @@ _SHORTEST_M = 10.0
 """Between two gaps closer than this there is too little track to learn the background from."""
 
 
-def faded_dynamic(tile: Profile, channel: int) -> tuple[Floats, Floats, Mask]:
+def faded_dynamic(tile: DistanceSignal, channel: int) -> tuple[Floats, Floats, Mask]:
     """The signal, the weights that it was faded by, and the samples clear of that fade."""
     valid = tile.valid[channel]
     weight, clear = _tapered(valid, tile.step_m)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.core.profile import Flag, Profile
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
 from railsift.diagnosis import kinds
@@ -58,7 +58,7 @@ def _candidate_type(wheels: int) -> np.dtype[Any]:
 class Aligned:
     """A scored tile, with each wheel moved to where it was on the track."""
 
-    track: Profile
+    track: DistanceSignal
     score: Floats
     score_by_instant: Floats
     """Not moved: the same column is the same moment."""
@@ -118,7 +118,7 @@ def _agreed(scores: Floats) -> Floats:
 
 
 def _places(
-    joint: Floats, track: Profile, wheels: list[int], core: slice, radius: int, limit: float
+    joint: Floats, track: DistanceSignal, wheels: list[int], core: slice, radius: int, limit: float
 ) -> tuple[Ints, Mask]:
     """The local maxima of the score, and which hold a value past the absolute `limit`.
 
@@ -135,7 +135,7 @@ def _places(
     return places, over
 
 
-def _add_sizes(found: Candidates, track: Profile, wheels: list[int], within: int) -> None:
+def _add_sizes(found: Candidates, track: DistanceSignal, wheels: list[int], within: int) -> None:
     """The peak, the swing and any clipping `within` so many samples, on the worst wheel."""
     places = found["index"] - track.start
     found["swing"], found["peak"] = _swings(track, wheels, places, within)
@@ -145,7 +145,9 @@ def _add_sizes(found: Candidates, track: Profile, wheels: list[int], within: int
         found["clipped"] |= last > first
 
 
-def _add_surroundings(found: Candidates, track: Profile, wheels: list[int], radius: int) -> None:
+def _add_surroundings(
+    found: Candidates, track: DistanceSignal, wheels: list[int], radius: int
+) -> None:
     """The swing of a second defect within the `radius`, and of any ringing that came before."""
     places, wide = found["index"] - track.start, radius + track.samples(_WIDE_SLACK_M)
     swings, peak = _swings(track, wheels, places, wide)
@@ -156,7 +158,9 @@ def _add_surroundings(found: Candidates, track: Profile, wheels: list[int], radi
     found["swing_before"] = np.fmax.reduce(before)
 
 
-def _swings(track: Profile, wheels: list[int], places: Ints, within: int) -> tuple[Floats, Floats]:
+def _swings(
+    track: DistanceSignal, wheels: list[int], places: Ints, within: int
+) -> tuple[Floats, Floats]:
     """The worst wheel's `Swing` at each place, and the largest rise or fall of any wheel."""
     swings, peak = np.full((3, len(places)), np.nan, np.float32), np.zeros(len(places), np.float32)
     valid = track.valid
@@ -172,7 +176,7 @@ def _swings(track: Profile, wheels: list[int], places: Ints, within: int) -> tup
     return np.clip(swings.T, -_LARGEST_HALF, _LARGEST_HALF), peak
 
 
-def _half_ranges(track: Profile, wheel: int, places: Ints, within: int) -> Floats:
+def _half_ranges(track: DistanceSignal, wheel: int, places: Ints, within: int) -> Floats:
     valid = track.flags[wheel] < Flag.MISSING.value
     _, lowest, highest = peaks.excursions(track.values[wheel], valid, places, within, 0)
     return np.asarray(np.minimum((highest - lowest) / 2, _LARGEST_HALF))
@@ -213,7 +217,7 @@ def _add_patterns(
         )
 
 
-def _add_signatures(found: Candidates, track: Profile, wheels: list[int]) -> None:
+def _add_signatures(found: Candidates, track: DistanceSignal, wheels: list[int]) -> None:
     places, best, valid = found["index"] - track.start, best_wheel(found), track.valid
     for column, wheel in enumerate(wheels):
         own = best == column

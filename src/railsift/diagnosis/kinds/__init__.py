@@ -3,9 +3,9 @@
 from railsift.diagnosis.kinds.network import (
     KINDS,
     SIGNATURE,
-    Namer,
+    KindClassifier,
     network_id,
-    shipped_namer,
+    shipped_classifier,
     signatures,
 )
 from railsift.diagnosis.kinds.shape import REACH_M, shapes
@@ -14,9 +14,9 @@ __all__ = [
     "KINDS",
     "REACH_M",
     "SIGNATURE",
-    "Namer",
+    "KindClassifier",
     "network_id",
     "shapes",
-    "shipped_namer",
+    "shipped_classifier",
     "signatures",
 ]

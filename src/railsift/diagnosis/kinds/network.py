@@ -55,12 +55,12 @@ def _rectified(rows: Floats, layer: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Namer:
+class KindClassifier:
     """The last layer, which field verdicts can refit."""
 
     weights: Floats
 
-    def chances(self, signatures: Floats) -> Floats:
+    def predict_proba(self, signatures: Floats) -> Floats:
         """A row for each signature and a column for each of `KINDS`."""
         logits = signatures.astype(float) @ self.weights[:-1] + self.weights[-1]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -74,19 +74,19 @@ class Namer:
             best >= _SURE, np.take(KINDS, chances.argmax(axis=1)), "unknown"
         ).tolist(), best
 
-    def refitted(self, signatures: Floats, kinds: Ints, weights: Floats) -> "Namer":
+    def refitted(self, signatures: Floats, kinds: Ints, weights: Floats) -> "KindClassifier":
         """Weighted softmax regression, pulled towards the present weights."""
         rows = np.column_stack([signatures, np.ones(len(kinds))])
         wanted, current = np.eye(len(KINDS))[kinds], self.weights.astype(float)
         # Böhning's bound on the curvature makes every step an improvement.
         bound = (rows.T * weights) @ rows / 2 + _PULL * np.eye(rows.shape[1])
         for _ in range(_REFIT_STEPS):
-            errors = Namer(current).chances(signatures) - wanted
+            errors = KindClassifier(current).predict_proba(signatures) - wanted
             slope = (rows.T * weights) @ errors + _PULL * (current - self.weights)
             current = current - np.linalg.solve(bound, slope)
-        return Namer(current)
+        return KindClassifier(current)
 
 
-def shipped_namer() -> Namer:
+def shipped_classifier() -> KindClassifier:
     """Fitted on simulation alone."""
-    return Namer(_layers()[-1])
+    return KindClassifier(_layers()[-1])

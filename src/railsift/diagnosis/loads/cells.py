@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.core.profile import Profile
+from railsift.core.distance_signal import DistanceSignal
 
 CELL_M = 0.4
 AHEAD_M = 38.4
@@ -22,7 +22,7 @@ class LoadCells:
     speed_mps: Floats
 
 
-def measure_loads(track: Profile, wheels: list[int], core: slice) -> LoadCells:
+def measure_loads(track: DistanceSignal, wheels: list[int], core: slice) -> LoadCells:
     """The whole cells from the start of the `core` to `AHEAD_M` beyond it."""
     size = track.samples(CELL_M)
     first = -(-(track.start + core.start) // size)

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.kernels import kernel
-from railsift.core.profile import Profile
 from railsift.dsp.frames import frame_power, frame_share
 
 CELL_M = 3.2
@@ -35,7 +35,7 @@ def _band_weights(step_m: float) -> tuple[Floats, Ints]:
     return weights, np.array([np.flatnonzero(row)[[0, -1]] for row in weights])
 
 
-def band_levels_db(tile: Profile, first_cell: int, stop_cell: int) -> Floats:
+def band_levels_db(tile: DistanceSignal, first_cell: int, stop_cell: int) -> Floats:
     """Mean square by channel, cell and band; NaN near masked track.
 
     Cell `n` is centred on `n * CELL_M`.
@@ -50,7 +50,7 @@ def band_levels_db(tile: Profile, first_cell: int, stop_cell: int) -> Floats:
     return np.array(levels, np.float16)
 
 
-def slope_kurtosis(tile: Profile, first_cell: int, stop_cell: int) -> Floats:
+def slope_kurtosis(tile: DistanceSignal, first_cell: int, stop_cell: int) -> Floats:
     """By channel and cell: about 3 for noise, less for waves, and far more for impacts."""
     hop = round(CELL_M / tile.step_m)
     part = tile.between((first_cell - 1) * hop, stop_cell * hop + 1)

@@ -12,7 +12,7 @@ from railsift.diagnosis.roughness.baseline import usual_at
 from railsift.diagnosis.roughness.levels import BANDS_AN_OCTAVE, bands_per_m
 from railsift.pipeline.merge import Event
 from railsift.pipeline.model import Model
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.run_scan import RunScan
 
 # A wave needs two samples, and the filters before and in the resampler need some room above that.
 _SAMPLES_A_WAVE = 2.5
@@ -39,13 +39,15 @@ def sight(
     )
 
 
-def blind_finding(done: Survey, model: Model, events: Sequence[Event], speed_mps: float) -> Finding:
+def blind_finding(
+    run_scan: RunScan, model: Model, events: Sequence[Event], speed_mps: float
+) -> Finding:
     """What the run cannot show at its usual speed. `model` is calibrated on this run."""
-    spacings_m = np.concatenate([sighting.cell_spacings_m for sighting in done.sightings])
+    spacings_m = np.concatenate([tile_scan.cell_spacings_m for tile_scan in run_scan.tile_scans])
     spacings_m = spacings_m[spacings_m > 0]
     spacing_m = float(np.median(spacings_m)) if len(spacings_m) else math.nan
-    sampling = _sampling_limit(done.recording, model, spacing_m)
-    band = _band_limit(done.recording, model, speed_mps)
+    sampling = _sampling_limit(run_scan.recording, model, spacing_m)
+    band = _band_limit(run_scan.recording, model, speed_mps)
     is_contradicted = any(e.kind == "corrugation" and e.wavelength_m < band[0] for e in events)
     is_band_known = bool(model.settings.bandwidth_hz) or (band[0] > 0 and not is_contradicted)
     shortest_m, cause = max(sampling, band) if is_band_known else sampling

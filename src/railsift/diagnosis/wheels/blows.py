@@ -15,9 +15,9 @@ _LEAST_CORRELATION = 0.7
 
 def blocks_of(tile: Tile) -> tuple[range, slice]:
     """The blocks that start in the core: their numbers on the run, and their rows in `Turns`."""
-    block = tile.profile.samples(BLOCK_M)
+    block = tile.signal.samples(BLOCK_M)
     first, stop = -(-tile.start // block), -(-tile.stop // block)
-    origin = tile.profile.start // block
+    origin = tile.signal.start // block
     return range(first, stop), slice(first - origin, stop - origin)
 
 
@@ -29,20 +29,20 @@ def rail_blows(turns: Sequence[Turns], subtracted: Sequence[Floats], tile: Tile)
     counts. The peak is zero where no blow came, and NaN where every wheel was masked.
     `subtracted` holds each wheel's blows, moved to where the wheel was on the track.
     """
-    (blocks, rows), profile = blocks_of(tile), tile.profile
+    (blocks, rows), gridded = blocks_of(tile), tile.signal
     by_wheel = [
         [np.nan_to_num(own.flat[rows]), own.circumference_m[rows], own.steepness[rows]]
         for own in turns
     ]
     columns = np.where(_able(turns, rows)[:, None], by_wheel, np.nan)
     peak, spacing_m, steepness = np.fmin.reduce(columns)
-    size, together = profile.samples(BLOCK_M), np.zeros(len(blocks))
-    starts = np.array(blocks, int) * size - profile.start
+    size, together = gridded.samples(BLOCK_M), np.zeros(len(blocks))
+    starts = np.array(blocks, int) * size - gridded.start
     for row in np.flatnonzero(peak > 0):
         # The block itself reaches past the core, where the subtraction is not yet settled.
         before = [own[starts[row] - size : starts[row]] for own in subtracted]
-        together[row] = _coincide(before, profile.samples(_OFFSET_SLACK_M))
-    return np.column_stack([peak, spacing_m, steepness, together, profile.speed_mps[starts]])
+        together[row] = _coincide(before, gridded.samples(_OFFSET_SLACK_M))
+    return np.column_stack([peak, spacing_m, steepness, together, gridded.speed_mps[starts]])
 
 
 def may_be_the_rail(turns: Sequence[Turns], blows: Floats, tile: Tile) -> Mask:

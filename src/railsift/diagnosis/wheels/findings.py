@@ -76,11 +76,11 @@ def added_up(
 
 def gather_evidence(turns: Turns, may_be_the_rail: Mask, tile: Tile) -> WheelEvidence:
     """From the blocks that start in the tile's core."""
-    (blocks, rows), profile = blocks_of(tile), tile.profile
+    (blocks, rows), signal = blocks_of(tile), tile.signal
     power = turns.power[rows, : round(2 * BLOCK_M * _POLYGON_PER_M[1] * 1.3)]
     able = ~np.isnan(power[:, 0])
-    starts = np.array(blocks, int)[able] * profile.samples(BLOCK_M) - profile.start
-    speeds_mps = profile.speed_mps[starts].astype(float)
+    starts = np.array(blocks, int)[able] * signal.samples(BLOCK_M) - signal.start
+    speeds_mps = signal.speed_mps[starts].astype(float)
     flats = np.column_stack([np.array(blocks) * BLOCK_M, turns.flat[rows], may_be_the_rail])
     circumferences_m = turns.circumference_m[rows]
     circumferences_m = circumferences_m[~np.isnan(circumferences_m)]

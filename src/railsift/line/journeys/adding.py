@@ -27,7 +27,7 @@ from railsift.line.store import File, Store, is_started, opened
 from railsift.line.store.strips import load_reference, load_traces, save_trace
 from railsift.line.worklist.states import refresh
 from railsift.pipeline.model import Model
-from railsift.pipeline.provenance import origin_of
+from railsift.pipeline.provenance import identify_origin
 from railsift.pipeline.result import Result
 
 _LEAST_MATCH = 0.5
@@ -70,7 +70,7 @@ def add_run(
     if date is None and recording.started and is_possible(recording.started):
         date = recording.started
     day = checked_date(date, "run") if date else None
-    origin = origin_of(recording)
+    origin = identify_origin(recording)
     wheels = sorted(channel.name for channel in recording.channels)
     source_key = " ".join([*origin.sha256, *wheels]) if origin.sha256 else None
     try:

@@ -15,10 +15,10 @@ from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
 from railsift.line.store.strips import LOAD_SHIFT, Strip
-from railsift.pipeline.detection import surveyed
+from railsift.pipeline.detection import scan_and_calibrate
 from railsift.pipeline.model import Model
-from railsift.pipeline.result import Result, result_of
-from railsift.pipeline.survey import Survey
+from railsift.pipeline.result import Result, build_result
+from railsift.pipeline.run_scan import RunScan
 
 _LEAST_SHIFT = 0.08
 """Of the static load. Healthy track mostly shifts it by less, which is not worth the space."""
@@ -62,36 +62,40 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
             "or choose one wheel with --signal."
         )
     fingerprinter = Fingerprinter(recording)
-    done, model = surveyed(fingerprinter.recording, how, progress, traced=True)
-    result, arrangement = result_of(done, model), done.scanner.arrangement
+    run_scan, model = scan_and_calibrate(fingerprinter.recording, how, progress, traced=True)
+    result, arrangement = build_result(run_scan, model), run_scan.scanner.arrangement
     traces: dict[str, Any] = {
-        arrangement.side(rail): joined([sighting.traces[rail] for sighting in done.sightings])
+        arrangement.side(rail): joined(
+            [tile_scan.traces[rail] for tile_scan in run_scan.tile_scans]
+        )
         for rail in range(len(arrangement.rails))
     }
     findings = (*result.summary.wheel_findings, *result.summary.sensor_findings)
     doubts = [*recording.doubts, *(finding.text for finding in findings if finding.doubt)]
     return Measured(
         result,
-        _with_signatures(result.events, done),
+        _with_signatures(result.events, run_scan),
         {rail: _envelope(t, recording) for rail, t in traces.items()},
         {rail: Strip(t.first * TEXTURE_A_METRE, t.texture) for rail, t in traces.items()},
         fingerprinter.fingerprint,
         tuple(dict.fromkeys(doubts)),
-        _spectrum_db(done),
+        _spectrum_db(run_scan),
     )
 
 
-def _spectrum_db(done: Survey) -> list[float]:
+def _spectrum_db(run_scan: RunScan) -> list[float]:
     """Empty if the detector measures no roughness."""
     tiles = [
-        pd.DataFrame(np.hstack(list(sighting.band_levels_db))).median()
-        for sighting in done.sightings
-        if sighting.band_levels_db is not None
+        pd.DataFrame(np.hstack(list(tile_scan.band_levels_db))).median()
+        for tile_scan in run_scan.tile_scans
+        if tile_scan.band_levels_db is not None
     ]
     if not tiles:
         return []
-    by_wheel = pd.DataFrame(tiles).median().to_numpy().reshape(len(done.recording.channels), -1)
-    by_rail = [np.fmax.reduce(by_wheel[list(wheels)]) for wheels in done.scanner.arrangement.rails]
+    by_wheel = pd.DataFrame(tiles).median().to_numpy().reshape(len(run_scan.recording.channels), -1)
+    by_rail = [
+        np.fmax.reduce(by_wheel[list(wheels)]) for wheels in run_scan.scanner.arrangement.rails
+    ]
     return [*map(float, np.fmin.reduce(by_rail).round(1))]
 
 
@@ -105,16 +109,16 @@ def _envelope(trace: Trace, recording: Recording) -> Strip:
     return Strip(trace.first, values)
 
 
-def _with_signatures(events: pd.DataFrame, done: Survey) -> pd.DataFrame:
+def _with_signatures(events: pd.DataFrame, run_scan: RunScan) -> pd.DataFrame:
     length_m = events["extent_m"].where(events["kind"].isin(STRETCH_KINDS), 0.0)
-    travel_m = (events["position_m"] + length_m / 2) * done.recording.direction
+    travel_m = (events["position_m"] + length_m / 2) * run_scan.recording.direction
     index, arrangement = (
-        (travel_m / done.scanner.step_m).round().astype(int),
-        done.scanner.arrangement,
+        (travel_m / run_scan.scanner.step_m).round().astype(int),
+        run_scan.scanner.arrangement,
     )
     known = {}
     for rail in range(len(arrangement.rails)):
-        found = done.candidates(rail)
+        found = run_scan.candidates(rail)
         for own in found[np.isin(found["index"], index)]:
             key = arrangement.side(rail), own["index"]
             known[key] = own["signature"].astype("<f2").tobytes()

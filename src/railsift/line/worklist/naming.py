@@ -1,7 +1,7 @@
 """Teach a line's kinds what its crews found."""
 
 from railsift.core.errors import RailsiftError
-from railsift.diagnosis.kinds import KINDS, network_id, shipped_namer
+from railsift.diagnosis.kinds import KINDS, network_id, shipped_classifier
 from railsift.line.field.verdicts import LATEST_VERDICTS
 from railsift.line.store import File, opened
 from railsift.line.worklist.states import refresh, usable_signatures
@@ -26,7 +26,7 @@ def refit_kinds(store: File) -> int:
             )
         kinds = events["found_kind"].map(KINDS.index).to_numpy(int)
         weights = 1 / events.groupby("site")["run"].transform("size").to_numpy()
-        namer = shipped_namer().refitted(signatures, kinds, weights)
-        line.set_fact("namers", {network_id(): namer.weights.tolist()})
+        classifier = shipped_classifier().refitted(signatures, kinds, weights)
+        line.set_fact("namers", {network_id(): classifier.weights.tolist()})
         refresh(line)
         return count

@@ -7,7 +7,7 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.diagnosis.kinds import SIGNATURE, Namer, network_id, shipped_namer
+from railsift.diagnosis.kinds import SIGNATURE, KindClassifier, network_id, shipped_classifier
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, load_envelopes
 from railsift.line.worklist.readings import agreement_at, readings
@@ -114,11 +114,13 @@ def _kinds(
 ) -> pd.DataFrame:
     """By the mean chances over a site's recent events; failing that, as it was last named."""
     refit = store.fact("namers", {}).get(network_id())
-    namer = Namer(np.array(refit)) if refit else shipped_namer()
+    classifier = KindClassifier(np.array(refit)) if refit else shipped_classifier()
     events, signatures = usable_signatures(events, runs)
-    chances = pd.DataFrame(namer.chances(signatures)).groupby(events["site"].to_numpy()).mean()
+    chances = (
+        pd.DataFrame(classifier.predict_proba(signatures)).groupby(events["site"].to_numpy()).mean()
+    )
     kinds = last[["kind", "kind_confidence"]].astype({"kind_confidence": float})
-    names, confidences = namer.named(chances.to_numpy())
+    names, confidences = classifier.named(chances.to_numpy())
     kinds.loc[chances.index, "kind"] = names
     kinds.loc[chances.index, "kind_confidence"] = confidences.round(2)
     return kinds.reset_index(drop=True)

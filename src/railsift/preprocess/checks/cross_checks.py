@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.findings import Finding
-from railsift.core.profile import Flag, Profile
 from railsift.core.recording import Recording
 from railsift.dsp.phase_correlation import phase_spectra
 from railsift.preprocess.arrangement import Arrangement
@@ -33,7 +33,7 @@ class CrossChecks:
         self._frame, self._mirrored = round(_FRAME_M / grid_m), round(_MIRRORED_M / grid_m)
         self._axles = AxleCheck(arrangement, grid_m, _STEP_M)
         self._wheels = len(arrangement.channels)
-        self._recent: deque[Profile] = deque()
+        self._recent: deque[DistanceSignal] = deque()
         self._found: dict[str, Finding] = {}
         self._frame_start: int | None = None
         self._axle_frames = 0
@@ -47,7 +47,7 @@ class CrossChecks:
     def findings(self) -> list[Finding]:
         return [*self._reader, *self._found.values(), *self.motion.findings()]
 
-    def observe(self, blocks: Iterable[Profile]) -> Iterator[Profile]:
+    def observe(self, blocks: Iterable[DistanceSignal]) -> Iterator[DistanceSignal]:
         """Pass the blocks on, looking at them on the way."""
         for block in blocks:
             self._take(block)
@@ -58,7 +58,7 @@ class CrossChecks:
             self._check_axles()
             self._check_scale()
 
-    def _take(self, block: Profile) -> None:
+    def _take(self, block: DistanceSignal) -> None:
         self._recent.append(block)
         for halt in (block.start + np.flatnonzero(block.flags[0] == Flag.HALT.value)).tolist():
             if halt > self._last_halt + self._frame // 8:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.core.profile import Flag
+from railsift.core.distance_signal import Flag
 from railsift.preprocess.position.movement import LogEntry, Movement
 from railsift.preprocess.position.speed_gate import STEP_MPS
 from railsift.preprocess.position.vibration import VibrationMeter

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import Flag
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
-from railsift.core.profile import Flag
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording
 from railsift.core.settings import Settings
 from railsift.preprocess.position.axes import AxisChecker, check_axes
@@ -39,7 +39,7 @@ _POSITION, _FURTHEST, _SPEED, _SLOW, _SIGN = range(5)
 
 
 @dataclass(frozen=True)
-class Located:
+class LocatedPacket:
     """A packet as recorded, with the leading axle's place at each sample."""
 
     packet: Packet
@@ -52,8 +52,8 @@ class Located:
     def __len__(self) -> int:
         return len(self.position_m)
 
-    def __getitem__(self, rows: slice) -> "Located":
-        return Located(
+    def __getitem__(self, rows: slice) -> "LocatedPacket":
+        return LocatedPacket(
             self.packet[rows], self.position_m[rows], self.speed_mps[rows], self.flags[rows]
         )
 
@@ -64,7 +64,7 @@ def locate(
     min_speed_kmh: float = _DEFAULTS.min_speed_kmh,
     live: bool = False,
     log: MotionLog | None = None,
-) -> Iterator[Located]:
+) -> Iterator[LocatedPacket]:
     """Every sample of the recording in order, with its position; any packet size gives the same.
 
     A `live` run carries on where a file would be refused: after a clock is set back, and across a
@@ -107,8 +107,8 @@ class _Odometer:
         """The variance and speed of the last seconds that were run at speed."""
         self._loud_s = 0
 
-    def place(self, packet: Packet, movement: Movement) -> Located:
-        located = Located(packet, movement.moved_m.copy(), movement.speed_mps, movement.flags)
+    def place(self, packet: Packet, movement: Movement) -> LocatedPacket:
+        located = LocatedPacket(packet, movement.moved_m.copy(), movement.speed_mps, movement.flags)
         self._check_jumps(movement)
         row = 0
         if np.isnan(self._origin_m):
@@ -147,7 +147,7 @@ class _Odometer:
                     "all; check the units, or split the run."
                 )
 
-    def _write_log(self, located: Located, movement: Movement) -> None:
+    def _write_log(self, located: LocatedPacket, movement: Movement) -> None:
         places_m = located.position_m
         for row, kind, metres, back_m in movement.entries:
             self._log.add(kind, np.nan_to_num(places_m[row] - back_m, nan=self._origin_m), metres)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.profile import Flag
+from railsift.core.distance_signal import Flag
 from railsift.preprocess.position.counter import CounterTracker
 from railsift.preprocess.position.dead_reckoning import LostStretch
 from railsift.preprocess.position.movement import AxisReadings, CounterReadings, LogEntry, Movement

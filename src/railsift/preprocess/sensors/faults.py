@@ -3,8 +3,8 @@
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import Flag
 from railsift.core.kernels import kernel
-from railsift.core.profile import Flag
 
 _NEIGHBOURS = 8
 _SPIKE_OVER_NEIGHBOURS = 4.0

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import Flag
 from railsift.core.findings import Finding
-from railsift.core.profile import Flag
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
-from railsift.preprocess.position.odometry import Located
+from railsift.preprocess.position.odometry import LocatedPacket
 from railsift.preprocess.sensors import faults, liveness, scale, sections
 
 LARGEST_PLAUSIBLE: dict[Quantity, float] = {"force": 3_000.0, "acceleration": 20_000.0}
@@ -68,7 +68,7 @@ class Inspector:
         self.latest: Samples | None = None
         """The last sample checked."""
 
-    def check(self, stream: Iterable[Located]) -> Iterator[Samples]:
+    def check(self, stream: Iterable[LocatedPacket]) -> Iterator[Samples]:
         held: Samples | None = None
         for located in stream:
             flags = np.broadcast_to(located.flags, located.packet.values.shape)

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from railsift.core.arrays import Floats
+from railsift.core.distance_signal import Flag
 from railsift.core.kernels import kernel
-from railsift.core.profile import Flag
 from railsift.preprocess.sensors.sections import BOX_CELLS, CELL_RATE_HZ, SECTION_M, Records
 
 LOAD_SWING = 255

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Ints
+from railsift.core.distance_signal import Flag
 from railsift.core.kernels import kernel
-from railsift.core.profile import Flag
 
 Records = NDArray[np.void]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.distance_signal import Flag
 from railsift.core.errors import RailsiftError
-from railsift.core.profile import Flag
 from railsift.core.recording import Recording
 from railsift.preprocess.position.odometry import locate
 

@@ -6,54 +6,54 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from railsift.core.distance_signal import Flag
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import map_on_cores
-from railsift.core.profile import Flag
 from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors.contract import Detector
 from railsift.diagnosis.impacts.candidates import Candidates
-from railsift.pipeline.provenance import Origin, origin_of
-from railsift.pipeline.scan import Scanner, Sighting
+from railsift.pipeline.provenance import Origin, identify_origin
+from railsift.pipeline.scan import Scanner, TileScan
 from railsift.preprocess.arrangement import arrange
 from railsift.preprocess.checks.cross_checks import CrossChecks
-from railsift.preprocess.keeping import KeptProfile
-from railsift.preprocess.passes import profile_of, tiles_of
+from railsift.preprocess.keeping import KeptSignal
+from railsift.preprocess.passes import resample_run, tile_run
 from railsift.preprocess.sensors.inspector import Inspector
 
 
 @dataclass(frozen=True)
-class Survey:
+class RunScan:
     """It knows no threshold, so any false-alarm rate can be read from it."""
 
     recording: Recording
     scanner: Scanner
     inspector: Inspector
     checks: CrossChecks
-    sightings: Sequence[Sighting]
-    profile: KeptProfile
+    tile_scans: Sequence[TileScan]
+    signal: KeptSignal
 
     @cached_property
     def origin(self) -> Origin:
-        return origin_of(self.recording)
+        return identify_origin(self.recording)
 
     @cached_property
     def span(self) -> range:
         """The run's grid samples."""
-        return range(self.sightings[0].start, self.sightings[-1].stop)
+        return range(self.tile_scans[0].start, self.tile_scans[-1].stop)
 
     @cached_property
     def rail_km(self) -> float:
         """The length assessed, summed over the rails."""
-        return sum(own.rail_samples for own in self.sightings) * self.scanner.step_m / 1000
+        return sum(own.rail_samples for own in self.tile_scans) * self.scanner.step_m / 1000
 
     def candidates(self, rail: int) -> Candidates:
-        return np.concatenate([sighting.candidates[rail] for sighting in self.sightings])
+        return np.concatenate([tile_scan.candidates[rail] for tile_scan in self.tile_scans])
 
 
-def survey(
+def scan_run(
     recording: Recording,
     settings: Settings,
     detector: Detector,
@@ -61,31 +61,31 @@ def survey(
     *,
     keep: bool = False,
     traced: bool = False,
-) -> Survey:
+) -> RunScan:
     """With `keep`, the survey's `profile` does not have to read the run again."""
-    read = partial(profile_of, recording, settings)
+    read = partial(resample_run, recording, settings)
     arrangement = arrange(recording, settings.step_m(recording.quantity), read)
     scanner = Scanner(detector, settings, arrangement, recording.quantity, traced)
-    inspector, profile = Inspector(recording, settings), KeptProfile(read)
+    inspector, signal = Inspector(recording, settings), KeptSignal(read)
     followed = with_progress(recording, f"Scanning {recording.name}", progress)
     checks = CrossChecks(recording, arrangement, scanner.step_m)
-    blocks = profile_of(followed, settings, inspector, checks=checks)
-    tiles = tiles_of(recording, settings, scanner.halo, profile.keeping(blocks) if keep else blocks)
-    sightings = Spool(map_on_cores(scanner.scan, tiles))
-    if not any(sighting.rail_samples for sighting in sightings):
-        raise _nothing_assessed(recording, settings, sightings, scanner.step_m)
-    return Survey(recording, scanner, inspector, checks, sightings, profile)
+    blocks = resample_run(followed, settings, inspector, checks=checks)
+    tiles = tile_run(recording, settings, scanner.halo, signal.keeping(blocks) if keep else blocks)
+    tile_scans = Spool(map_on_cores(scanner.scan, tiles))
+    if not any(tile_scan.rail_samples for tile_scan in tile_scans):
+        raise _nothing_assessed(recording, settings, tile_scans, scanner.step_m)
+    return RunScan(recording, scanner, inspector, checks, tile_scans, signal)
 
 
 def _nothing_assessed(
-    recording: Recording, settings: Settings, sightings: Sequence[Sighting], step_m: float
+    recording: Recording, settings: Settings, tile_scans: Sequence[TileScan], step_m: float
 ) -> RailsiftError:
     lengths = dict.fromkeys(Flag, 0)
-    for sighting in sightings:
-        for _, start, stop, cause in sighting.gaps:
+    for tile_scan in tile_scans:
+        for _, start, stop, cause in tile_scan.gaps:
             lengths[cause] += stop - start
     cause = max(lengths, key=lengths.__getitem__)
-    run_m = (sightings[-1].stop - sightings[0].start) * step_m if sightings else 0.0
+    run_m = (tile_scans[-1].stop - tile_scans[0].start) * step_m if tile_scans else 0.0
     if run_m < 1:
         why = "the train never moves forward; check --speed or --distance"
     elif cause == Flag.EDGE:

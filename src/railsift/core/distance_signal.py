@@ -31,7 +31,7 @@ class Flag(IntEnum):
 
 
 @dataclass(frozen=True)
-class Profile:
+class DistanceSignal:
     """Sample `i` was taken when the leading axle had reached `(start + i) * step_m`."""
 
     start: int
@@ -59,7 +59,7 @@ class Profile:
     def samples(self, metres: float) -> int:
         return round(metres / self.step_m)
 
-    def between(self, start: int, stop: int) -> "Profile":
+    def between(self, start: int, stop: int) -> "DistanceSignal":
         """The grid samples `start` to `stop`; those that it does not hold are masked as `EDGE`."""
         before = min(max(self.start - start, 0), stop - start)
         after = min(max(stop - self.stop, 0), stop - start)
@@ -70,4 +70,4 @@ class Profile:
             values = np.pad(values, ((0, 0), (before, after)))
             flags = np.pad(flags, ((0, 0), (before, after)), constant_values=Flag.EDGE)
             along = [np.pad(row, (before, after), constant_values=np.nan) for row in along]
-        return Profile(start, self.step_m, values, flags, *along)
+        return DistanceSignal(start, self.step_m, values, flags, *along)
