@@ -6,12 +6,25 @@ the rail's roughness (Knapp and Carter, 1976).
 
 import numpy as np
 
-from railsift.core.arrays import Complexes, Floats
+from railsift.core.arrays import Complexes, Floats, Mask
 
 CLEAR_PEAK = 8.0
 """A correlation this many standard deviations high is not chance: noise reaches about 4.5."""
 
 _BAND_PER_M = (0.3, 8.0)
+_EQUALISED_M = 1.6
+
+
+def equalise_slopes(signals: Floats, valid: Mask, step_m: float) -> Floats:
+    """Each row's steps from sample to sample, scaled to unit rms in every 1.6 m.
+
+    This automatic gain control lets every metre count alike. Otherwise one large impact in each
+    signal would set the lag. The rows must hold a whole number of such pieces.
+    """
+    slopes = np.diff(signals, prepend=signals[:, :1]) * (valid & np.roll(valid, 1, axis=1))
+    pieces = slopes.reshape(len(slopes), -1, round(_EQUALISED_M / step_m))
+    rms = np.sqrt(np.mean(pieces**2, axis=2, keepdims=True))
+    return np.asarray(pieces / (rms + 1e-12)).reshape(slopes.shape)
 
 
 def phase_spectra(signals: Floats, step_m: float) -> Complexes:

@@ -13,7 +13,8 @@ _NEAR_M = 0.5
 """A wheel that is out by less than this, and 3% of its offset, still gives the same events."""
 _SAME_RAIL = 2.0
 """Wheels of one rail agree at least this many times better than those of opposite rails."""
-_ELSEWHERE_M, _OVER_ELSEWHERE = 2.0, 1.5
+_OVER_ELSEWHERE = 2.0
+"""A true offset stands this far above all other lags. Defects at a regular spacing give many peaks."""
 _MOST_WHEELS = 16
 
 
@@ -79,7 +80,9 @@ class AxleCheck:
         near = np.abs(off_m) < _NEAR_M + 0.03 * abs(stated_m)
         best = int(correlation.argmax())
         # Sleepers and wheels of one size agree at many lags, and the rail's roughness at only one.
-        elsewhere = correlation[np.abs(lags_m) > abs(lags_m[best]) + _ELSEWHERE_M]
+        elsewhere = correlation[
+            (np.abs(lags_m - lags_m[best]) > _NEAR_M) & (np.abs(lags_m) > _NEAR_M)
+        ]
         is_alone = correlation[best] > _OVER_ELSEWHERE * elsewhere.max(initial=0)
         peak = float(correlation[best] * is_alone)
         return float(lags_m[best]), peak, float(correlation[near].max())

@@ -10,7 +10,7 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.findings import Finding
 from railsift.core.recording import Recording
-from railsift.dsp.phase_correlation import phase_spectra
+from railsift.dsp.phase_correlation import equalise_slopes, phase_spectra
 from railsift.preprocess.arrangement import Arrangement
 from railsift.preprocess.checks import speed_unit as scale_check
 from railsift.preprocess.checks.axles import AxleCheck
@@ -87,7 +87,7 @@ class CrossChecks:
             return
         values, valid, speed_mps = self._window(start, start + self._frame)
         if for_axles and (whole := np.asarray(valid.all(axis=1))).sum() > 1:
-            self._axles.add(phase_spectra(values, _STEP_M), whole)
+            self._axles.add(phase_spectra(equalise_slopes(values, valid, _STEP_M), _STEP_M), whole)
             self._axle_frames += 1
             if self._axle_frames == _AXLE_FRAMES:
                 self._check_axles()

@@ -4,21 +4,19 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
-from railsift.dsp.phase_correlation import correlation_by_lag, phase_spectra
+from railsift.dsp.phase_correlation import correlation_by_lag, equalise_slopes, phase_spectra
 
 _NEAR_M, _ECHO_M = 5.0, 12.0
 """The halt's place is known to the first. Ringing spreads the correlation over the second."""
-_CLEAR_ENVELOPE, _OVER_OTHER_LAGS = 6.5, 1.5
-"""Jointed track resembles its mirror image too, but at many lags and not at this one alone."""
+_CLEAR_ENVELOPE, _OVER_OTHER_LAGS = 6.5, 3.0
+"""Jointed track resembles its mirror image too, but at many lags and not at this one alone.
+Simulated reversals stand at least 6.9 times above the other lags, and ordinary halts up to 2."""
 
 
 def check_reversal(values: Floats, valid: Mask, step_m: float, halt_m: float) -> Finding | None:
     """Compare each wheel's signal after the halt, at the centre, with its mirror image before."""
     half = values.shape[1] // 2
-    slopes = np.diff(values, prepend=values[:, :1]) * (valid & np.roll(valid, 1, axis=1))
-    # The response to roughness grows with speed, so the faster metres would outweigh the rest.
-    pieces = slopes.reshape(len(slopes), -1, half // 32)
-    slopes = (pieces / (pieces.std(axis=2, keepdims=True) + 1e-12)).reshape(slopes.shape)
+    slopes = equalise_slopes(values, valid, step_m)
     before = phase_spectra(slopes[:, :half][:, ::-1], step_m)
     after = phase_spectra(slopes[:, half:], step_m)
     correlation = correlation_by_lag((after * before.conj()).sum(axis=0), any_phase=True)
