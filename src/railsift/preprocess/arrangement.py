@@ -15,10 +15,13 @@ from railsift.preprocess.tiles import tiles
 _FRAME_M = 204.8
 _LONGEST_MEASURED_M = 60.0
 _FEWEST_FRAMES, _MOST_FRAMES = 4, 100
+"""An offset is measured over 0.8 km, or over up to 20 km if it is not clear by then."""
 
 
 @dataclass(frozen=True)
 class Arrangement:
+    """The measuring wheels of a train: their rails, and their offsets from the leading axle."""
+
     channels: tuple[Channel, ...]
     rails: tuple[tuple[int, ...], ...]
     """The channels on each rail. A channel whose rail is unknown stands alone."""
@@ -45,7 +48,7 @@ class Arrangement:
 
 
 def arrange(
-    recording: Recording, step_m: float, signal: Callable[[], Iterable[DistanceSignal]]
+    recording: Recording, step_m: float, read_signal: Callable[[], Iterable[DistanceSignal]]
 ) -> Arrangement:
     """Group the wheels by rail, and measure the offsets that the recording does not state."""
     channels = recording.channels
@@ -62,12 +65,12 @@ def arrange(
         base = (stated or wheels)[0]
         for wheel in unknown:
             if wheel != base:
-                lag_m = _lag_m(recording, (base, wheel), signal(), step_m)
+                lag_m = _measure_lag_m(recording, (base, wheel), read_signal(), step_m)
                 behind_m[wheel] = behind_m[base] + lag_m
         if not stated:
             behind_m[wheels] -= behind_m[wheels].min()
-        found = ", ".join(f"{channels[wheel].name} {behind_m[wheel]:.2f} m" for wheel in unknown)
-        notes.append(f"Distances behind the leading axle were measured from the signal: {found}.")
+        offsets = ", ".join(f"{channels[wheel].name} {behind_m[wheel]:.2f} m" for wheel in unknown)
+        notes.append(f"Distances behind the leading axle were measured from the signal: {offsets}.")
     alone = [channels[wheels[0]] for wheels in groups.values() if len(wheels) == 1]
     if len(channels) > 1 and (assumed := [c.name for c in alone if c.behind_m is None]):
         notes.append(f"With no behind_m, these count as the leading axle: {', '.join(assumed)}.")
@@ -80,10 +83,10 @@ def arrange(
     return Arrangement(channels, tuple(map(tuple, groups.values())), behind, tuple(notes))
 
 
-def _lag_m(
+def _measure_lag_m(
     recording: Recording, pair: tuple[int, int], signal: Iterable[DistanceSignal], step_m: float
 ) -> float:
-    """How far the second wheel trails the first, from the roughness that both of them ride."""
+    """Measure how far the second wheel trails the first, from the roughness that both ride."""
     length, longest = round(_FRAME_M / step_m), round(_LONGEST_MEASURED_M / step_m)
     cross, count, lag = np.zeros(length // 2 + 1, complex), 0, None
     for tile in tiles(signal, core=length, behind=0, ahead=0):

@@ -1,4 +1,4 @@
-"""A run's profile, kept as the scan reads it, so that showing it needs no second reading."""
+"""Keep a run's resampled signal as it is scanned, so that showing it needs no second reading."""
 
 import shutil
 import tempfile
@@ -17,7 +17,7 @@ _MOST_OF_FREE_DISK = 0.25
 
 
 class KeptSignal:
-    """Until a whole run has been kept, `blocks` falls back on `read_again`."""
+    """A run's blocks in a temporary file. If they did not all fit, the run is read again."""
 
     def __init__(self, read_again: Callable[[], Iterable[DistanceSignal]]) -> None:
         self._read_again = read_again
@@ -25,10 +25,10 @@ class KeptSignal:
         self._spans: list[tuple[int, int]] = []
 
     def keeping(self, blocks: Iterable[DistanceSignal]) -> Iterator[DistanceSignal]:
-        """Pass the blocks on. They are let go if they would crowd the temporary folder."""
+        """Pass the blocks on. They are dropped if they would crowd the temporary folder."""
         spool: Spool[DistanceSignal] | None = Spool()
         for block in blocks:
-            if spool is not None and not _kept(block, spool):
+            if spool is not None and not _try_append(block, spool):
                 spool = None
             self._spans.append((block.start, block.stop))
             yield block
@@ -47,7 +47,7 @@ class KeptSignal:
         return (block for block in again if is_wanted(block.start, block.stop))
 
 
-def _kept(block: DistanceSignal, spool: Spool[DistanceSignal]) -> bool:
+def _try_append(block: DistanceSignal, spool: Spool[DistanceSignal]) -> bool:
     if spool.size_bytes + block.values.nbytes < _room_bytes():
         with suppress(RailsiftError):  # A quota does not show in the free space.
             spool.append(block)

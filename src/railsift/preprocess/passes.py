@@ -1,4 +1,4 @@
-"""One pass over a recording: its packets become a profile, and that becomes tiles."""
+"""One pass over a recording: its packets become a signal over distance, cut into tiles."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +12,7 @@ from railsift.preprocess.sensors.inspector import Inspector
 from railsift.preprocess.tiles import Tile, tiles
 
 _MOST_CORE_SAMPLES, _MOST_CORE_VALUES = 400_000, 1_600_000
+"""Limits on a core's length and on its length times its channels. They bound a scan's memory."""
 
 
 def resample_run(
@@ -22,6 +23,10 @@ def resample_run(
     checks: CrossChecks | None = None,
     live: bool = False,
 ) -> Iterator[DistanceSignal]:
+    """Place the samples, check the sensors, and yield the run in blocks on its distance grid.
+
+    Pass an `inspector` or `checks` to read their findings afterwards.
+    """
     log = checks.motion if checks else None
     located = locate(recording, min_speed_kmh=settings.min_speed_kmh, live=live, log=log)
     checked = (inspector or Inspector(recording, settings)).check(located)
@@ -30,6 +35,7 @@ def resample_run(
 
 
 def longest_core(recording: Recording, settings: Settings, halo: tuple[int, int]) -> int:
+    """The most grid samples that one tile may report on."""
     core = round(settings.tile_m / settings.step_m(recording.quantity))
     # Many channels or a fine grid shorten the core, but not to where halos are most of the work.
     most = min(_MOST_CORE_SAMPLES, _MOST_CORE_VALUES // len(recording.channels))
@@ -42,7 +48,7 @@ def tile_run(
     halo: tuple[int, int],
     blocks: Iterable[DistanceSignal] | None = None,
 ) -> Iterator[Tile]:
-    """`blocks` stand in for the plain `resample_run` the recording."""
+    """Cut the run into tiles with this halo. It is resampled here unless `blocks` are given."""
     core = longest_core(recording, settings, halo)
     return tiles(
         blocks or resample_run(recording, settings), core=core, behind=halo[0], ahead=halo[1]

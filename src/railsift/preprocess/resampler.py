@@ -1,4 +1,4 @@
-"""Checked samples in time become blocks of profile on the run's distance grid."""
+"""Resample checked samples from the time axis onto the run's even distance grid."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -13,48 +13,58 @@ from railsift.preprocess.position.odometry import MAX_SPACING_M
 from railsift.preprocess.sensors.inspector import Samples
 
 _LARGEST_BLOCK = 2**18
+"""In grid samples. A long jump in position is filled in pieces of this size."""
 
 
 def to_grid(stream: Iterable[Samples], step_m: float) -> Iterator[DistanceSignal]:
-    """Consecutive blocks that cover the run once, from its first position to its furthest."""
-    widest = MAX_SPACING_M / step_m
-    held: Samples | None = None
+    """Yield consecutive blocks that cover the run once, from its first position to its furthest.
+
+    A grid point is emitted once every sample within the filter's reach has arrived. The samples
+    that later points still need stay pending, so the packet size changes nothing.
+    """
+    widest_steps = MAX_SPACING_M / step_m
+    pending: Samples | None = None
     carried = np.empty(0, np.uint8)
     point = 0
     for samples in stream:
-        if held is None:
-            held, carried = samples[:0], np.zeros(len(samples.values), np.uint8)
-        furthest_m = held.position_m[-1] if len(held) else -np.inf
-        kept = _advancing(samples.position_m, samples.flags, carried, furthest_m, step_m)
+        if pending is None:
+            pending, carried = samples[:0], np.zeros(len(samples.values), np.uint8)
+        furthest_m = pending.position_m[-1] if len(pending) else -np.inf
+        kept = _select_advancing(samples.position_m, samples.flags, carried, furthest_m, step_m)
         if len(kept) == 0:
             continue
-        if len(held) == 0:
+        if len(pending) == 0:
             point = math.ceil(samples.position_m[kept[0]] / step_m)
-        held += samples if len(kept) == len(samples) else samples[kept]
-        for block in _blocks(held, point, step_m, widest):
+        pending += samples if len(kept) == len(samples) else samples[kept]
+        for block in _fill_blocks(pending, point, step_m, widest_steps):
             point = block.stop
             yield block
-        oldest_m = (point - HALF_WIDTH * widest) * step_m
-        held = held[max(int(np.searchsorted(held.position_m, oldest_m)) - 2, 0) :]
-    if held is not None and len(held):
+        oldest_m = (point - HALF_WIDTH * widest_steps) * step_m
+        pending = pending[max(int(np.searchsorted(pending.position_m, oldest_m)) - 2, 0) :]
+    if pending is not None and len(pending):
         # One masked sample beyond reach settles the points that were waiting for more.
-        last = held[-1:]
-        beyond = last.position_m + (HALF_WIDTH * widest + 2) * step_m
+        last = pending[-1:]
+        beyond = last.position_m + (HALF_WIDTH * widest_steps + 2) * step_m
         edge = Samples(beyond, last.values, np.full_like(last.flags, Flag.EDGE), last.speed_mps)
         stop = math.floor(last.position_m[0] / step_m) + 1
-        for block in _blocks(held + edge, point, step_m, widest):
+        for block in _fill_blocks(pending + edge, point, step_m, widest_steps):
             if block.start < stop:
                 yield block.between(block.start, min(block.stop, stop))
 
 
-def _blocks(held: Samples, point: int, step_m: float, widest: float) -> Iterator[DistanceSignal]:
-    positions = held.position_m / step_m
-    values, flags = np.ascontiguousarray(held.values), np.ascontiguousarray(held.flags)
+def _fill_blocks(
+    pending: Samples, point: int, step_m: float, widest_steps: float
+) -> Iterator[DistanceSignal]:
+    """Yield the grid from `point` on, as far as the pending samples settle it."""
+    positions = pending.position_m / step_m
+    values, flags = np.ascontiguousarray(pending.values), np.ascontiguousarray(pending.flags)
     while (room := min(math.floor(positions[-1]) - point, _LARGEST_BLOCK)) > 0:
         shape = (len(values), room)
         speed, spacing = np.empty((2, room), np.float32)
         grid = np.empty(shape, np.float32), np.empty(shape, np.uint8), speed, spacing
-        filled = resample((positions, values, flags, held.speed_mps), grid, point, widest, RESPONSE)
+        filled = resample(
+            (positions, values, flags, pending.speed_mps), grid, point, widest_steps, RESPONSE
+        )
         spacing[:filled] *= step_m
         if filled:
             yield DistanceSignal(point, step_m, *grid).between(point, point + filled)
@@ -64,10 +74,10 @@ def _blocks(held: Samples, point: int, step_m: float, widest: float) -> Iterator
 
 
 @kernel
-def _advancing(
+def _select_advancing(
     position_m: Floats, flags: Ints, carried: Ints, furthest_m: float, step_m: float
 ) -> Ints:
-    """The samples that reach new track. Each takes on the flags of those dropped before it.
+    """Select the samples that reach new track. Each inherits the flags of those dropped before it.
 
     A crawling train's samples are thinned, so that a long halt costs no memory.
     """

@@ -1,4 +1,4 @@
-"""Blocks of profile become tiles: a core to report on, with the halos that its scan needs."""
+"""Cut a run into overlapping tiles: a core to report on, and the halos that its scan needs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Tile:
     start: int
     stop: int
     after_halt: bool
-    """Whether it opens a later segment, where trailing wheels meet track behind its core."""
+    """Whether it is the first after a halt. Trailing wheels then start behind its core."""
 
     @property
     def core(self) -> slice:
@@ -31,36 +31,38 @@ def tiles(
     ahead: int,
     seams: tuple[int, int] | None = None,
 ) -> Iterator[Tile]:
-    """Cut tiles, all lengths in samples. No halo reaches across the place where the train slows
-    to a halt, so the track before it can be reported without waiting for the restart.
+    """Cut tiles with cores of `core` samples, and halos of `behind` and `ahead` samples.
 
-    With `seams`, a place and a stride, a tile does not wait for a whole `core`: it ends at the
-    last such place that the blocks so far allow.
+    The place where the train slows to a halt ends a segment. No halo reaches across it, so the
+    track before it can be reported without waiting for the restart.
+
+    A live feed passes `seams`, a grid index and a stride. A core may then end at any whole number
+    of strides from that index, so a tile need not wait until a whole `core` has arrived.
     """
-    held: list[DistanceSignal] = []
+    pending: list[DistanceSignal] = []
     start, after_halt = 0, False
-    for block, ends_segment in _segments(blocks):
-        if not held:
+    for block, ends_segment in _split_at_halts(blocks):
+        if not pending:
             start = block.start
-        held.append(block)
+        pending.append(block)
         seam, stride = seams or (start, core)
         ready = block.stop
         if not ends_segment:
             ready -= ahead + (ready - ahead - seam) % stride
         if ready > start:
-            whole = _join(held)
+            joined = _join(pending)
             while start < ready:
                 stop = start + max(core, stride)
                 stop = min(stop - (stop - seam) % stride, ready)
-                yield Tile(whole.between(start - behind, stop + ahead), start, stop, after_halt)
+                yield Tile(joined.between(start - behind, stop + ahead), start, stop, after_halt)
                 start, after_halt = stop, False
-            held = [whole.between(max(start - behind, whole.start), whole.stop)]
+            pending = [joined.between(max(start - behind, joined.start), joined.stop)]
         if ends_segment:
-            held, after_halt = [], True
+            pending, after_halt = [], True
 
 
-def _segments(blocks: Iterable[DistanceSignal]) -> Iterator[tuple[DistanceSignal, bool]]:
-    """The blocks, split where the train turns slow, each with whether it ends a segment."""
+def _split_at_halts(blocks: Iterable[DistanceSignal]) -> Iterator[tuple[DistanceSignal, bool]]:
+    """Split the blocks where the train turns slow, and say of each whether it ends a segment."""
     was_slow, block = True, None
     for block in blocks:
         slow = (block.flags[0] >= Flag.LOW_SPEED.value) & (block.flags[0] != Flag.EDGE.value)

@@ -14,8 +14,9 @@ _NEAR_M = 0.5
 _SAME_RAIL = 2.0
 """Wheels of one rail agree at least this many times better than those of opposite rails."""
 _OVER_ELSEWHERE = 2.0
-"""A true offset stands this far above all other lags. Defects at a regular spacing give many peaks."""
+"""A true offset stands this far above all other lags, whereas regular defects give many peaks."""
 _MOST_WHEELS = 16
+"""A wheel is compared with at most this many others, so that a long train stays cheap."""
 
 
 class AxleCheck:

@@ -18,9 +18,12 @@ from railsift.preprocess.checks.reversal import check_reversal
 from railsift.preprocess.position.motion_log import MotionLog
 
 _STEP_M = 0.025
+"""A finer grid is averaged down to this one, which holds all that the checks look at."""
 _FRAME_M = 2 * scale_check.FRAME_M
 _AXLE_FRAMES, _SCALE_FRAMES = 5, 36
+"""The checks end after 1 km for the axles, and after 36 overlapping spectra (2.5 km) for scale."""
 _MIRRORED_M = 2 * _FRAME_M
+"""The track on each side of a halt that is compared, to see whether the train reversed."""
 
 
 class CrossChecks:

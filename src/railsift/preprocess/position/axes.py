@@ -18,7 +18,9 @@ NOMINAL_RATE_HZ = 4000.0
 
 _MAX_SPEED_MPS = 700 / KMH_PER_MPS
 _KNOT_M = 0.5
+"""The distance is redrawn as straight lines of about this length, which removes its rounding."""
 _SHARP_M = 0.1
+"""A step of the distance beyond this, and beyond its trend, is a fault or lost samples."""
 _COUNTER_JITTER = 0.1
 """A stair of the counter that lasts ten samples gives its speed only to a tenth."""
 

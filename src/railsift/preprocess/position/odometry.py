@@ -29,7 +29,9 @@ MAX_ROLL_BACK_M = 100.0
 """A train that goes back further than this has reversed. One that overshot a platform goes less."""
 
 _STILL_MPS = 0.15
+"""About 0.5 km/h, which a speed that is logged in whole km/h shows as zero."""
 _HYSTERESIS = 0.9
+"""The train counts as slow only at this share of the lowest speed, so noise cannot toggle it."""
 _ROLLING_MPS, _ROLLING_SHARE, _ROLLING_S = 8.0, 0.5, 3
 """A halt is doubted if it keeps this share of the variance above this speed, for this long."""
 _DEFAULTS = Settings()

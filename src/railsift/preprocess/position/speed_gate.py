@@ -18,6 +18,7 @@ MAX_ACCELERATION_MPS2 = 5.0
 _BLOCK_S = 0.05
 _SECOND = round(1 / _BLOCK_S)  # in blocks
 _LAGS = (1, 2, 4, 8, _SECOND)
+"""Each block is compared with those this far before it, which finds ramps as well as steps."""
 _STEADY = _SECOND // 2
 _HORIZON = 30 * _SECOND
 """How long samples are held back, after a step, to see whether the speed returns."""
