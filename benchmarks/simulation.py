@@ -11,8 +11,8 @@ from scipy.signal import periodogram, welch
 from railsift.core.recording import KMH_PER_MPS
 from railsift.simulation import Scenario, inject, simulate
 from railsift.simulation.scenario import STIFF_TRACK
-from railsift.simulation.structures import track_modes, track_receptance
 from railsift.simulation.track.roughness import GRID_M, Roughness
+from railsift.simulation.track.support import compute_track_receptance, fit_track_modes
 
 TRACKS = {"soft": Scenario(), "stiff": Scenario().changed({"track": STIFF_TRACK})}
 WIDE_BAND = {"rate_hz": 20_000, "bandwidth_hz": 5000, "causal": False}
@@ -49,9 +49,12 @@ def track_checks() -> list[Check]:
     for (name, scenario), stiffness, p2_hz in zip(
         TRACKS.items(), (81, 92), (38.5, 43), strict=True
     ):
-        modes = track_modes(scenario.track)
+        modes = fit_track_modes(scenario.track)
         static = 1e-6 / modes.receptance(np.zeros(1))[0].real
-        misfit = modes.receptance(frequency_hz) / track_receptance(scenario.track, frequency_hz) - 1
+        misfit = (
+            modes.receptance(frequency_hz) / compute_track_receptance(scenario.track, frequency_hz)
+            - 1
+        )
         _, force = response_kn(scenario, 80, kind="squat", depth_mm=0.02, length_m=0.04)
         hertz, power = periodogram(force, scenario.sensor.rate_hz, nfft=2**16)
         ringing_hz = hertz[power[hertz < 60].argmax()]
@@ -66,7 +69,9 @@ def track_checks() -> list[Check]:
 def rail_checks() -> list[Check]:
     def band_um(track: dict[str, object], bands_m: list[tuple[float, float]]) -> list[float]:
         rail = Roughness(Scenario().track.changed({"wander_db": 0, **track}), 0, "left")
-        cycles, density = welch(rail.height_m(0, 2**22).astype(float), 1 / GRID_M, nperseg=2**17)
+        cycles, density = welch(
+            rail.draw_height_m(0, 2**22).astype(float), 1 / GRID_M, nperseg=2**17
+        )
         held = [(cycles >= 1 / long_m) & (cycles < 1 / short_m) for short_m, long_m in bands_m]
         return [1e6 * np.sqrt(density[band].sum() * cycles[1]) for band in held]
 
@@ -137,7 +142,7 @@ def joint_checks() -> list[Check]:
     for name, scenario, mrad in cases:
         joint = {"kind": "joint", "depth_mm": mrad * 4 / 8, "length_m": 4.0}
         time_s, force = response_kn(scenario.changed({"sensor": WIDE_BAND}), 160, **joint)
-        stiffness = 1 / track_receptance(scenario.track, np.zeros(1))[0].real
+        stiffness = 1 / compute_track_receptance(scenario.track, np.zeros(1))[0].real
         formula = jenkins_p2_kn(scenario, 160, mrad / 1000, stiffness)
         p2 = force[time_s > 0.002].max()  # P1 is over by then.
         checks.append(Check(f"Joint P2, {mrad} mrad, {name}, kN", p2, formula, formula, 0.15))

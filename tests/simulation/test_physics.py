@@ -6,8 +6,12 @@ import pandas as pd
 import pytest
 
 from railsift.simulation import Scenario, simulate, varied
-from railsift.simulation.structures import track_modes, track_receptance
-from railsift.simulation.track.shapes import centre_path_m, hanging_softness, hump
+from railsift.simulation.track.shapes import hump, trace_wheel_centre
+from railsift.simulation.track.support import (
+    compute_track_receptance,
+    compute_void_softening,
+    fit_track_modes,
+)
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "simulation.py"))
 response_kn = BENCHMARK["response_kn"]
@@ -22,8 +26,8 @@ def test_the_published_checks_hold(group):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_reduced_track_follows_the_beam_and_makes_no_energy(seed):
     track, hertz = varied(seed, km=1).track, np.geomspace(1, 3000, 400)
-    reduced = track_modes(track).receptance(hertz)
-    np.testing.assert_allclose(reduced, track_receptance(track, hertz), rtol=0.05)
+    reduced = fit_track_modes(track).receptance(hertz)
+    np.testing.assert_allclose(reduced, compute_track_receptance(track, hertz), rtol=0.05)
     assert (reduced.imag < 0).all()
 
 
@@ -42,14 +46,14 @@ def test_a_joint_unloads_the_wheel_and_then_strikes_it():
 def test_a_wheel_bridges_a_dip_more_curved_than_itself():
     x_m = np.arange(-0.1, 0.1, 1e-4)
     shallow = -0.9 * 0.04**2 / (2 * np.pi**2 * 0.46) * hump(x_m, 0.04)
-    assert centre_path_m(shallow, 1e-4, 0.46).min() == pytest.approx(shallow.min())
+    assert trace_wheel_centre(shallow, 1e-4, 0.46).min() == pytest.approx(shallow.min())
     slot = np.where(np.abs(x_m) < 0.02, -0.005, 0.0)
-    assert centre_path_m(slot, 1e-4, 0.46).min() == pytest.approx(-(0.02**2) / 0.92, rel=0.02)
+    assert trace_wheel_centre(slot, 1e-4, 0.46).min() == pytest.approx(-(0.02**2) / 0.92, rel=0.02)
 
 
 def test_hanging_sleepers_soften_the_track_until_their_void_closes():
     def softness(length_m, void_m):
-        return hanging_softness(np.zeros(1), length_m, void_m, Scenario().track, 76e3)[0]
+        return compute_void_softening(np.zeros(1), length_m, void_m, Scenario().track, 76e3)[0]
 
     # With one seat gone, the point stiffness loses that seat's 28.1 of 80.5 MN/m.
     assert softness(0.6, 0.01) == pytest.approx(80.5 / (80.5 - 28.1), rel=0.01)

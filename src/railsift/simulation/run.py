@@ -13,17 +13,18 @@ from railsift.core.kernels import map_on_cores
 from railsift.core.recording import Channel, Packet, Recording
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.streams import stream
-from railsift.simulation.track.defects import Defect, checked
+from railsift.simulation.track.defects import Defect, parse_defects
 from railsift.simulation.track.rail import Rail, Surface
-from railsift.simulation.vehicle.contact import RollingWheel, steps_per_sample
+from railsift.simulation.vehicle.contact import RollingWheel, count_steps_per_sample
 from railsift.simulation.vehicle.motion import Motion, load_moved_left, plan_motion
 from railsift.simulation.vehicle.ringing import Ringer
-from railsift.simulation.vehicle.sensor import sensor_response
+from railsift.simulation.vehicle.sensor import compute_sensor_response
 from railsift.simulation.vehicle.tread import tread_m
 
 _BLOCK_S = 16.0
-# The sensor's filter settles within this, and so does the vehicle before the first sample.
-_MARGIN_S = 1.0
+# The sensor's response dies away within this margin, and so does the vehicle's start. The car body
+# bounces at about 1 Hz, so the floor needs far longer.
+_MARGINS_S = {"wheelset": 1.0, "bogie": 1.0, "floor": 6.0}
 
 
 def simulate(scenario: Scenario | None = None, defects: pd.DataFrame | None = None) -> Recording:
@@ -36,7 +37,7 @@ def simulate(scenario: Scenario | None = None, defects: pd.DataFrame | None = No
     scenario = scenario or Scenario()
     motion = plan_motion(scenario)
     samples = int(motion.time_s[-1] * scenario.sensor.rate_hz) + 1
-    rows = [] if defects is None else checked(defects)
+    rows = parse_defects(defects)
     return Recording(
         name=f"simulated run {scenario.seed}",
         quantity=scenario.sensor.quantity,
@@ -59,13 +60,13 @@ class _Ride(NamedTuple):
 class _MeasuringWheel:
     """A wheel and its sensor, which filters and thins each block by overlap-save."""
 
-    def __init__(self, scenario: Scenario, motion: Motion, channel: Channel) -> None:
+    def __init__(self, scenario: Scenario, motion: Motion, channel: Channel, steps: int) -> None:
         self._scenario, self._channel = scenario, channel
         draws = partial(stream, scenario.seed, f"{channel.rail} wheel at {channel.behind_m}")
-        self._wheel = RollingWheel(scenario, tread_m(scenario, channel.name, draws(0)))
+        self._wheel = RollingWheel(scenario, tread_m(scenario, channel.name, draws(0)), steps)
         self._ringer = Ringer(scenario, motion, draws(1))
         self._noise = draws(2)
-        self._force_kn = np.empty((0, steps_per_sample(scenario)), np.float32)
+        self._force_kn = np.empty((0, steps), np.float32)
         self._load_kn = np.empty(0)
 
     def roll(self, ride: _Ride) -> None:
@@ -95,11 +96,14 @@ def _packets(
     scenario: Scenario, motion: Motion, defects: list[Defect], samples: int
 ) -> Iterator[Packet]:
     rate_hz, channels = scenario.sensor.rate_hz, scenario.channels
-    margin = int(_MARGIN_S * rate_hz)
+    margin = int(_MARGINS_S[scenario.sensor.mount] * rate_hz)
     block = 2 * fft.next_fast_len(min(int(_BLOCK_S * rate_hz), samples) // 2 + margin + 1, True)
-    response = sensor_response(scenario, fft.rfftfreq(block, 1 / rate_hz)).astype(np.complex64)
+    response = compute_sensor_response(scenario, fft.rfftfreq(block, 1 / rate_hz)).astype(
+        np.complex64
+    )
     rails = {side: Rail(scenario, side, defects) for side in scenario.vehicle.rails}
-    wheels = [_MeasuringWheel(scenario, motion, channel) for channel in channels]
+    steps = count_steps_per_sample(scenario, defects)
+    wheels = [_MeasuringWheel(scenario, motion, channel, steps) for channel in channels]
     train_m, hop = max(scenario.vehicle.axles_behind_m), block - 2 * margin
 
     def track_under(first: int) -> tuple[Packet, _Ride]:
@@ -109,7 +113,7 @@ def _packets(
         new, core = slice(2 * margin if first else 0, None), slice(margin, block - margin)
         lead_m = scenario.start_m + scenario.direction * travel_m[new]
         span_m = (lead_m.min() - train_m, lead_m.max() + train_m)
-        surfaces = {str(side): rail.surface(*span_m) for side, rail in rails.items()}
+        surfaces = {str(side): rail.build_surface(*span_m) for side, rail in rails.items()}
         shown_mps = speed_mps[core] * (1 + scenario.sensor.odometer_error)
         axes = Packet(np.empty((len(wheels), hop), np.float32), time_s[core], shown_mps)
         return axes, _Ride(time_s[new], lead_m, speed_mps[new], surfaces)

@@ -4,11 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from railsift.core.arrays import Floats
 from railsift.core.recording import Channel, Quantity
 from railsift.core.settings.options import Options
 
 Side = Literal["left", "right"]
+Mount = Literal["wheelset", "bogie", "floor"]
 Bandwidth = Annotated[float, Field(ge=20, le=20_000)]
+Stiffening = Annotated[float, Field(ge=0.5, le=8)]
+Depth = Annotated[float, Field(ge=0, le=6)]
 
 
 def _as_list(value: Any) -> Any:
@@ -88,6 +92,49 @@ STIFF_TRACK = {
 }
 
 
+class Furniture(Options):
+    """What the line is built with. There is none by default.
+
+    A rate is the mean of a Poisson count. Each item's length or depth is from half to one and a
+    half times its setting. A stiffening multiplies every spring under the rail. The default sizes
+    are plausible ones, and come from no standard or survey.
+    """
+
+    bridges_per_km: float = Field(0.0, ge=0, le=5)
+    bridge_length_m: float = Field(60.0, ge=5, le=400)
+    bridge_stiffening: Stiffening = 4.0
+    level_crossings_per_km: float = Field(0.0, ge=0, le=5)
+    level_crossing_stiffening: Stiffening = 2.0
+    turnouts_per_km: float = Field(0.0, ge=0, le=5)
+    turnout_stiffening: Stiffening = 1.5
+    crossing_nose_mm: Depth = 1.5
+    transition_m: float = Field(6.0, ge=0.5, le=50)
+    """The length, beyond each end of a structure, over which the support changes."""
+    hanging_sleepers_per_km: float = Field(0.0, ge=0, le=10)
+    """Groups of one to four sleepers."""
+    void_mm: Depth = 1.0
+    insulated_joints_per_km: float = Field(0.0, ge=0, le=10)
+    insulated_joint_mm: Depth = 0.5
+    jointed_share: float = Field(0.0, ge=0, le=1)
+    """The chance that a kilometre is jointed, and not welded."""
+    joint_every_m: float = Field(18.0, ge=5, le=120)
+    joint_mm: Depth = 1.0
+    weld_every_m: float | None = Field(None, ge=5, le=1000)
+    weld_mm: Depth = 0.15
+
+    @property
+    def is_empty(self) -> bool:
+        return not (
+            self.bridges_per_km
+            or self.level_crossings_per_km
+            or self.turnouts_per_km
+            or self.hanging_sleepers_per_km
+            or self.insulated_joints_per_km
+            or self.jointed_share
+            or self.weld_every_m
+        )
+
+
 class LowPass(Options):
     """A Butterworth filter, 3 dB down at the bandwidth, with its own phase or with none."""
 
@@ -97,11 +144,19 @@ class LowPass(Options):
 
 class Sensor(LowPass):
     quantity: Quantity = "force"
+    mount: Mount = "wheelset"
+    """An accelerometer on the wheelset sits on its axle box."""
     bandwidth_hz: Bandwidth = 225.0
     rate_hz: float = Field(5000.0, ge=200, le=50_000)
     noise_rms: float = Field(0.3, ge=0, le=100)
     """In kN or m/s2."""
     odometer_error: float = Field(0.0, ge=-0.1, le=0.1)
+
+    @model_validator(mode="after")
+    def _has_force_at_the_wheel(self) -> Self:
+        if self.quantity == "force" and self.mount != "wheelset":
+            raise ValueError(f"a sensor on the {self.mount} needs sensor.quantity=acceleration")
+        return self
 
 
 class Ringing(Options):
@@ -152,6 +207,7 @@ class Scenario(Options):
     vehicle: Vehicle = Vehicle()
     wheels: Wheels = Wheels()
     track: Track = Track()
+    furniture: Furniture = Furniture()
     sensor: Sensor = Sensor()
     ringing: Ringing = Ringing()
     speed: Speed = Speed()
@@ -171,6 +227,7 @@ class Scenario(Options):
         return self.changed(
             {
                 "track": {"irregularity_m_rad": 0, "roughness": "none", "sleeper_ripple": 0},
+                "furniture": Furniture().model_dump(),
                 "wheels": {"out_of_round_um": 0, "polygon_um": 0},
                 "ringing": {"steady_kn": 0, "bursts_per_km": 0},
                 "sensor.noise_rms": 0,
@@ -180,6 +237,14 @@ class Scenario(Options):
 
     def at_speed(self, kmh: float) -> Self:
         return self.changed({"speed": {"min_kmh": kmh, "max_kmh": kmh}})
+
+    def convert_to_run_m(self, line_m: Floats) -> Floats:
+        """Turn positions along the line into the distance that this run records."""
+        return self.direction * (line_m - self.start_m) * (1 + self.sensor.odometer_error)
+
+    def convert_to_line_m(self, run_m: Floats) -> Floats:
+        """Turn the distance that this run records into positions along the line."""
+        return self.start_m + self.direction * run_m / (1 + self.sensor.odometer_error)
 
     @property
     def channels(self) -> tuple[Channel, ...]:

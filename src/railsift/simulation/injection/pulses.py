@@ -12,7 +12,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.preprocess.position.odometry import locate
 from railsift.simulation.scenario import LowPass
-from railsift.simulation.vehicle.sensor import band_response
+from railsift.simulation.vehicle.sensor import compute_filter_response
 
 # Points of a pulse for each sample of the recording, so that straight lines can join them.
 _FINE = 8
@@ -46,7 +46,7 @@ def as_sensed(
     length = fft.next_fast_len(count, True)
     fine = np.interp((np.arange(length) - pad) * (fine_s / step_s), np.arange(len(values)), values)
     passed_hz = fft.rfftfreq(length, fine_s)[: int(length * fine_s * rate_hz / 2) + 1]
-    response = band_response(band, passed_hz, bandwidth_hz=bandwidth_hz, rate_hz=rate_hz)
+    response = compute_filter_response(band, passed_hz, bandwidth_hz=bandwidth_hz, rate_hz=rate_hz)
     sensed = fft.irfft(fft.rfft(fine)[: len(response)] * response, length)
     return sensed[dropped : count - dropped : thinning], fine_s * thinning
 

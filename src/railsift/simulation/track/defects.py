@@ -8,6 +8,7 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import OTHER_RAIL
+from railsift.simulation.arguments import require_columns
 from railsift.simulation.design import factorial, scatter
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.streams import stream
@@ -86,14 +87,14 @@ def seen_from(scenario: Scenario, defects: pd.DataFrame) -> pd.DataFrame:
         position_m = position_m + defects["length_m"].where(defects["kind"] == "corrugation", 0)
         if "rail" in defects:
             defects = defects.assign(rail=defects["rail"].replace(OTHER_RAIL))
-    travel_m = scenario.direction * (position_m - scenario.start_m)
-    return defects.assign(position_m=travel_m * (1 + scenario.sensor.odometer_error))
+    return defects.assign(position_m=scenario.convert_to_run_m(position_m.to_numpy()))
 
 
-def checked(table: pd.DataFrame) -> list[Defect]:
-    """The rows of a user's table, with the optional columns filled in."""
-    if missing := [n for n in ("position_m", "kind", "depth_mm", "length_m") if n not in table]:
-        raise RailsiftError(f"The table of defects needs a column {missing[0]}.")
+def parse_defects(table: pd.DataFrame | None) -> list[Defect]:
+    """Check the rows of a user's table, and fill in the optional columns."""
+    if table is None:
+        return []
+    require_columns(table, ("position_m", "kind", "depth_mm", "length_m"), "The table of defects")
     table = table.reindex(columns=Defect._fields)
     for name in ("position_m", "depth_mm", "length_m", "wavelength_m"):
         table[name] = pd.to_numeric(table[name], errors="coerce")

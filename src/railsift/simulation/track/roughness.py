@@ -36,12 +36,12 @@ def height_spectrum(track: Track, cycles_per_m: Floats) -> Floats:
 class Roughness:
     """Overlapping blocks of random waves, 41 m apart, each at its own level."""
 
-    def __init__(self, track: Track, seed: int, side: str) -> None:
+    def __init__(self, track: Track, seed: int, side: str, *, contact_filter: bool = True) -> None:
         self._seed, self._side, self._wander_db = seed, side, track.wander_db
         cycles_per_m = fft.rfftfreq(2 * _HOP, GRID_M)[1:]
         # The contact patch averages out waves as short as itself.
         felt = 1 / (1 + np.pi / 4 * (2 * np.pi * cycles_per_m * _CONTACT_HALF_LENGTH_M) ** 3)
-        density = height_spectrum(track, cycles_per_m) * felt
+        density = height_spectrum(track, cycles_per_m) * (felt if contact_filter else 1)
         self._amplitude = np.append(0, np.sqrt(density * _HOP / (2 * GRID_M))).astype(np.float32)
         # Each two octaves wander on their own too, so that the spectrum changes shape.
         self._knot = np.log2(np.maximum(np.arange(_HOP + 1), 1)) / 2
@@ -52,7 +52,7 @@ class Roughness:
         self._swell_rad = 2 * np.pi * _HOP * GRID_M / np.geomspace(150, 10_000, 16)
         self._swell_phase = rng.uniform(0, 2 * np.pi, 16)
 
-    def height_m(self, start: int, stop: int) -> Floats:
+    def draw_height_m(self, start: int, stop: int) -> Floats:
         """At the grid points `start` to `stop`."""
         first = start // _HOP
         spectra = [self._spectrum(block) for block in range(first, (stop - 1) // _HOP + 2)]

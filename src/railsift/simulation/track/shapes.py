@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.simulation.scenario import Track
 from railsift.simulation.streams import stream
-from railsift.simulation.structures import static_deflection_m_per_n, support_n_per_m
 
 # Height over depth, from the offset to the defect's middle and its length, both in metres.
 Shape = Callable[[Floats, float], Floats]
@@ -76,15 +74,20 @@ SHAPES: dict[str, dict[str, Shape]] = {
 }
 
 
-def corrugation(x_m: Floats, length_m: float, wavelength_m: float) -> Floats:
+def compute_fade_m(length_m: float) -> float:
+    """Return the length over which a stretch of corrugation fades out at each end."""
+    return min(2.0, length_m / 4)
+
+
+def draw_corrugation(x_m: Floats, length_m: float, wavelength_m: float) -> Floats:
     """Waves one unit from crest to trough, which drift in phase and fade over the last 2 m."""
-    fade = np.clip((length_m / 2 - np.abs(x_m)) / min(2.0, length_m / 4), 0, 1)
+    fade = np.clip((length_m / 2 - np.abs(x_m)) / compute_fade_m(length_m), 0, 1)
     cycles = x_m / wavelength_m
     drift = 0.8 * np.sin(cycles / 5.3) + 1.5 * np.sin(cycles / 13.7)
     return np.asarray(0.5 * np.sin(np.pi / 2 * fade) ** 2 * np.sin(2 * np.pi * cycles + drift))
 
 
-def centre_path_m(height_m: Floats, step_m: float, wheel_radius_m: float) -> Floats:
+def trace_wheel_centre(height_m: Floats, step_m: float, wheel_radius_m: float) -> Floats:
     """The height of a rigid wheel, which bridges any dip more curved than itself."""
     path_m = height_m.copy()
     reach_m = min(np.sqrt(2 * wheel_radius_m * np.ptp(height_m)), _WHEEL_REACH_M)
@@ -93,20 +96,3 @@ def centre_path_m(height_m: Floats, step_m: float, wheel_radius_m: float) -> Flo
         np.maximum(path_m[shift:], lowered_m[:-shift], out=path_m[shift:])
         np.maximum(path_m[:-shift], lowered_m[shift:], out=path_m[:-shift])
     return path_m
-
-
-def hanging_softness(
-    x_m: Floats, length_m: float, void_m: float, track: Track, load_n: float
-) -> Floats:
-    """How many times further the rail sinks under a wheel near sleepers with a void beneath."""
-    sleepers = max(round(length_m / track.sleeper_pitch_m), 1)
-    seats_m = (np.arange(sleepers) - (sleepers - 1) / 2) * track.sleeper_pitch_m
-    to_wheel = static_deflection_m_per_n(track, seats_m[:, None] - x_m)
-    to_seats = static_deflection_m_per_n(track, seats_m[:, None] - seats_m)
-    # A seat withholds its reaction until the void closes, and the rail sinks by that too.
-    withheld_n = np.zeros_like(to_wheel)
-    for _ in range(100):
-        sag_m = load_n * to_wheel + to_seats @ withheld_n
-        withheld_n = support_n_per_m(track) * np.clip(sag_m, 0, void_m)
-    sound_m = load_n * static_deflection_m_per_n(track, np.zeros(1))
-    return np.asarray(1 + (to_wheel * withheld_n).sum(axis=0) / sound_m)

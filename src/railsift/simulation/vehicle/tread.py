@@ -4,7 +4,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.track.shapes import centre_path_m, hump
+from railsift.simulation.track.shapes import hump, trace_wheel_centre
 
 _POINTS = 2048
 _ORDERS = 60
@@ -23,6 +23,6 @@ def tread_m(scenario: Scenario, name: str, rng: np.random.Generator) -> Floats:
     if name in wheels.flat_on:
         length_m = wheels.flat_length_mm / 1e3
         flat_m = -(length_m**2) / (16 * radius_m) * hump((angle - np.pi) * radius_m, length_m)
-        path_m = centre_path_m(flat_m, angle[1] * radius_m, radius_m)
+        path_m = trace_wheel_centre(flat_m, angle[1] * radius_m, radius_m)
         shape_m += np.roll(path_m, rng.integers(_POINTS))
     return np.asarray(shape_m, np.float32)
