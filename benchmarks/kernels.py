@@ -102,7 +102,7 @@ def matched_kernels(force: np.ndarray) -> list[Kernel]:
     # With margins, one real transform and a complex one of half the length for each template.
     banking = 1.25 * (1 + templates) * fft_operations(1280) + 8 * templates
     works = {
-        "Wheel turns and sleepers": lambda: repeats.without_repeats(signal, weight, STEP_M),
+        "Wheel turns and sleepers": lambda: repeats.subtract_periodic(signal, weight, STEP_M),
         "Whitening": lambda: whitening.whiten(signal, weight, weight * STEP_M, STEP_M),
         "Template bank": lambda: bank.pulse_score(white, weight > 0, STEP_M),
     }

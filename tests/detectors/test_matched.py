@@ -5,8 +5,8 @@ import pytest
 from scipy import signal
 
 from railsift.detectors.matched.bank import STRIDE, pulse_score
-from railsift.detectors.matched.repeats import without_repeats
 from railsift.detectors.matched.whitening import whiten
+from railsift.preprocess.periodic.averaging import subtract_periodic
 
 STEP_M, SIZE = 0.025, 64 * 1024
 METRES = np.arange(SIZE) * STEP_M
@@ -41,7 +41,7 @@ def test_what_repeats_is_removed_and_its_period_found():
     turn = 2 * np.pi * METRES / 2.731
     wheel = sum(np.cos(order * turn + order**2) for order in range(2, 20))
     sleepers = 3 * np.sin(2 * np.pi * METRES / 0.62)
-    rest, blows, turns = without_repeats(np.float32(noise() + wheel + sleepers), ONES, STEP_M)
+    rest, blows, turns = subtract_periodic(np.float32(noise() + wheel + sleepers), ONES, STEP_M)
     assert np.median(turns.circumference_m) == pytest.approx(2.731, abs=0.001)
     assert (rest - noise())[SETTLED].std() < 0.3
     assert not blows.any()
@@ -50,7 +50,7 @@ def test_what_repeats_is_removed_and_its_period_found():
 def test_a_giant_impact_leaves_no_ghost_a_turn_away():
     wheel = sum(np.cos(order * 2 * np.pi * METRES / 2.9 + order**2) for order in range(2, 20))
     impact = 500 * np.exp(-(((METRES - 800) / 0.05) ** 2))
-    rest = without_repeats(np.float32(noise() + wheel + impact), ONES, STEP_M)[0]
+    rest = subtract_periodic(np.float32(noise() + wheel + impact), ONES, STEP_M)[0]
     assert np.abs(rest - noise() - impact)[SETTLED].max() < 2.5
 
 

@@ -1,11 +1,15 @@
 """A profile: a block of the run on its distance grid."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
+
+Derived = TypeVar("Derived")
 
 
 class Flag(IntEnum):
@@ -44,6 +48,7 @@ class DistanceSignal:
     """float32, one a sample. NaN throughout when the recording has neither speed nor time."""
     spacing_m: Floats
     """float32, one a sample: how far apart the recorded samples were there."""
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -58,6 +63,12 @@ class DistanceSignal:
 
     def samples(self, metres: float) -> int:
         return round(metres / self.step_m)
+
+    def derive(self, function: Callable[["DistanceSignal"], Derived]) -> Derived:
+        """`function(self)`, computed once however many detectors and stages ask for it."""
+        if function not in self._derived:
+            self._derived[function] = function(self)
+        return cast(Derived, self._derived[function])
 
     def between(self, start: int, stop: int) -> "DistanceSignal":
         """The grid samples `start` to `stop`; those that it does not hold are masked as `EDGE`."""

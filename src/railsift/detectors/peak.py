@@ -20,7 +20,7 @@ class Peak:
             high_pass(signal, start=tile.start, step_m=tile.step_m, low_per_m=_LOW_PER_M)
             for signal in np.where(tile.valid, tile.values, np.float32(np.nan))
         ]
-        return Response(np.abs(dynamic), tile.values)
+        return Response(np.abs(dynamic))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {}

@@ -8,8 +8,8 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
 from railsift.detectors.matched import whitening
-from railsift.detectors.matched.dynamic import faded_dynamic
 from railsift.dsp.frames import frames
+from railsift.preprocess.periodic.dynamic import faded_dynamic
 
 TEXTURE_A_METRE = 4
 _BLOCK_M, _MARGIN_M = 44.8, 3.2

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from railsift.core.errors import RailsiftError
+from railsift.core.events import STRETCH_KINDS
 from railsift.core.outputs import OutputKind, check_replaceable
-from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.diagnosis.roughness.levels import CELL_M
 from railsift.live.messages import Message
 

@@ -11,7 +11,6 @@ from typing import Any, NoReturn
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
-from railsift.detectors.matched.periods import BLOCK_M
 from railsift.io.feeds import Feed
 from railsift.live.messages import Message, MessageBuilder
 from railsift.pipeline.model import Model
@@ -19,6 +18,7 @@ from railsift.pipeline.scan import Scanner
 from railsift.preprocess.arrangement import arrange
 from railsift.preprocess.checks.cross_checks import CrossChecks
 from railsift.preprocess.passes import longest_core, resample_run
+from railsift.preprocess.periodic.periods import BLOCK_M
 from railsift.preprocess.sensors.inspector import Inspector
 from railsift.preprocess.tiles import tiles
 

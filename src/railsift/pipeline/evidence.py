@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from railsift.core.events import LOAD_KINDS, STRETCH_KINDS
 from railsift.core.settings.severity import SEVERITIES
-from railsift.core.stretch_kinds import LOAD_KINDS, STRETCH_KINDS
 from railsift.pipeline.model import Model
 from railsift.pipeline.outlines import Outline
 from railsift.pipeline.run_scan import RunScan

@@ -10,7 +10,6 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, SIGNAL_UNITS, Rail
 from railsift.core.settings.severity import Severity
-from railsift.detectors.matched.periods import BLOCK_M
 from railsift.diagnosis.impacts.doubts import EventDoubts
 from railsift.diagnosis.impacts.points import Point, PointFinder
 from railsift.diagnosis.kinds import shipped_classifier
@@ -24,6 +23,7 @@ from railsift.diagnosis.wheels.repeating import Series, SeriesFinder
 from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.scan import Scanner, TileScan
+from railsift.preprocess.periodic.periods import BLOCK_M
 
 _SEEN_PER_100KM = 3000.0
 """A wheel saw an event if its own score there is one that healthy track gives this rarely."""

@@ -11,7 +11,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
-from railsift.detectors.contract import Detector, Turns
+from railsift.detectors.contract import Detector
 from railsift.diagnosis import kinds, traces
 from railsift.diagnosis.impacts import candidates
 from railsift.diagnosis.impacts import patterns as impacts
@@ -24,6 +24,8 @@ from railsift.diagnosis.wheels.blows import may_be_the_rail, rail_blows
 from railsift.diagnosis.wheels.findings import WheelEvidence, gather_evidence
 from railsift.dsp import peaks
 from railsift.preprocess.arrangement import Arrangement
+from railsift.preprocess.periodic import separate_periodic
+from railsift.preprocess.periodic.averaging import Turns
 from railsift.preprocess.tiles import Tile
 
 OVERVIEW_M = 10.0
@@ -98,7 +100,13 @@ class Scanner:
         signal, behind = tile.signal, self.arrangement.behind
         rails = [list(wheels) for wheels in self.arrangement.rails]
         response = self.detector.respond(signal)
-        values, flags = self._aligned(response.values, 0), self._aligned(signal.flags, Flag.EDGE)
+        turns: tuple[Turns, ...] = ()
+        values = signal.values
+        if self.settings.detector == "matched":
+            separation = signal.derive(separate_periodic)
+            turns = tuple(wheel.turns for wheel in separation.wheels)
+            values = separation.subtract_flats()
+        values, flags = self._aligned(values, 0), self._aligned(signal.flags, Flag.EDGE)
         track = replace(signal, values=values, flags=flags)
         recorded = replace(track, values=self._aligned(signal.values, 0))
         score = self._aligned(response.score, np.nan)
@@ -109,11 +117,11 @@ class Scanner:
         cell = self.samples(roughness.CELL_M)
         cells = range(-(-tile.start // cell), -(-tile.stop // cell))
         levels_db, kurtosis = None, np.empty((0, 0), np.float32)
-        if response.turns:
+        if turns:
             levels_db = roughness.band_levels_db(recorded, cells.start, cells.stop)
             kurtosis = roughness.slope_kurtosis(recorded, cells.start, cells.stop)
         centres = np.array(cells, int) * cell - signal.start
-        evidence, blows = _wheels_and_blows(response.turns, aligned, rails, tile)
+        evidence, blows = _wheels_and_blows(turns, aligned, rails, tile)
 
         return TileScan(
             start=tile.start,

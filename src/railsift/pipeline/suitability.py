@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from railsift.core.events import STRETCH_KINDS
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS
-from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.core.wording import counted
 from railsift.diagnosis.roughness.baseline import usual_at
 from railsift.diagnosis.roughness.levels import bands_per_m

@@ -9,11 +9,11 @@ import pandas as pd
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
+from railsift.core.events import STRETCH_KINDS
 from railsift.core.extras import require
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.detectors.learned import Learned, feature_names
 from railsift.detectors.learned.windows import Windows
 from railsift.detectors.matched.bank import template_shapes

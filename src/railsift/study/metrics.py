@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.errors import RailsiftError
-from railsift.core.stretch_kinds import STRETCH_KINDS
+from railsift.core.events import STRETCH_KINDS
 from railsift.dsp.intervals import Estimate, proportion, rate
 
 TOLERANCE_M = 3.0

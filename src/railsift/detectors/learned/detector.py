@@ -97,4 +97,4 @@ class Learned:
         for channel in range(len(scores)):
             rows, usable = (self.describe or Windows.describe)(windows, channel)
             scores[channel] = windows.spread(np.where(usable, self.score_rows(rows), np.nan))
-        return Response(scores, tile.values)
+        return Response(scores)

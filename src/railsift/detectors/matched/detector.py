@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from railsift.core.arrays import Floats, Mask
+from railsift.core.arrays import Floats
 from railsift.core.distance_signal import DistanceSignal
-from railsift.detectors.contract import Response, Turns
+from railsift.detectors.contract import Response
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_ratios
-from railsift.detectors.matched.dynamic import faded_dynamic
 from railsift.detectors.matched.flats import discount_flat
-from railsift.detectors.matched.periods import BLOCK_M
-from railsift.detectors.matched.repeats import without_repeats
 from railsift.detectors.matched.size import size_score
 from railsift.detectors.matched.whitening import whiten
+from railsift.preprocess.periodic import WheelParts, separate_periodic
+from railsift.preprocess.periodic.periods import BLOCK_M
 
 _BANK_OFFSET_M = 6.4
 """Staggers the bank's blocks against the others, which keeps the reach ahead under 100 m."""
@@ -24,11 +23,9 @@ class Matched:
     reach_m = (570.0, 96.0)
 
     def respond(self, tile: DistanceSignal) -> Response:
-        whole = _whole_blocks(tile)
-        inside = slice(tile.start - whole.start, tile.stop - whole.start)
-        wheels = (_respond_on_wheel(whole, channel) for channel in range(len(whole.values)))
-        scores, values, turns = zip(*wheels, strict=True)
-        return Response(np.stack(scores)[:, inside], np.stack(values)[:, inside], turns)
+        separation = tile.derive(separate_periodic)
+        scores = [_score_wheel(wheel, separation.signal) for wheel in separation.wheels]
+        return Response(np.stack(scores)[:, separation.inside])
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {}
@@ -36,39 +33,29 @@ class Matched:
 
 def ratios_at(tile: DistanceSignal, channel: int, index: int) -> tuple[Floats, float]:
     """Each template's power over its noise level at one sample of the grid, and its size score."""
-    whole, banked = _whole_blocks(tile), _banked(tile.step_m)
-    rest, white, assessed, _, _ = _whitened(whole, channel)
-    ratios = template_ratios(white[banked], assessed[banked], tile.step_m)
-    sizes = size_score(rest[banked], assessed[banked], tile.step_m)
-    at = (index - whole.start - banked.start) // STRIDE
-    return ratios[:, at], float(sizes[at])
-
-
-def _whole_blocks(tile: DistanceSignal) -> DistanceSignal:
-    block = round(BLOCK_M / tile.step_m)
-    return tile.between(tile.start // block * block, -(-tile.stop // block) * block)
+    separation, banked = tile.derive(separate_periodic), _banked(tile.step_m)
+    wheel, signal = separation.wheels[channel], separation.signal
+    white = whiten(wheel.residual, wheel.weight, signal.spacing_m, signal.step_m)
+    ratios = template_ratios(white[banked], wheel.clear[banked], tile.step_m)
+    sizes = size_score(wheel.residual[banked], wheel.clear[banked], tile.step_m)
+    column = (index - signal.start - banked.start) // STRIDE
+    return ratios[:, column], float(sizes[column])
 
 
 def _banked(step_m: float) -> slice:
+    """The samples that the template bank scores: whole blocks, shifted by `_BANK_OFFSET_M`."""
     offset = round(_BANK_OFFSET_M / step_m)
     return slice(offset, offset - round(BLOCK_M / step_m))
 
 
-def _whitened(tile: DistanceSignal, channel: int) -> tuple[Floats, Floats, Mask, Floats, Turns]:
-    """The signal less its repeats, that whitened, where both hold, a flat's blows, the turns."""
-    dynamic, weight, assessed = faded_dynamic(tile, channel)
-    rest, blows, turns = without_repeats(dynamic, weight, tile.step_m)
-    return rest, whiten(rest, weight, tile.spacing_m, tile.step_m), assessed, blows, turns
-
-
-def _respond_on_wheel(tile: DistanceSignal, channel: int) -> tuple[Floats, Floats, Turns]:
-    rest, white, assessed, blows, turns = _whitened(tile, channel)
-    values, step_m, banked = tile.values[channel], tile.step_m, _banked(tile.step_m)
-    score = np.empty(len(values), np.float32)
+def _score_wheel(wheel: WheelParts, signal: DistanceSignal) -> Floats:
+    """The larger of the matched-filter score and the size score; NaN where not assessed."""
+    step_m, banked = signal.step_m, _banked(signal.step_m)
+    white = whiten(wheel.residual, wheel.weight, signal.spacing_m, step_m)
+    score = np.empty(len(signal), np.float32)
     score[: banked.start] = score[banked.stop :] = np.nan
-    pulses = pulse_score(white[banked], assessed[banked], step_m)
-    sizes = size_score(rest[banked], assessed[banked], step_m)
+    pulses = pulse_score(white[banked], wheel.clear[banked], step_m)
+    sizes = size_score(wheel.residual[banked], wheel.clear[banked], step_m)
     score[banked] = np.repeat(np.maximum(pulses, sizes), STRIDE)
-    score[~assessed] = np.nan
-    score = discount_flat(score, turns, step_m)
-    return score, values - blows, turns
+    score[~wheel.clear] = np.nan
+    return discount_flat(score, wheel.turns, step_m)

@@ -4,8 +4,8 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
-from railsift.detectors.contract import Turns
-from railsift.detectors.matched.periods import BLOCK_M
+from railsift.preprocess.periodic.averaging import Turns
+from railsift.preprocess.periodic.periods import BLOCK_M
 
 _REMEMBERED_BLOCKS = 3
 _SLACK_M = 0.1

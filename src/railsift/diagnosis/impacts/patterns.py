@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import Quantity
-from railsift.detectors.matched.periods import WHEEL_M
+from railsift.preprocess.periodic.periods import WHEEL_M
 
 _HALF_PULSE_M = 0.4
 _REPEATS = 4

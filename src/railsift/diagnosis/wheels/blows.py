@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
-from railsift.detectors.contract import Turns
-from railsift.detectors.matched.periods import BLOCK_M
+from railsift.preprocess.periodic.averaging import Turns
+from railsift.preprocess.periodic.periods import BLOCK_M
 from railsift.preprocess.tiles import Tile
 
 _OFFSET_SLACK_M = 0.1

@@ -7,9 +7,9 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
-from railsift.detectors.contract import Turns
-from railsift.detectors.matched.periods import BLOCK_M, SLEEPER_M
 from railsift.diagnosis.wheels.blows import blocks_of
+from railsift.preprocess.periodic.averaging import Turns
+from railsift.preprocess.periodic.periods import BLOCK_M, SLEEPER_M
 from railsift.preprocess.tiles import Tile
 
 _FEWEST_BLOCKS = 8

@@ -18,8 +18,8 @@ from statistics import median
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.detectors.matched.periods import BLOCK_M
 from railsift.diagnosis.impacts.points import Point
+from railsift.preprocess.periodic.periods import BLOCK_M
 
 ONSET_M = 100.0
 """The first blows are events, until there are enough of them to be subtracted."""

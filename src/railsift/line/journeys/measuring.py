@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
+from railsift.core.events import STRETCH_KINDS
 from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.core.stretch_kinds import STRETCH_KINDS
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
 from railsift.line.store.strips import LOAD_SHIFT, Strip

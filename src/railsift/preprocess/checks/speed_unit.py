@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS
-from railsift.detectors.matched.periods import SLEEPER_M, WHEEL_M
+from railsift.preprocess.periodic.periods import SLEEPER_M, WHEEL_M
 
 FRAME_M = 102.4
 

@@ -10,7 +10,7 @@ BLOCK_M = 25.6
 WHEEL_M = (1.5, 4.2)
 SLEEPER_M = (0.5, 0.78)
 
-_FRAMES_BEHIND = 9
+FRAMES_BEHIND = 9
 _SMOOTH_BINS = 32
 _COARSE_BINS = 2 * BLOCK_M * 8.0
 """Up to 8 cycles a metre."""
@@ -23,8 +23,8 @@ def periods_m(power: Floats, share: Floats) -> tuple[Floats, Floats]:
     """Both periods for each block, or NaN, from the spectra of frames two blocks long."""
     bins = round(2 * BLOCK_M * _FINE_PER_M) // _SMOOTH_BINS * _SMOOTH_BINS
     used = (share > 0.45).astype(np.float32)
-    counts = np.convolve(used, np.ones(_FRAMES_BEHIND + 1))[: len(used)]
-    lines = moving_mean(_prominence(power[:, :bins]), used, _FRAMES_BEHIND, 0, 1)
+    counts = np.convolve(used, np.ones(FRAMES_BEHIND + 1))[: len(used)]
+    lines = moving_mean(_prominence(power[:, :bins]), used, FRAMES_BEHIND, 0, 1)
     lines *= np.sqrt(counts, dtype=np.float32)[:, None]
     # A sleeper's lines must not vote for a wheel, nor a wheel's for a sleeper.
     suspect_m = _best_periods(lines, SLEEPER_M)

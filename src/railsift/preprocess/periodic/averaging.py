@@ -1,14 +1,15 @@
 """Subtract what repeats with each wheel turn or sleeper."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.kernels import kernel
-from railsift.detectors.contract import Turns
-from railsift.detectors.matched.periods import BLOCK_M, periods_m
 from railsift.dsp.frames import frame_power, frame_share
+from railsift.preprocess.periodic.periods import BLOCK_M, periods_m
 
-_FADE_M = 1.6
+FADE_M = 1.6
 _FEWEST_PERIODS = 6
 _MOST_LACKING = 0.25
 _RESTLESS = 0.36
@@ -26,12 +27,28 @@ _SHIFTS = np.sinc(_LAGS) * np.cos(np.pi * _LAGS / (_TAPS + 1)) ** 2
 _SHIFTS = (_SHIFTS / _SHIFTS.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def without_repeats(signal: Floats, weight: Floats, step_m: float) -> tuple[Floats, Floats, Turns]:
+@dataclass(frozen=True)
+class Turns:
+    """What one wheel's turns had in common, with a row for each block of track."""
+
+    circumference_m: Floats
+    """NaN where nothing was seen to repeat."""
+    flat: Floats
+    """The peak of a blow that came once a turn, in the signal's unit; NaN where none did."""
+    steepness: Floats
+    """The steepest step between samples in the mean of the turns, whether or not it is a blow."""
+    power: Floats
+    """The spectrum of each block with the next; NaN where some of it is masked."""
+
+
+def subtract_periodic(
+    signal: Floats, weight: Floats, step_m: float
+) -> tuple[Floats, Floats, Turns]:
     """The signal without its repeats, the blows of a wheel flat among those, and what was seen.
 
     `signal` has no trend, is zero where `weight` is, and is a whole number of blocks long.
     """
-    block, fade = round(BLOCK_M / step_m), round(_FADE_M / step_m)
+    block, fade = round(BLOCK_M / step_m), round(FADE_M / step_m)
     power = frame_power(signal, 2 * block)
     share = frame_share(weight, 2 * block)
     wheel_m, sleeper_m = periods_m(power, share)

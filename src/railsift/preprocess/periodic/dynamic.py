@@ -10,7 +10,7 @@ from railsift.dsp.peaks import true_spans
 _LOW_PER_M = 0.2
 _TAPER_M = 1.0
 _GUARD_M = 1.5
-_SHORTEST_M = 10.0
+SHORTEST_SPAN_M = 10.0
 """Between two gaps closer than this there is too little track to learn the background from."""
 
 
@@ -30,7 +30,7 @@ def _tapered(valid: Mask, step_m: float) -> tuple[Floats, Mask]:
     ramp = np.sin(np.pi / 2 * (np.arange(taper) + 0.5) / taper) ** 2
     weight, clear = np.zeros(len(valid), np.float32), np.zeros(len(valid), bool)
     for start, stop in true_spans(valid):
-        if (stop - start) * step_m >= _SHORTEST_M:
+        if (stop - start) * step_m >= SHORTEST_SPAN_M:
             weight[start:stop] = 1
             weight[start : start + taper], weight[stop - taper : stop] = ramp, ramp[::-1]
             clear[start + guard : stop - guard] = True
