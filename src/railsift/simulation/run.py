@@ -12,7 +12,7 @@ from railsift.core.arrays import Complexes, Floats
 from railsift.core.kernels import map_on_cores
 from railsift.core.recording import Channel, Packet, Recording
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 from railsift.simulation.track.defects import Defect, parse_defects
 from railsift.simulation.track.rail import Rail, Surface
 from railsift.simulation.vehicle.contact import RollingWheel, count_steps_per_sample
@@ -62,7 +62,7 @@ class _MeasuringWheel:
 
     def __init__(self, scenario: Scenario, motion: Motion, channel: Channel, steps: int) -> None:
         self._scenario, self._channel = scenario, channel
-        draws = partial(stream, scenario.seed, f"{channel.rail} wheel at {channel.behind_m}")
+        draws = partial(make_rng, scenario.seed, f"{channel.rail} wheel at {channel.behind_m}")
         self._wheel = RollingWheel(scenario, tread_m(scenario, channel.name, draws(0)), steps)
         self._ringer = Ringer(scenario, motion, draws(1))
         self._noise = draws(2)

@@ -11,7 +11,7 @@ import numpy as np
 
 from railsift.core.recording import Quantity
 from railsift.simulation.scenario import Mount, Scenario
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 
 _SLOWEST_KMH, _FASTEST_KMH = 25, 300
 _FASTEST_JOINTED_KMH = 160
@@ -76,7 +76,7 @@ def _draw_log_uniform(rng: np.random.Generator, low: float, high: float) -> floa
 
 
 def _draw_settings(scenario: Scenario) -> dict[str, Any]:
-    rng = stream(scenario.seed, "scenario")
+    rng = make_rng(scenario.seed, "scenario")
     draw = partial(_draw_log_uniform, rng)
     vehicle = {
         "static_load_kn": draw(55, 110),
@@ -140,7 +140,7 @@ def _draw_settings(scenario: Scenario) -> dict[str, Any]:
 
 
 def _draw_furnished_line(scenario: Scenario) -> dict[str, Any]:
-    rng = stream(scenario.seed, "furnished scenario")
+    rng = make_rng(scenario.seed, "furnished scenario")
     draw = partial(_draw_log_uniform, rng)
     # Drawing beyond the top of the range and clipping puts one line in eleven at the very top.
     top_kmh = min(round(draw(35, 370)), _FASTEST_KMH)

@@ -15,7 +15,7 @@ from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import scan_run
 from railsift.pipeline.training import suspects_m, train_model
 from railsift.simulation import Injection, Injector
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 from railsift.study import runs
 from railsift.study.exhibits import Exhibits, exhibits_of
 from railsift.study.metrics import Evaluation, best_threshold, evaluate, sweep
@@ -94,7 +94,7 @@ def compare(
     validation = runs.held(validation, progress)
     injector = Injector(validation, settings=injection, waveforms=waveforms)
     injected = {
-        seed: injector.inject(injector.plan(stream(seed, "injection")))
+        seed: injector.inject(injector.plan(make_rng(seed, "injection")))
         for seed in range(injection.seed, injection.seed + seeds)
     }
     training = runs.held(training, progress)

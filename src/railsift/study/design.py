@@ -10,9 +10,9 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings.options import Options
 from railsift.simulation import Injection, Injector
-from railsift.simulation.injection.metres import metre_by_metre
+from railsift.simulation.injection.running import log_running
 from railsift.simulation.scenario import LISTED, Bandwidth
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 from railsift.study import runs
 from railsift.study.shapes import shape_library
 
@@ -56,7 +56,7 @@ def planned(
 ) -> tuple[Injection, pd.DataFrame, pd.DataFrame]:
     """How to inject, every injection but for its size, and the waveforms."""
     shared = design.model_dump(include={"start_m", "end_m", "bandwidth_hz"})
-    injection, metres = Injection().changed(shared), metre_by_metre(recording)
+    injection, metres = Injection().changed(shared), log_running(recording)
     usable_m = runs.usable_m(recording, metres, injection)
     room = int(usable_m / design.spacing_m)
     if design.count > room * MOST_ROUNDS:
@@ -80,13 +80,13 @@ def planned(
         kinds = list(dict.fromkeys(design.kinds))
         waveforms, shapes = shape_library(kinds, recording.quantity, usual_kmh)
     injector = Injector(recording, settings=injection, waveforms=waveforms)
-    rng = stream(design.seed, "campaign")
+    rng = make_rng(design.seed, "campaign")
     plans = [injector.plan(rng).assign(round=number + 1) for number in range(rounds)]
     plan = pd.concat(plans, ignore_index=True).head(design.count)
     plan["kind"] = rng.permutation(np.resize(list(injector.waveforms), len(plan)))
     plan["shift_octaves"] = design.stretch_octaves * rng.uniform(-1, 1, len(plan))
     travel_m = recording.direction * plan["position_m"]
-    plan["speed_kmh"] = speed_kmh.to_numpy()[[metres.metre(place) for place in travel_m]]
+    plan["speed_kmh"] = speed_kmh.to_numpy()[[metres.find_row(place) for place in travel_m]]
     plan["family"] = plan["kind"].map(shapes["kind"]).fillna(plan["kind"])
     stretch = plan["speed_kmh"].fillna(usual_kmh) / usual_kmh / 2 ** plan["shift_octaves"]
     plan["length_m"] = plan["kind"].map(shapes["length_m"]).astype(float) * stretch

@@ -14,7 +14,7 @@ from railsift.detectors.learned import feature_names, reach_m
 from railsift.detectors.learned.windows import Windows
 from railsift.pipeline.training import healthy_rows
 from railsift.simulation import Injection, inject
-from railsift.simulation.injection.metres import metre_by_metre
+from railsift.simulation.injection.running import log_running
 from railsift.study import runs
 
 ALIKE = 0.95
@@ -52,7 +52,7 @@ def rank_features(
     runs.check_study([recording], [settings])
     if injection is None:
         injection = Injection()
-        room = runs.usable_m(recording, metre_by_metre(recording), injection) / injection.spacing_m
+        room = runs.usable_m(recording, log_running(recording), injection) / injection.spacing_m
         injection = injection.changed({"count": np.clip(int(room / 2), 1, injection.count).item()})
     # A window is one wheel's, so an unknown distance between wheels need not stop the injection.
     wheels = tuple(replace(own, behind_m=own.behind_m or 0.0) for own in recording.channels)

@@ -22,8 +22,8 @@ from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.training import Suspects, suspects_m, train_model
 from railsift.preprocess.passes import tile_run
 from railsift.simulation import Injection, Scenario, simulate
-from railsift.simulation.injection.metres import Metres
-from railsift.simulation.injection.pulses import wheels_behind_m
+from railsift.simulation.injection.pulses import list_wheel_offsets_m
+from railsift.simulation.injection.running import RunningLog
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`: does the work on each job, anywhere, and yields the outcomes in order."""
@@ -72,7 +72,7 @@ def label(settings: Settings) -> str:
     return f"{settings.detector} {settings.features}" if settings.learns else settings.detector
 
 
-def usable_m(recording: Recording, metres: Metres, injection: Injection) -> float:
+def usable_m(recording: Recording, metres: RunningLog, injection: Injection) -> float:
     """About how much track can take injections."""
     position_m = recording.direction * (metres.start_m + np.arange(len(metres.samples)))
     slow = metres.speed_mps * KMH_PER_MPS < injection.min_speed_kmh
@@ -116,7 +116,7 @@ def wheel_places(recording: Recording, truth: pd.DataFrame, step_m: float) -> pd
     rails = [channel.rail for channel in recording.channels]
     channels = [rails.index(rail) for rail in truth["rail"]]
     travel_m = recording.direction * truth["position_m"].to_numpy()
-    samples = np.round((travel_m + np.array(wheels_behind_m(recording))[channels]) / step_m)
+    samples = np.round((travel_m + np.array(list_wheel_offsets_m(recording))[channels]) / step_m)
     return pd.DataFrame({"channel": channels, "sample": samples.astype(int)})
 
 

@@ -18,7 +18,7 @@ from railsift.pipeline.model import Model, unfitted_detector
 from railsift.pipeline.run_scan import RunScan, scan_run
 from railsift.pipeline.training import build_model
 from railsift.simulation import Injector
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 from railsift.study import runs
 from railsift.study.curves import summaries
 from railsift.study.design import Design, planned
@@ -127,7 +127,7 @@ def campaign(
     usual = float(next(iter(untouched.values()))["peak"].median())
     low = design.smallest or _SIZES_OVER_USUAL_PEAK[0] * usual
     high = design.largest or _SIZES_OVER_USUAL_PEAK[1] * usual
-    plan["size"] = low * (high / low) ** stream(design.seed, "sizes").random(len(plan))
+    plan["size"] = low * (high / low) ** make_rng(design.seed, "sizes").random(len(plan))
     injector = Injector(recording, settings=injection.changed({"peak": high}), waveforms=waveforms)
     scores = _all_scores(injector, plan.assign(gain=plan["size"] / high), models, mapper, progress)
     plan = plan.drop(columns=["gain", "kind"]).rename(columns={"family": "kind"})

@@ -11,17 +11,17 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.dsp.peaks import true_spans
 from railsift.simulation.design import factorial, scatter
-from railsift.simulation.injection.metres import metre_by_metre
 from railsift.simulation.injection.pulses import (
     Pulse,
     as_sensed,
+    list_wheel_offsets_m,
     trapezoid,
-    wheels_behind_m,
     with_pulses,
 )
+from railsift.simulation.injection.running import log_running
 from railsift.simulation.injection.waveforms import built_in_waveforms, checked_waveforms
 from railsift.simulation.scenario import LISTED, Bandwidth, LowPass, Sensor, Side
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 
 _PLAN = ["position_m", "rail", "kind", "gain", "shift_octaves"]
 _MOST_GAIN, _MOST_OCTAVES = 100, 3
@@ -65,11 +65,11 @@ class Injector:
         settings = settings or Injection()
         self._recording, self._settings = recording, settings
         self._sign = recording.direction
-        self._behind_m = wheels_behind_m(recording)
+        self._behind_m = list_wheel_offsets_m(recording)
         if settings.rail not in (None, *(channel.rail for channel in recording.channels)):
             raise RailsiftError(f"{recording.name} has no wheel on the {settings.rail} rail.")
         own = None if waveforms is None else checked_waveforms(waveforms)
-        self._metres = metre_by_metre(recording)
+        self._metres = log_running(recording)
         known_kmh = self._metres.speed_mps[np.isfinite(self._metres.speed_mps)] * KMH_PER_MPS
         usual_kmh = float(np.median(known_kmh) if len(known_kmh) else settings.assumed_speed_kmh)
         self._speed_mps = np.nan_to_num(self._metres.speed_mps, nan=usual_kmh / KMH_PER_MPS)
@@ -122,7 +122,7 @@ class Injector:
     def _pulse(self, position_m: float, rail: str, kind: str, gain: float, shift: float) -> Pulse:
         settings, waveform = self._settings, self.waveforms[kind]
         travel_m = self._sign * position_m
-        metre = self._metres.metre(travel_m)
+        metre = self._metres.find_row(travel_m)
         speed_mps = float(self._speed_mps[metre])
         rate_hz = self._recording.rate_hz or self._metres.samples[metre] * speed_mps
         usual_hz = Sensor().bandwidth_hz if self._recording.quantity == "force" else rate_hz
@@ -174,7 +174,7 @@ def inject(
     """
     settings = settings or Injection()
     injector = Injector(recording, settings=settings, waveforms=waveforms)
-    return injector.inject(injector.plan(stream(settings.seed, "injection")))
+    return injector.inject(injector.plan(make_rng(settings.seed, "injection")))
 
 
 def _moved_back(mask: Mask, metres: int) -> Mask:

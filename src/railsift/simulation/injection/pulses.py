@@ -56,7 +56,7 @@ def trapezoid(count: int, taper: float) -> Floats:
     return np.interp(np.linspace(0, 1, count), [0, taper, 1 - taper, 1], [0, 1, 1, 0])
 
 
-def wheels_behind_m(recording: Recording) -> list[float]:
+def list_wheel_offsets_m(recording: Recording) -> list[float]:
     """Each channel's distance behind the leading axle; a rail's only wheel may leave it unsaid."""
     rails = [channel.rail for channel in recording.channels]
     for channel in recording.channels:
@@ -70,7 +70,7 @@ def wheels_behind_m(recording: Recording) -> list[float]:
 
 def with_pulses(recording: Recording, pulses: Sequence[Pulse]) -> Recording:
     """The same rows and axes, with each pulse added to every wheel of its rail."""
-    packets = partial(_packets, recording, pulses, wheels_behind_m(recording))
+    packets = partial(_packets, recording, pulses, list_wheel_offsets_m(recording))
     return replace(recording, packets=packets)
 
 

@@ -11,7 +11,7 @@ from railsift.core.recording import OTHER_RAIL
 from railsift.simulation.arguments import require_columns
 from railsift.simulation.design import factorial, scatter
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 from railsift.simulation.track.shapes import SHAPES
 
 
@@ -61,7 +61,7 @@ def place_defects(
     _check_kinds(kinds)
     if not kinds or count < 0 or not 0 < scale <= 5:
         raise RailsiftError("Defects need a kind, a count of 0 or more, and a scale up to 5.")
-    rng = stream(scenario.seed, "defects")
+    rng = make_rng(scenario.seed, "defects")
     longest_m = 1.15 * max(SIZES[kind].lengths_m[-1] for kind in kinds)
     end_m = scenario.km * 1000 - max(scenario.vehicle.axles_behind_m) - longest_m
     span_m = np.array([[_END_MARGIN_M, end_m - _END_MARGIN_M]])

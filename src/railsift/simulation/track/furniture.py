@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from railsift.simulation.scenario import Furniture, Scenario, Track
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 from railsift.simulation.track.defects import Defect
 from railsift.simulation.track.shapes import SHAPES
 from railsift.simulation.track.support import stiffen_support
@@ -77,7 +77,7 @@ def list_largest_voids(scenario: Scenario) -> list[Defect]:
 
 
 def _draw_cell(scenario: Scenario, cell: int) -> list[Item]:
-    rng = stream(scenario.track_seed, "furniture", cell)
+    rng = make_rng(scenario.track_seed, "furniture", cell)
     items = [
         part
         for item in _lay_out(scenario, cell * _CELL_M, rng)
@@ -153,13 +153,13 @@ def _add_geometry(item: Item, furniture: Furniture, rng: np.random.Generator) ->
 
 def _draw_rail_ends(scenario: Scenario, cell: int) -> Iterator[Item]:
     """Yield the joints of a jointed kilometre, or else its welds, opposite each other."""
-    furniture, rng = scenario.furniture, stream(scenario.track_seed, "rail ends", cell)
+    furniture, rng = scenario.furniture, make_rng(scenario.track_seed, "rail ends", cell)
     jointed = rng.random() < furniture.jointed_share
     every_m = furniture.joint_every_m if jointed else furniture.weld_every_m
     if every_m is None:
         return
     # One offset serves the whole line, so that the spacing holds from one kilometre to the next.
-    offset_m = every_m * stream(scenario.track_seed, "first rail end").random()
+    offset_m = every_m * make_rng(scenario.track_seed, "first rail end").random()
     first, stop = np.ceil((np.array([cell, cell + 1]) * _CELL_M - offset_m) / every_m)
     for place_m in (offset_m + every_m * np.arange(first, stop)).tolist():
         for rail in _SIDES:

@@ -5,7 +5,7 @@ from scipy import fft
 
 from railsift.core.arrays import Floats
 from railsift.simulation.scenario import Track
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 
 GRID_M = 0.005
 
@@ -48,7 +48,7 @@ class Roughness:
         # Its squares add up to one, and it starts too smoothly to leak long waves into short.
         ramp = np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)) ** 2
         self._window = np.sin(np.pi / 2 * ramp).astype(np.float32)
-        rng = stream(seed, "wander")
+        rng = make_rng(seed, "wander")
         self._swell_rad = 2 * np.pi * _HOP * GRID_M / np.geomspace(150, 10_000, 16)
         self._swell_phase = rng.uniform(0, 2 * np.pi, 16)
 
@@ -61,7 +61,7 @@ class Roughness:
         return np.asarray(height[start - first * _HOP : stop - first * _HOP])
 
     def _spectrum(self, block: int) -> Floats:
-        rng = stream(self._seed, f"{self._side} rail", block)
+        rng = make_rng(self._seed, f"{self._side} rail", block)
         swell = np.sin(block * self._swell_rad + self._swell_phase).sum() / np.sqrt(8)
         level_db = self._wander_db * (0.8 * swell + 0.6 * rng.standard_normal(8))
         level_db -= self._wander_db**2 * np.log(10) / 20  # Keeps the mean power.

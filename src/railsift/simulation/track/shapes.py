@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 
 # Height over depth, from the offset to the defect's middle and its length, both in metres.
 Shape = Callable[[Floats, float], Floats]
@@ -45,7 +45,7 @@ def _step(sign: float) -> Shape:
 
 def _spall(x_m: Floats, length_m: float) -> Floats:
     """A ragged pit. Its length seeds it, so that it keeps its shape as it deepens."""
-    rng = stream(round(length_m * 1e6), "spall")
+    rng = make_rng(round(length_m * 1e6), "spall")
     places = np.concatenate([[-0.5], np.sort(rng.uniform(-0.45, 0.45, 7)), [0.5]])
     depths = np.concatenate([[0], rng.uniform(0, 1, 7), [0]])
     return np.asarray(-np.interp(x_m / length_m, places, depths / depths.max()))

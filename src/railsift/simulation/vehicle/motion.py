@@ -7,7 +7,7 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.recording import KMH_PER_MPS
 from railsift.simulation.scenario import Scenario
-from railsift.simulation.streams import stream
+from railsift.simulation.streams import make_rng
 
 _KNOT_M = 50.0
 
@@ -38,7 +38,7 @@ def plan_motion(scenario: Scenario) -> Motion:
     midway_m = (stops_m[:-1] + stops_m[1:]) / 2  # The train must move between two halts.
     travel_m = np.unique(np.concatenate([np.arange(0, end_m, _KNOT_M), stops_m, midway_m]).round(3))
     leg = (travel_m // speed.change_every_m).astype(int)
-    aims_kmh = stream(scenario.seed, "speed").uniform(speed.min_kmh, speed.max_kmh, leg[-1] + 1)
+    aims_kmh = make_rng(scenario.seed, "speed").uniform(speed.min_kmh, speed.max_kmh, leg[-1] + 1)
     halted = np.isin(travel_m, halts_m.round(3))
     squared = np.where(halted, 0, aims_kmh[leg] / KMH_PER_MPS) ** 2
     gain = 2 * speed.acceleration_mps2 * travel_m
@@ -60,7 +60,7 @@ def load_moved_left(scenario: Scenario, line_m: Floats, speed_mps: Floats) -> Fl
     every_m = scenario.curves.every_m
     knots_m, bends = [], []
     for cell in range(int(line_m.min() // every_m), int(line_m.max() // every_m) + 1):
-        rng = stream(scenario.track_seed, "curve", cell)
+        rng = make_rng(scenario.track_seed, "curve", cell)
         entry, length, bend = rng.uniform(0, 0.3), rng.uniform(0.1, 0.5), rng.uniform(0.3, 1)
         knots_m.append((cell + entry + np.cumsum([0, 0.08, length, 0.08])) * every_m)
         bends.append(np.array([0, bend, bend, 0]) * rng.choice([-1, 1]))

@@ -12,7 +12,7 @@ from railsift.preprocess.position.odometry import locate
 
 
 @dataclass(frozen=True)
-class Metres:
+class RunningLog:
     """One value for each metre that the leading axle travels from `start_m` on."""
 
     start_m: int
@@ -22,11 +22,11 @@ class Metres:
     sound: Mask
     """Shape (channels, metres): the train runs, and the channel is neither missing nor frozen."""
 
-    def metre(self, travel_m: float) -> int:
+    def find_row(self, travel_m: float) -> int:
         return int(np.clip(travel_m - self.start_m, 0, len(self.samples) - 1))
 
 
-def metre_by_metre(recording: Recording) -> Metres:
+def log_running(recording: Recording) -> RunningLog:
     parts, furthest_m = [], -np.inf
     for located in locate(recording):
         # A sample with no position, or behind the furthest one, spoils the metre last reached.
@@ -58,4 +58,4 @@ def metre_by_metre(recording: Recording) -> Metres:
     speed_mps[seen] = np.add.reduceat(speed_sums, firsts) / samples[seen]
     sound = np.zeros((len(recording.channels), len(samples)), bool)
     sound[:, seen] = (np.maximum.reduceat(highs, firsts) > np.minimum.reduceat(lows, firsts)).T
-    return Metres(int(metres[0]), speed_mps, samples, sound)
+    return RunningLog(int(metres[0]), speed_mps, samples, sound)
