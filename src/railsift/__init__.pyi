@@ -1,3 +1,10 @@
+from . import fleet as fleet
+from . import io as io
+from . import line as line
+from . import live as live
+from . import report as report
+from . import simulation as simulation
+from . import study as study
 from .core.errors import RailsiftError as RailsiftError
 from .core.recording import Recording as Recording
 from .core.settings import Settings as Settings

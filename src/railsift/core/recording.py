@@ -1,14 +1,19 @@
 """A recording: channels, and a lazy source of packets in railsift's own units."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from railsift.core.arrays import Floats
+from railsift.core.display import Card, shown_as_card
+from railsift.core.errors import RailsiftError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Quantity = Literal["force", "acceleration"]
 Rail = Literal["left", "right", "unknown"]
@@ -21,7 +26,7 @@ OTHER_RAIL = {"left": "right", "right": "left", "unknown": "unknown"}
 
 @dataclass(frozen=True)
 class Channel:
-    """The signal of one wheel."""
+    """One measured wheel: its signal's name, and its place on the train."""
 
     name: str
     rail: Rail = "unknown"
@@ -54,6 +59,7 @@ class Packet:
 
 
 def join_packets(parts: Sequence[Packet]) -> Packet:
+    """Concatenate consecutive packets of one recording."""
     fields = zip(*((p.values, p.time_s, p.speed_mps, p.distance_m) for p in parts), strict=True)
     values, *axes = fields
     return Packet(
@@ -62,29 +68,119 @@ def join_packets(parts: Sequence[Packet]) -> Packet:
     )
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Recording:
-    """One run. Nothing is read until `packets` is called, and each call starts again."""
+    """One run of a train: its wheels' signals, with time, speed or distance.
+
+    `read`, `simulate` and `inject` make one. It holds no samples itself, so it may be larger than
+    memory: they are read each time that `packets` is called.
+
+    Attributes
+    ----------
+    name : str
+        What results and messages call the run; usually its file's name.
+    quantity : {"force", "acceleration"}
+        What the wheels measure.
+    unit : str
+        Of the signals, whatever the file's was: `kN` or `m/s2`.
+    channels : tuple of Channel
+        Each wheel's `name`, `rail` and distance `behind_m` the leading axle.
+    packets : callable
+        Returns an iterator over the samples, from the start. Each packet has `values` of shape
+        (channels, samples), and `time_s`, `speed_mps` and `distance_m`, of which some may be None.
+    rate_hz : float or None
+        The nominal sample rate; None if the recording has no time.
+    samples : int or None
+        The number of samples in each channel. It may be an estimate.
+    direction : int
+        -1 if the distance channel falls as the train advances, and otherwise 1.
+    paths : tuple of Path
+        The files behind it. They are hashed for provenance, and never overwritten.
+    notes : tuple of str
+        What the reader has to tell the user, such as that a file is cut short.
+    doubts : tuple of str
+        Why a result may be wrong, such as a rate that the file only approximates.
+    started : datetime or None
+        When the first sample was taken, by the file's own clock.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> run = railsift.simulate(railsift.Scenario(km=0.5))
+    >>> run.quantity, run.unit, len(run.channels)
+    ('force', 'kN', 1)
+    """
 
     name: str
     quantity: Quantity
     channels: tuple[Channel, ...]
     packets: Callable[[], Iterator[Packet]]
     rate_hz: float | None = None
-    """Nominal sample rate. None when the recording has no time."""
     samples: int | None = None
-    """Samples a channel, exact or estimated, for progress bars only."""
     direction: int = 1
-    """-1 if the distance channel falls as the train advances: it turns travel into position."""
     paths: tuple[Path, ...] = ()
-    """The files behind it: hashed for provenance, and never overwritten."""
     notes: tuple[str, ...] = ()
-    """What the reader has to tell the user, such as a cut file; one sentence each."""
     doubts: tuple[str, ...] = ()
-    """The notes that may make the result wrong, such as a rate that the file only approximates."""
     started: datetime | None = None
-    """When the first sample was taken, if the file says so, on the file's own clock."""
 
     @property
     def unit(self) -> str:
         return SIGNAL_UNITS[self.quantity]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Load every sample into a table, which `read` takes back.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Those of `time_s`, `speed_kmh` and `distance_m` that the run has, and a column for each
+            wheel, whose label ends in its unit. NaN is a missing sample. The table's `attrs` keep
+            each wheel's rail and offset, the start and the doubts.
+
+        Examples
+        --------
+        >>> import railsift
+        >>> run = railsift.simulate(railsift.Scenario(km=0.5))
+        >>> table = run.to_pandas()
+        >>> list(table.columns[:2])
+        ['time_s', 'speed_kmh']
+        >>> railsift.read(table[table["time_s"] < 5]).channels == run.channels
+        True
+        """
+        import pandas as pd
+
+        if not (packets := [packet for packet in self.packets() if len(packet)]):
+            raise RailsiftError(f"{self.name} has no samples to put in a table.")
+        whole = join_packets(packets)
+        speed_kmh = None if whole.speed_mps is None else whole.speed_mps.astype(float) * KMH_PER_MPS
+        axes = {"time_s": whole.time_s, "speed_kmh": speed_kmh, "distance_m": whole.distance_m}
+        columns = {name: values for name, values in axes.items() if values is not None}
+        # A unit in the label survives any edit of the table, which its `attrs` may not.
+        ending = "_" + self.unit.replace("/", "")
+        wheels = {
+            wheel.name if wheel.name.endswith(ending) else f"{wheel.name} [{self.unit}]": wheel
+            for wheel in self.channels
+        }
+        table = pd.DataFrame(columns | dict(zip(wheels, whole.values, strict=True)), copy=False)
+        table.attrs["railsift"] = {
+            "channels": {label: asdict(wheel) for label, wheel in wheels.items()},
+            "started": self.started and self.started.isoformat(),
+            "doubts": list(self.doubts),
+        }
+        return table
+
+    def _card(self) -> Card:
+        """No sample is read, so that showing a recording is quick and uses up no live feed."""
+        import pandas as pd
+
+        facts = {
+            "Quantity": f"{self.quantity} in {self.unit}",
+            "Sample rate": self.rate_hz and f"{self.rate_hz:,g} Hz",
+            "Samples": self.samples and f"about {self.samples:,}",
+            "Started": self.started,
+            "Notes": " ".join(self.notes),
+        }
+        known = {name: value for name, value in facts.items() if value}
+        wheels = pd.DataFrame(map(asdict, self.channels))
+        return Card(f"Recording {self.name}", known, wheels, self.doubts)

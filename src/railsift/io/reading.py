@@ -46,7 +46,10 @@ def read(
     """
     choices = gather(signal, speed, time, distance, rate_hz, setup)
     sources, paths = open_sources(source, choices.frames)
-    return replace(assemble(sources, choices)[0], paths=paths)
+    recording = assemble(sources, choices)[0]
+    # A table from `Recording.to_pandas` is no surer than the recording that it came from.
+    doubts = getattr(source, "attrs", {}).get("railsift", {}).get("doubts", ())
+    return replace(recording, paths=paths, doubts=(*doubts, *recording.doubts))
 
 
 def open_sources(source: Readable, frames: Frames | None) -> tuple[list[Source], tuple[Path, ...]]:

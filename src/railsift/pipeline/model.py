@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
 from railsift.core.settings.options import Options
+from railsift.core.wording import counted
 from railsift.detectors.contract import Detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.matched import Matched
@@ -60,6 +62,7 @@ class _Header(_Stamp, extra="forbid"):
     channels: tuple[str, ...]
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Model:
     settings: Settings
@@ -150,6 +153,18 @@ class Model:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
+
+    def _card(self) -> Card:
+        names, speeds = [origin.name for origin in self.trained_on], self.calibration.speeds_kmh
+        extrapolated = " (extrapolated)" if self.extrapolation else ""
+        facts = {
+            "Trained on": f"{counted(len(names), 'run')}: {', '.join(names)}",
+            "Speeds": f"{speeds[0]:.0f} to {speeds[1]:.0f} km/h" if speeds else "unknown",
+            "False alarms per 100 km of rail": f"{self.settings.false_alarms_per_100km:g}",
+            "Threshold for one wheel": f"{self.threshold(1):.4g}{extrapolated}",
+        }
+        features = f" with {self.settings.features} features" if self.settings.learns else ""
+        return Card(f"Model of {self.quantity}: {self.settings.detector}{features}", facts)
 
 
 def settings_of(model: Model | None, changes: Mapping[str, Any]) -> Settings:

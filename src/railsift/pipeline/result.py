@@ -1,21 +1,23 @@
 """What a survey shows at a model's threshold: events, gaps, findings and their summary."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.core.display import Card, shown_as_card
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Quantity
 from railsift.core.settings import Settings
+from railsift.core.wording import share_as_percent
 from railsift.diagnosis.wheels.findings import added_up, wheel_findings
 from railsift.pipeline.coverage import Gap, channel_gaps, unseen_spans
-from railsift.pipeline.evidence import Excerpt, worst_excerpts
+from railsift.pipeline.evidence import Excerpt, worst_excerpts, worst_first
 from railsift.pipeline.merge import Event, Merger, merge_events
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import Origin, railsift_version
@@ -23,6 +25,9 @@ from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.scan import OVERVIEW_M
 from railsift.pipeline.sensors import sensor_findings
 from railsift.pipeline.suitability import model_findings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _DECIMALS = {
     "position_m": 3,
@@ -41,6 +46,7 @@ _DECIMALS = {
 _SHORT_M = 3000.0
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Summary:
     """The contents of summary.json."""
@@ -74,7 +80,21 @@ class Summary:
         """The findings because of which the result may be wrong."""
         return [found for found in (*self.sensor_findings, *self.wheel_findings) if found.doubt]
 
+    def _card(self) -> Card:
+        unseen = (f"{metres:,.0f} m ({rail})" for rail, metres in self.not_assessed_m.items())
+        findings = [*self.sensor_findings, *self.wheel_findings]
+        kinds = dict.fromkeys(finding.kind for finding in findings if not finding.doubt)
+        facts = {
+            "Assessed": f"{share_as_percent(self.share_assessed)} of {self.km:,.2f} km",
+            "Not assessed": ", ".join(unseen),
+            "Defects on the assessed track": f"{self.events:,}",
+            "Findings on wheels and sensors": ", ".join(kinds) or "none",
+            "Notes in summary.notes": len(self.notes),
+        }
+        return Card(f"Summary of {self.input.name}", facts, doubts=[d.text for d in self.doubts])
 
+
+@shown_as_card
 @dataclass(frozen=True)
 class Result:
     events: pd.DataFrame
@@ -87,6 +107,74 @@ class Result:
     paths: tuple[Path, ...]
     excerpts: dict[int, Excerpt]
     """The signal around the worst events, by their row."""
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Plot the whole run: each defect's peak against position, marked by its severity.
+
+        A stretch is a bar, and track that no wheel of a rail assessed is hatched. With both rails,
+        the left points up and the right down. It needs the `plots` extra.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on. Their x is `position_m`, so `set_xlim` zooms.
+
+        Examples
+        --------
+        >>> import railsift
+        >>> result = railsift.detect(railsift.simulate(railsift.Scenario(km=0.5)))
+        >>> result.plot().get_xlabel()
+        'Position (m)'
+        """
+        from railsift.report.plots import plot_result  # Drawing is a layer up, and loads on use.
+
+        return plot_result(self, ax=ax)
+
+    def plot_event(self, row: int, *, ax: "Axes | None" = None) -> "Axes":
+        """Plot each wheel's signal as it passed one event. It needs the `plots` extra.
+
+        Parameters
+        ----------
+        row : int
+            The event's index in `events`. The signal is kept for the 200 worst.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on. The wheels of the other rail are grey.
+
+        Examples
+        --------
+        >>> import railsift
+        >>> scenario = railsift.Scenario(km=1)
+        >>> run = railsift.simulate(scenario, railsift.place_defects(scenario, 2, kinds=["joint"]))
+        >>> railsift.detect(run).plot_event(0).get_ylabel()
+        'Force (kN)'
+        """
+        from railsift.report.plots import plot_event
+
+        return plot_event(self, row, ax=ax)
+
+    def _card(self) -> Card:
+        columns = [
+            "position_m",
+            "rail",
+            "severity",
+            "kind",
+            "peak",
+            "unit",
+            "extent_m",
+            "speed_kmh",
+        ]
+        title = f"Result for {self.summary.input.name}, by {self.summary.settings.detector}"
+        return replace(self.summary._card(), title=title, table=worst_first(self.events)[columns])
 
 
 def build_result(run_scan: RunScan, model: Model) -> Result:

@@ -1,5 +1,6 @@
-"""Results become files and pages. Nothing here computes anything about the track."""
+"""Results become files, pages and plots. Nothing here computes anything about the track."""
 
-from railsift.report.files import RESULT_FILES, result_outputs, save
+import lazy_loader
 
-__all__ = ["RESULT_FILES", "result_outputs", "save"]
+# The stub beside this file lists the names. Each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

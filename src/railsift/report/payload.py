@@ -27,13 +27,13 @@ def described(result: Result) -> dict[str, Any]:
         "severities": SEVERITIES,
         "events": worst_first(events).reset_index(names="id"),
         "gaps": result.not_assessed,
-        "unseen": _unseen_rails(result),
+        "unseen": unseen_rails(result),
         "outlines": whole_run(result.overview, behind_m, direction=direction),
         "huge_peak": result.model.calibration.huge_peak,
     }
 
 
-def _unseen_rails(result: Result) -> list[dict[str, Any]]:
+def unseen_rails(result: Result) -> list[dict[str, Any]]:
     """For each rail, the track that none of its wheels assessed. A wheel whose rail is unknown
     counts as a rail of its own, which `wheel` then names."""
     gaps, wheels = result.not_assessed, defaultdict(list)

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, as_step, quietly
 from railsift.core.recording import Recording
@@ -38,6 +39,7 @@ class Scoring:
     label_free: float
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Comparison:
     names: tuple[str, str]
@@ -57,6 +59,12 @@ class Comparison:
     studied: str
     """The detector whose errors are shown: the best of the paper's, if any of them ran."""
     exhibits: Exhibits
+
+    def _card(self) -> Card:
+        facts = {"Trained on": self.names[0], "Judged on": self.names[1]}
+        table = self.summary[["name", "rule", "f1", "precision", "recall"]]
+        table = table.sort_values(["rule", "f1"], ascending=False)
+        return Card(f"Comparison on {self.rail_km:,.1f} km of rail", facts, table)
 
 
 def combinations(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.core.display import Card, shown_as_card
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.events import STRETCH_KINDS
@@ -50,12 +51,22 @@ class Cause:
     signal: Floats
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Explanation:
     name: str
     unit: str
     detector: str
     causes: list[Cause]
+
+    def _card(self) -> Card:
+        rows = [
+            (c.position_m, c.rail, c.channel, c.score, c.raised, ", ".join(c.parts["part"][:1]))
+            for c in self.causes
+        ]
+        columns = ["position_m", "rail", "channel", "score", "raised", "strongest part"]
+        table = pd.DataFrame(rows, columns=columns)
+        return Card(f"Explanation of {self.detector} on {self.name}", table=table)
 
 
 def explain(

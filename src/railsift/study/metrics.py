@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.events import STRETCH_KINDS
 from railsift.dsp.intervals import Estimate, proportion, rate
@@ -19,6 +20,7 @@ TOLERANCE_M = 3.0
 _MOST_PAIRS = 20_000_000
 
 
+@shown_as_card
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     true_positives: int
@@ -34,6 +36,13 @@ class Evaluation:
     """For each row of the truth, the row number of the event that found it, or -1."""
     is_false_alarm: Mask
     """For each row of the events."""
+
+    def _card(self) -> Card:
+        counts = ("true_positives", "false_positives", "false_negatives", "duplicates")
+        rates = ("precision", "recall", "f1", "false_alarms_per_100km")
+        estimates = {name: getattr(self, name) for name in rates if getattr(self, name)}
+        table = pd.DataFrame(estimates.values(), index=list(estimates))
+        return Card("Evaluation, with 95% intervals", {n: getattr(self, n) for n in counts}, table)
 
 
 class BestCase(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
@@ -29,6 +30,7 @@ _BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
 _SIZES_OVER_USUAL_PEAK = (0.05, 15.0)
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Campaign:
     name: str
@@ -77,6 +79,10 @@ class Campaign:
     @cached_property
     def _summaries(self) -> tuple[pd.DataFrame, ...]:
         return summaries(self.trials, self.size_range)
+
+    def _card(self) -> Card:
+        facts = {"Rail": f"{self.rail_km:,.1f} km", "Events allowed when untouched": self.events}
+        return Card(f"Campaign on {self.name}, with sizes in {self.unit}", facts, self.sizes)
 
 
 def _check_room(events: int, background: dict[str, Floats]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
@@ -38,6 +39,7 @@ _LEARNER_GRIDS: dict[str, Grid] = {
 }
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Tuning:
     names: tuple[str, str]
@@ -56,6 +58,13 @@ class Tuning:
     """The winner, with its threshold set without labels as `train` would set it."""
     label_free: Evaluation
     """Of that model on the second stretch."""
+
+    def _card(self) -> Card:
+        facts = {"Trained on": self.names[0], "Judged on": self.names[1]}
+        facts["F1 of the winner without labels"] = f"{self.label_free.f1.value:.2f}"
+        return Card(
+            "Tuning, the winner first", facts, self.table[[*self.varied, "select_f1", "f1"]]
+        )
 
 
 @dataclass(frozen=True)

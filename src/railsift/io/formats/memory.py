@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
+from railsift.core.recording import Channel
+from railsift.io.channels.labels import tag
 from railsift.io.channels.time_arrays import pair_arrays
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
 from railsift.io.text.dates import from_unix_time, parse_moment
@@ -36,7 +38,18 @@ def open_memory(data: Any) -> Source:
     source = array_source(name, "arrays", [("", str(key), _array(item)) for key, item in items])
     if not source.columns:
         raise RailsiftError(f"There are no samples in {name}; give columns of numbers.")
-    return source
+    return _with_attributes(source, getattr(data, "attrs", {}).get("railsift", {}))
+
+
+def _with_attributes(source: Source, attributes: Mapping[str, Any]) -> Source:
+    """Take back the wheels' places and the start, which `Recording.to_pandas` keeps in `attrs`."""
+    tags = {label: tag(Channel(**wheel)) for label, wheel in attributes.get("channels", {}).items()}
+    columns = tuple(
+        replace(column, comment=tags.get(column.label, "")) for column in source.columns
+    )
+    return replace(
+        source, columns=columns, started=source.started or moment_of(attributes.get("started", ""))
+    )
 
 
 def array_source(name: str, format: str, arrays: Sequence[tuple[str, str, NDArray[Any]]]) -> Source:

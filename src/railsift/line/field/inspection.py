@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.dsp.intervals import proportion
 from railsift.line.location.chainage import Chainage
@@ -16,6 +17,7 @@ from railsift.line.worklist.linking import near_pairs, one_to_one
 from railsift.line.worklist.readings import readings
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Recall:
     """Against another system's list, counting only the defects on track that a run assessed."""
@@ -25,6 +27,16 @@ class Recall:
     high: float
     defects: pd.DataFrame
     """Each with its `outcome` (missed, not covered or found), its `site` and its `contrast`."""
+
+    def _card(self) -> Card:
+        outcomes = self.defects["outcome"].tolist()
+        share = f"{self.recall:.2f} (95% interval {self.low:.2f} to {self.high:.2f})"
+        facts: dict[str, object] = {"Recall": "undefined" if np.isnan(self.recall) else share}
+        facts |= {
+            name.capitalize(): outcomes.count(name) for name in ("missed", "not covered", "found")
+        }
+        table = self.defects[["outcome", "address", "rail", "kind", "site", "contrast"]]
+        return Card("Recall of another system's defects", facts, table)
 
 
 def import_inspection(store: File, table: Table, *, tolerance_m: float = 10.0) -> Recall:

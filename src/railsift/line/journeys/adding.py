@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
@@ -34,6 +35,7 @@ _LEAST_MATCH = 0.5
 _COUNT_SITES = "SELECT count(*) FROM sites WHERE site IN (SELECT site FROM states)"
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class Added:
     run: int
@@ -44,6 +46,16 @@ class Added:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     """Why its result may be wrong. A run with any can raise sites, but proves none sound."""
+
+    def _card(self) -> Card:
+        if self.result is None:
+            return Card(f"Not added: the line has this journey already, as run {self.run}")
+        card = self.result._card()
+        facts = {**card.facts, "New sites": self.new_sites}
+        # A note may say that defects were left off the line, so it must be seen without asking.
+        facts |= {f"Note {number}": note for number, note in enumerate(self.notes, 1)}
+        title = f"Added {self.result.summary.input.name} as run {self.run}"
+        return Card(title, facts, card.table, self.doubts)
 
 
 class _AlreadyAdded(Exception):

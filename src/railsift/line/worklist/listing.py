@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings.severity import SEVERITIES
@@ -53,6 +54,7 @@ LEFT JOIN ({LATEST_VERDICTS}) v ON v.site = t.site
 """
 
 
+@shown_as_card
 @dataclass(frozen=True)
 class WorkList:
     """Sites, with what the exports need to know of their line."""
@@ -62,6 +64,16 @@ class WorkList:
     store: Path
     route: Route
     chainage: Chainage
+    doubts: tuple[str, ...] = ()
+
+    def _card(self) -> Card:
+        facts = {
+            "Sites": len(self.sites),
+            "On the work list": self.sites["on_work_list"].sum(),
+            "Not covered by the newest run": (self.sites["trend"] == "not covered").sum(),
+        }
+        columns = ["site", "address", "rail", "severity", "trend", "kind", "peak", "on_work_list"]
+        return Card(f"Sites of {self.name}", facts, self.sites[columns], self.doubts)
 
 
 def sites(store: File) -> pd.DataFrame:
@@ -86,8 +98,9 @@ def work_list(
         if open_only:
             kept &= table["on_work_list"]
         name = " ".join(filter(None, [line.fact("name", line.path.stem), line.fact("track")]))
+        doubts = tuple(_newest_run_notes(line))
         chosen = table[kept].reset_index(drop=True)
-        return WorkList(chosen, name, line.path, Route.of(line), Chainage.of(line))
+        return WorkList(chosen, name, line.path, Route.of(line), Chainage.of(line), doubts)
 
 
 def listed(line: Store) -> pd.DataFrame:
@@ -128,12 +141,16 @@ def runs(store: File) -> pd.DataFrame:
 def newest_run_notes(store: File) -> list[str]:
     """What the list of sites cannot show: the newest run's doubts, and its unmatched track."""
     with opened(store) as line:
-        notes = []
-        for run in line.runs().tail(1).to_dict("records"):
-            if run["doubts"]:
-                notes.append(f"The newest run has doubts: {run['doubts']}")
-            notes += unmatched_notes(line, run["run"])
-        return notes
+        return _newest_run_notes(line)
+
+
+def _newest_run_notes(line: Store) -> list[str]:
+    notes = []
+    for run in line.runs().tail(1).to_dict("records"):
+        if run["doubts"]:
+            notes.append(f"The newest run has doubts: {run['doubts']}")
+        notes += unmatched_notes(line, run["run"])
+    return notes
 
 
 def history(store: File, site: str) -> pd.DataFrame:
