@@ -57,7 +57,7 @@ def test_an_offset_that_cannot_be_measured_is_asked_for():
     channels = tuple(
         replace(c, rail=side, behind_m=None) for c, side in zip(run.channels, sides, strict=True)
     )
-    with pytest.raises(railsift.RailsiftError, match="behind_m with --setup"):
+    with pytest.raises(railsift.RailsiftError, match="behind_m with `setup=`"):
         railsift.detect(replace(run, channels=channels))
 
 

@@ -26,7 +26,7 @@ def test_the_setup_text_repeats_the_options(run, tmp_path, whole):
 def test_the_setup_text_does_not_vouch_for_a_doubtful_unit(run, tmp_path, refusal):
     run["distance_m"] = run["time_s"] * 0.056
     info = io.info(run)
-    assert "--distance" in info.problem
+    assert "`distance=" in info.problem
     (tmp_path / "setup.toml").write_text(io.setup_text(info))
     assert refusal(run, setup=tmp_path / "setup.toml") == info.problem
 
@@ -45,4 +45,4 @@ def test_a_measured_run_in_two_files(outside_data, whole, refusal):
     found = whole(paths, **REAL)
     assert (found.quantity, found.values.shape) == ("acceleration", (2, 216_000))
     assert found.distance_m[0] == 1000
-    assert "--distance Meter:UNIT" in refusal(paths, **REAL | {"distance": None})
+    assert '`distance="Meter:UNIT"`' in refusal(paths, **REAL | {"distance": None})

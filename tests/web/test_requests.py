@@ -134,3 +134,9 @@ def test_exports_need_coordinates_and_several_flights_come_as_one_zip(app, folde
 
     app.client.delete("/api/line/runs/1", params={"store": "a.sqlite"}).raise_for_status()
     assert table(app.get("line", store="a.sqlite").json()["runs"]).empty
+
+
+def test_a_remedy_names_a_field_of_the_app(app):
+    app.upload("unitless.csv", b"time_s,speed,Q1L_kN\n0,50,100\n0.001,50,101\n0.002,50,99\n")
+    problem = app.post("info", {"path": "uploads/unitless.csv"}).json()["problem"]
+    assert 'use "speed" in the channel table with its unit' in problem

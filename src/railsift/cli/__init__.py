@@ -8,6 +8,7 @@ import typer
 
 from railsift.cli import detection, line, live, recordings, scoring, serve, study
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import worded_for
 
 app = typer.Typer(
     help="Turn a measurement train's recordings into a short list of track defects.",
@@ -41,7 +42,8 @@ def main() -> None:
         # Windows redirects in a code page such as cp1252, which lacks most of Unicode.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="railsift")
+        with worded_for("command line"):
+            app(prog_name="railsift")
     except RailsiftError as error:
         sys.exit(f"Error: {error}")
     finally:

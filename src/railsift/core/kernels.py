@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from railsift.core.remedies import keep_wording
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -62,7 +64,7 @@ def map_on_cores(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iter
     pending: deque[Future[Outcome]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append(pool.submit(keep_wording(work), item))
             # One out for one in, so that a slow taker never leaves the pool idle.
             if len(pending) > workers + 1 or pending[0].done():
                 yield pending.popleft().result()

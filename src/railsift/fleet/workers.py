@@ -15,6 +15,7 @@ from typing import Any, NoReturn, TypeVar, cast
 from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
 from railsift.core.kernels import THREADS_VARIABLE, cores
+from railsift.core.remedies import keep_wording
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -47,7 +48,7 @@ def map_jobs(
     `work`, the jobs and the outcomes are pickled, and an error in `work` is raised here. `lost`
     gives the outcome of a job that kills every worker that tries it.
     """
-    due = list(jobs)
+    due, work = list(jobs), keep_wording(work)
     if scheduler and due:
         return _on_cluster(work, due, lost, scheduler)
     return _on_cores(work, due, lost)

@@ -12,6 +12,7 @@ from threading import Event
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
+from railsift.core.remedies import command
 from railsift.io.channels.choices import Choices, Frames
 from railsift.io.channels.setup import gather
 from railsift.io.formats import format_of, text
@@ -70,7 +71,7 @@ def follow(
     if file and file.is_file() and file.stat().st_size and format_of(file)[0] != "text":
         raise RailsiftError(
             f"{file} is {format_of(file)[1]}, which cannot be read while it grows; "
-            "pipe it in with `railsift replay`."
+            f"play it with {command('replay')}."
         )
     return Feed(Inflow(file, stop or Event(), idle_s), choices)
 

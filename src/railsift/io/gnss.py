@@ -9,6 +9,7 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel
+from railsift.core.remedies import option
 from railsift.core.units import Unit
 from railsift.io.channels.choices import Choices
 from railsift.io.channels.labels import label_of
@@ -67,7 +68,7 @@ def read_fixes(
     if (fixes["latitude"].abs() > 90).any() or (fixes["longitude"].abs() > 180).any():
         raise RailsiftError(
             f"The coordinates in {recording.name} are not in decimal degrees; convert them, "
-            "or pass --latitude none."
+            f"or use {option('latitude', 'none')}."
         )
     return fixes.assign(position_m=fixes["position_m"] * recording.direction)
 
@@ -76,14 +77,14 @@ def _columns(source: Source, names: dict[str, str | None]) -> list[Column]:
     columns = []
     for role, name in names.items():
         if name:
-            columns.append(find(source, name, f"--{role}"))
+            columns.append(find(source, name, role))
             continue
         labels = ((column, label_of(column).words - _BESIDE) for column in source.columns)
         found = [column for column, words in labels if words and words <= _WORDS[role]]
         if len(found) > 1 or (not found and any(names.values())):
             raise RailsiftError(
                 f"{source.name} does not say which channel is the {role}; "
-                f"give --{role} one of {listed(found or source.columns)}."
+                f"for {option(role)}, choose one of {listed(found or source.columns)}."
             )
         columns += found
     return columns if len(columns) == len(names) else []

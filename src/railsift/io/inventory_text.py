@@ -3,6 +3,7 @@
 import json
 
 from railsift.core.recording import Channel
+from railsift.core.remedies import option
 from railsift.core.wording import counted
 from railsift.io.channels.picks import Role
 from railsift.io.channels.roles import NOT_USED
@@ -35,7 +36,7 @@ def info_text(info: Info) -> str:
 
 def setup_text(info: Info) -> str:
     """A setup file to start from. What is not known is left as a comment to fill in."""
-    lines = [f"# Setup for {_quoted(info.name)}; pass it with --setup."]
+    lines = [f"# Setup for {_quoted(info.name)}; pass it with {option('setup')}."]
     if info.problem:
         lines.append(f"# Not settled: {''.join(filter(str.isprintable, info.problem))}")
     signals = [channel for channel in info.channels if channel.role == "signal"]

@@ -10,6 +10,7 @@ import numpy as np
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet
+from railsift.core.remedies import option
 from railsift.io.channels.head import Head
 from railsift.io.channels.picks import Pick
 from railsift.io.channels.roles import Plan
@@ -167,7 +168,7 @@ def _packets(
                 stated_s = origin_s + (timeline.starts_s[index] - timeline.starts_s[index - 1])
                 gap_s = stated_s - start_s
                 if gap_s < -max(timeline.rounding_s, _SAME_START_S) and not counted:
-                    remedy = ", or pass --rate HZ if only their clocks are wrong"
+                    remedy = f", or use {option('rate_hz', 'HZ')} if only their clocks are wrong"
                     raise _overlap(parts[index - 1], part, f"{end_s - stated_s:.3g} s", remedy)
                 if gap_s > timeline.rounding_s or not (timeline.rounding_s or counted):
                     start_s = stated_s

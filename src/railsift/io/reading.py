@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
+from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices, Frames
 from railsift.io.channels.head import check_given_rate, read_head
 from railsift.io.channels.roles import Plan, settle
@@ -84,7 +85,7 @@ def assemble(
         if choices.rate_hz and head.rate_hz and abs(head.rate_hz / choices.rate_hz - 1) > 0.05:
             raise RailsiftError(
                 f"{source.name}: its times give {head.rate_hz:g} Hz, not {choices.rate_hz:g} Hz; "
-                "pass only one of --time and --rate."
+                f"use only one of {option('time')} and {option('rate_hz')}."
             )
         parts.append(Part(source.name, plan, head, stream, find_start(source, plan, head.start_s)))
     first = parts[0]
@@ -112,5 +113,6 @@ def _rate_doubts(part: Part) -> tuple[str, ...]:
         return ()
     return (
         f"{part.name} gives its sample interval only as {clock.period_s:g} s, so positions may "
-        f"drift by {1000 * clock.uncertainty:.2g} m a kilometre; pass its true rate as --rate HZ.",
+        f"drift by {1000 * clock.uncertainty:.2g} m a kilometre; "
+        f"give its true rate with {option('rate_hz', 'HZ')}.",
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
+from railsift.core.remedies import option
 from railsift.core.settings import Settings
 from railsift.preprocess.arrangement import arrange
 from railsift.preprocess.passes import resample_run
@@ -22,7 +23,10 @@ def replay(recording: Recording, *, pace: float = 1.0) -> Recording:
     if not pace > 0:
         raise RailsiftError("The pace must be above 0; 1 is real time, and inf does not wait.")
     if recording.rate_hz is None and math.isfinite(pace):
-        raise RailsiftError(f"{recording.name} has no time to keep; pass --rate HZ or --pace inf.")
+        raise RailsiftError(
+            f"{recording.name} has no time to keep; "
+            f"use {option('rate_hz', 'HZ')} or {option('pace', 'inf')}."
+        )
     settings = Settings()
     step_m = settings.step_m(recording.quantity)
     arrangement = arrange(recording, step_m, lambda: resample_run(recording, settings))

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
+from railsift.core.remedies import keep_wording, option
 from railsift.io.feeds import Feed
 from railsift.live.messages import Message, MessageBuilder
 from railsift.pipeline.model import Model
@@ -52,7 +53,7 @@ class _Watch:
         self._failure: Exception | None = None
 
     def messages(self, heartbeat_s: float) -> Generator[Message, None, None]:
-        thread = Thread(target=self._run, daemon=True)
+        thread = Thread(target=keep_wording(self._run), daemon=True)
         thread.start()
         due_s = time.monotonic() + heartbeat_s
         try:
@@ -140,5 +141,5 @@ class _Watch:
 def _cannot_measure(recording: Recording) -> NoReturn:
     raise RailsiftError(
         f"Wheels of {recording.name} share a rail, and a feed cannot be read ahead to measure how "
-        "far apart they are; give each channel's behind_m with --setup."
+        f"far apart they are; give each channel's behind_m with {option('setup')}."
     )

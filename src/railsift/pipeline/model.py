@@ -17,6 +17,7 @@ from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import OutputKind, staged
 from railsift.core.recording import Quantity, Recording
+from railsift.core.remedies import command
 from railsift.core.settings import Settings
 from railsift.core.settings.options import Options
 from railsift.core.wording import counted
@@ -193,7 +194,7 @@ def load_model(path: str | PathLike[str]) -> Model:
         ValueError,
     ) as error:
         raise RailsiftError(
-            f"{path} is damaged or is not a railsift model; make it again with `railsift train`."
+            f"{path} is damaged or is not a railsift model; make it again with {command('train')}."
         ) from error
 
 

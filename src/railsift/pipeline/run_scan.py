@@ -11,6 +11,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.kernels import map_on_cores
 from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import Recording
+from railsift.core.remedies import option
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors.contract import Detector
@@ -87,11 +88,14 @@ def _nothing_assessed(
     cause = max(lengths, key=lengths.__getitem__)
     run_m = (tile_scans[-1].stop - tile_scans[0].start) * step_m if tile_scans else 0.0
     if run_m < 1:
-        why = "the train never moves forward; check --speed or --distance"
+        why = f"the train never moves forward; check {option('speed')} or {option('distance')}"
     elif cause == Flag.EDGE:
         why = f"at {run_m:.1f} m the run is too short; give a longer one"
     elif cause >= Flag.LOW_SPEED:
-        why = f"the train stays under {settings.min_speed_kmh:g} km/h; check the unit of --speed"
+        why = (
+            f"the train stays under {settings.min_speed_kmh:g} km/h; "
+            f"check the unit of {option('speed')}"
+        )
     else:
         why = f"the main cause is '{cause.reason}'; check the channels and their units"
     return RailsiftError(f"No track in {recording.name} could be assessed: {why}.")

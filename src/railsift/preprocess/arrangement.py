@@ -9,6 +9,7 @@ import numpy as np
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import MAX_BEHIND_M, Channel, Rail, Recording
+from railsift.core.remedies import option
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag, phase_spectra
 from railsift.preprocess.tiles import tiles
 
@@ -77,7 +78,7 @@ def arrange(
     if behind_m.min() < -step_m or behind_m.max() > MAX_BEHIND_M:
         raise RailsiftError(
             f"Each wheel of {recording.name} must be 0 to {MAX_BEHIND_M:.0f} m behind the leading "
-            "axle; give each channel's behind_m with --setup."
+            f"axle; give each channel's behind_m with {option('setup')}."
         )
     behind = tuple(max(round(metres / step_m), 0) for metres in behind_m)
     return Arrangement(channels, tuple(map(tuple, groups.values())), behind, tuple(notes))
@@ -103,6 +104,7 @@ def _measure_lag_m(
         first_name, second_name = (recording.channels[wheel].name for wheel in pair)
         raise RailsiftError(
             f"{first_name} and {second_name} of {recording.name} share a rail, but their signals "
-            "do not show how far apart they are; give each channel's behind_m with --setup."
+            f"do not show how far apart they are; "
+            f"give each channel's behind_m with {option('setup')}."
         )
     return (lag - longest) * step_m

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
+from railsift.core.remedies import worded_for
 from railsift.web.settings import ServeSettings, address_of, is_loopback
 
 UPLOADS = "/api/uploads"
@@ -39,7 +40,8 @@ class Guard:
     async def __call__(
         self, request: Request, call_next: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        response = self._stopped(request) or await call_next(request)
+        with worded_for("app"):
+            response = self._stopped(request) or await call_next(request)
         response.headers.update(self._headers)
         return response
 

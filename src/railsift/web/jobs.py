@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
+from railsift.core.remedies import keep_wording
 
 Kind = Literal["run", "comparison", "explanation", "line"]
 Outcome = TypeVar("Outcome")
@@ -54,7 +55,7 @@ class Jobs:
                 del self._statuses[old.id]
                 self._outcomes.pop(old.id, None)
             self._statuses[status.id] = status
-        self._pool.submit(self._do, status, work)
+        self._pool.submit(keep_wording(self._do), status, work)
         return status
 
     def _do(self, status: Status, work: Callable[[Progress], object]) -> None:

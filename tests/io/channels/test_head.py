@@ -31,7 +31,7 @@ def test_the_rate_survives_poor_time_stamps(time_s):
 @pytest.mark.parametrize("others", [(), ("time_s",), ("speed_kmh",), ("time_s", "speed_kmh")])
 def test_kilometres_under_a_header_in_metres(others, refusal, whole):
     run = only(*others) | {"distance_m": 12 + TRAVEL_M / 1000}
-    assert "--distance distance_m:UNIT" in refusal(run)
+    assert '`distance="distance_m:UNIT"`' in refusal(run)
     found = whole(run, distance="distance_m:km")
     np.testing.assert_allclose(found.distance_m, 12_000 + TRAVEL_M)
     assert found.notes == ()
@@ -137,7 +137,7 @@ def test_direction_is_found_after_a_long_stand():
         ({"speed_kmh": RUN["speed_kmh"] * 100}, "no train reaches"),
         ({"speed_kmh": RUN["speed_kmh"] * np.nan}, "speed_kmh has no numbers"),
         ({"distance_m": TRAVEL_M * 1.609}, "1.61 times as far"),
-        ({"distance_m": TRAVEL_M * 0}, "--distance none"),
+        ({"distance_m": TRAVEL_M * 0}, '`distance="none"`'),
     ],
 )
 def test_impossible_axes_are_refused(changes, words, refusal):

@@ -51,12 +51,12 @@ def test_other_directions_and_quantities_are_left_alone(run, whole, same):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("speed_kmh", "Speed", "Speed has no unit; pass --speed Speed:UNIT"),
+        ("speed_kmh", "Speed", 'Speed has no unit; use `speed="Speed:UNIT"`'),
         ("speed_kmh", "speed_ms", "not a unit of speed"),
-        ("speed_kmh", "tacho", "--speed NAME:UNIT"),
-        ("time_s", "time", "--time time:UNIT"),
-        ("time_s", "counter", "--rate HZ"),
-        ("Q1L_kN", "Q1L", "--signal Q1L:UNIT"),
+        ("speed_kmh", "tacho", '`speed="NAME:UNIT"`'),
+        ("time_s", "time", '`time="time:UNIT"`'),
+        ("time_s", "counter", "rate_hz=HZ"),
+        ("Q1L_kN", "Q1L", '`signal="Q1L:UNIT"`'),
         ("Q1L_kN", "Q1L [V]", "Q1L is in 'V'"),
         ("Q1L_kN", "acc_left_g", "both force (Q1R_kN) and acceleration (acc_left_g)"),
     ],
@@ -71,12 +71,14 @@ def test_a_wheel_without_a_unit_is_not_left_out_in_silence(run):
 
 def test_rival_channels_are_listed(run, refusal, whole, same):
     both = run | {"gps_speed_mph": run["speed_kmh"] / 2}
-    assert "(speed_kmh, gps_speed_mph); choose one, as in --speed speed_kmh" in refusal(both)
+    assert '(speed_kmh, gps_speed_mph); choose one, as in `speed="speed_kmh"`' in refusal(both)
     same(whole(both, speed="speed_kmh"), run)
 
 
 def test_a_mistyped_name_lists_the_choices(run, refusal):
-    assert "no channel 'Q9'; give --signal one of time_s, speed_kmh" in refusal(run, signal="Q9:kN")
+    assert "no channel 'Q9'; for `signal=`, choose one of time_s, speed_kmh" in refusal(
+        run, signal="Q9:kN"
+    )
 
 
 def test_a_given_unit_overrides_the_file(run, whole):
@@ -98,7 +100,7 @@ def test_limits(run, refusal):
     assert "limit is 64" in refusal(run | {f"Q{i}_kN": run["Q1L_kN"] for i in range(63)})
     assert "outside the limits" in refusal(run, rate_hz=1e9)
     assert "outside the limits" in refusal(run, rate_hz=float("nan"))
-    assert "only one of --time and --rate" in refusal(run, time="time_s", rate_hz=5000)
+    assert "only one of `time=` and `rate_hz=`" in refusal(run, time="time_s", rate_hz=5000)
 
 
 def test_a_setup_file_places_wheels_and_arguments_win(run, tmp_path, whole):

@@ -56,7 +56,7 @@ def test_arrays_of_one_length_keep_their_own_times(names, earlier_s, saved, whol
 
 def test_a_time_that_may_not_be_in_seconds_needs_its_unit(saved, whole, refusal):
     path = saved({"Q": FORCE_KN, "time_Q": FAST_S * 1e3, "v": SPEED_MPS, "time_v": SLOW_S * 1e3})
-    assert "--time NAME:UNIT" in refusal(path, **CHANNELS)
+    assert '`time="NAME:UNIT"`' in refusal(path, **CHANNELS)
     np.testing.assert_allclose(whole(path, time="time_Q:ms", **CHANNELS).speed_mps, 40 + FAST_S)
 
 

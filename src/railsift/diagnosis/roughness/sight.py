@@ -8,6 +8,7 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Recording
+from railsift.core.remedies import setting
 from railsift.diagnosis.roughness.baseline import usual_at
 from railsift.diagnosis.roughness.levels import BANDS_AN_OCTAVE, bands_per_m
 from railsift.pipeline.merge import Event
@@ -61,7 +62,7 @@ def blind_finding(
     text = f"{at}{cause} hides wavelengths under about {1000 * shortest_m:.0f} mm: {effect}."
     if not (is_band_known and speed_mps > 0):
         text += " The sensor's own band may hide longer ones"
-        text += "; state it with --set bandwidth_hz=HZ." if speed_mps > 0 else "."
+        text += f"; state it with {setting('bandwidth_hz', 'HZ')}." if speed_mps > 0 else "."
     return Finding("blind wavelengths", text, None, {"wavelength_m": shortest_m})
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Packet
+from railsift.core.remedies import option
 from railsift.io.channels.picks import Pick, ask
 from railsift.io.channels.rates import measure_clock
 from railsift.io.channels.roles import Plan, own_time
@@ -62,7 +63,8 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
         if isinstance(pick, Pick):
             raise RailsiftError(
                 f"{name}: {pick.name} has no numbers while the signal runs; "
-                f"give --{role} another channel, or pass --{role} none to do without."
+                f"choose another channel for {option(role)}, "
+                f"or use {option(role, 'none')} to do without."
             )
     _check_rate(name, plan.time, rate_hz)
     notes = _check_distance(name, plan, travel, rate_hz)
@@ -92,8 +94,9 @@ def check_given_rate(source: Source, plan: Plan, rate_hz: float) -> None:
         return
     if abs(rate_hz * clock.period_s - 1) > _RATE_TOLERANCE + clock.uncertainty:
         raise RailsiftError(
-            f"{source.name}: {cause} {clock.rate_hz:g} Hz, not {rate_hz:g} Hz; leave out --rate, "
-            "or add --time none if you know that the file is wrong."
+            f"{source.name}: {cause} {clock.rate_hz:g} Hz, not {rate_hz:g} Hz; "
+            f"leave out {option('rate_hz')}, "
+            f"or use {option('time', 'none')} if you know that the file is wrong."
         )
 
 
@@ -127,14 +130,15 @@ def _check_rate(name: str, time: Pick | Clock | None, rate_hz: float | None) -> 
     if isinstance(time, Pick) and rate_hz is None:
         raise RailsiftError(
             f"{name}: {time.name} does not rise from row to row; "
-            "put the rows in order of time, or pass --rate HZ to count samples instead."
+            "put the rows in order of time, "
+            f"or use {option('rate_hz', 'HZ')} to count samples instead."
         )
     if rate_hz is None or MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
         return
-    cause, remedy = "the file states", "pass --rate HZ if that is wrong"
+    cause, remedy = "the file states", f"use {option('rate_hz', 'HZ')} if that is wrong"
     if isinstance(time, Pick):
         cause = f"{time.name}, read in {time.unit_text}, gives"
-        remedy = f"{ask('time', time.column)}, or --rate HZ"
+        remedy = f"{ask('time', time.column)}, or {option('rate_hz', 'HZ')}"
     raise RailsiftError(
         f"{name}: {cause} a sample rate of {rate_hz:.6g} Hz, outside the limits of "
         f"{MIN_RATE_HZ:g} to {MAX_RATE_HZ:,.0f} Hz; {remedy}."
@@ -152,7 +156,7 @@ def _check_distance(
         if rate_hz and travel.speed_sum / rate_hz > _STALL_M:
             raise RailsiftError(
                 f"{name}: {distance.name} stands still while the train moves; "
-                "pass --distance none to work from time and speed."
+                f"use {option('distance', 'none')} to work from time and speed."
             )
         return ()
     doubt = _doubt(spacing_m, speed_mps, rate_hz)
@@ -161,7 +165,7 @@ def _check_distance(
     cause = f"{name}: {distance.name}, read in {distance.unit_text}, {doubt}"
     if distance.unit_given:
         return (f"{cause}; positions follow {distance.name}.",)
-    others = ", or mend the unit of --speed" if plan.speed else ""
+    others = f", or mend the unit of {option('speed')}" if plan.speed else ""
     raise RailsiftError(f"{cause}; {ask('distance', distance.column)}{others}.")
 
 

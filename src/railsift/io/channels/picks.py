@@ -1,12 +1,12 @@
 """A column picked for a role: found by the name that the user gave, and its unit settled."""
 
 import math
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import command, option
 from railsift.core.units import USUAL_UNITS, Dimension, Unit, parse_unit
 from railsift.io.channels.labels import folded, label_of
 from railsift.io.source import Axis, Column, Source
@@ -56,14 +56,14 @@ def matches(source: Source, name: str) -> list[Column]:
     return []
 
 
-def find(source: Source, name: str, option: str) -> Column:
+def find(source: Source, name: str, keyword: str) -> Column:
     found = matches(source, name)
     if len(found) == 1:
         return found[0]
     problem = f"{len(found)} channels called" if found else "no channel"
     raise RailsiftError(
         f"{source.name} has {problem} {name!r}; "
-        f"give {option} one of {listed(found or source.columns)}."
+        f"for {option(keyword)}, choose one of {listed(found or source.columns)}."
     )
 
 
@@ -77,7 +77,7 @@ def pick_named(
     name, colon, unit = choice.rpartition(":")
     if not colon or (not parse_unit(unit) and matches(source, choice)):
         name, unit = choice, ""
-    column = find(source, name.strip(), f"--{role}")
+    column = find(source, name.strip(), role)
     return pick(source, role, column, unit.strip() or (units or {}).get(column.label))
 
 
@@ -101,12 +101,12 @@ def pick(source: Source, role: Role, column: Column, given: str | None = None) -
 def ask(role: Role, column: Column) -> str:
     """The remedy for a missing or doubtful unit."""
     usual = ", ".join(unit for dimension in dimensions(role) for unit in USUAL_UNITS[dimension])
-    return f"pass --{role} {shlex.quote(label_of(column).name + ':UNIT')} with its unit ({usual})"
+    return f"use {option(role, label_of(column).name + ':UNIT')} with its unit ({usual})"
 
 
 def listed(columns: Iterable[Column]) -> str:
     names = [label_of(column).name[:60] for column in columns]
-    more = f" and {len(names) - 12} more that `railsift info` lists" if len(names) > 12 else ""
+    more = f" and {len(names) - 12} more that {command('info')} lists" if len(names) > 12 else ""
     return ", ".join(names[:12]) + more
 
 

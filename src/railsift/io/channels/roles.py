@@ -1,12 +1,12 @@
 """Which column is used for what: the one decision that every format shares."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Quantity
+from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices, Wheel
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import Pick, find, listed, pick, pick_named, stated_dimension
@@ -38,7 +38,7 @@ class Plan:
 
 def settle(source: Source, choices: Choices) -> Plan:
     """Give each role a column and a unit, or say which option is needed."""
-    wheels = {find(source, name, "--setup").label: w for name, w in choices.wheels.items()}
+    wheels = {find(source, name, "setup").label: w for name, w in choices.wheels.items()}
     signals, notes = _signals(source, choices, wheels)
     base = max((signal.column for signal in signals), key=lambda column: column.samples or 0)
     taken = {signal.column.label for signal in signals}
@@ -60,7 +60,8 @@ def settle(source: Source, choices: Choices) -> Plan:
     if isinstance(time, Pick) and time.column.group != base.group:
         raise RailsiftError(
             f"{source.name}: {time.name} does not hold the times of {label_of(base).name}; "
-            "give --time the channel that does, or pass --rate HZ."
+            f"choose the channel that does for {option('time')}, "
+            f"or use {option('rate_hz', 'HZ')}."
         )
     picks = [*signals, *(axis for axis in (speed, distance) if axis)]
     rulers = rulers_of(free, base, picks, time, counted=choices.time is None)
@@ -153,8 +154,8 @@ def _signals(
         if not signals:
             raise RailsiftError(
                 f"{source.name}: names and units do not tell which channels hold vertical wheel "
-                "force or acceleration; pass --signal NAME:UNIT for each, choosing from "
-                f"{listed(unnamed or source.columns)}."
+                f"force or acceleration; use {option('signal', 'NAME:UNIT')} for each, "
+                f"choosing from {listed(unnamed or source.columns)}."
             )
         labels = ((column, label_of(column)) for column in source.columns)
         unitless = [
@@ -162,7 +163,9 @@ def _signals(
         ]
         used = {signal.column for signal in signals}
         if left := [column for column in unnamed + unitless if column not in used]:
-            notes = (f"{source.name}: {listed(left)} left out; name wheels with --signal.",)
+            notes = (
+                f"{source.name}: {listed(left)} left out; name wheels with {option('signal')}.",
+            )
     _check_signals(source, signals)
     return tuple(signals), notes
 
@@ -171,19 +174,20 @@ def _check_signals(source: Source, signals: list[Pick]) -> None:
     if len(signals) > MAX_SIGNALS:
         raise RailsiftError(
             f"{source.name} has {len(signals)} signals and the limit is {MAX_SIGNALS}; "
-            "choose fewer with --signal."
+            f"choose fewer with {option('signal')}."
         )
     force = [signal.column for signal in signals if signal.unit.dimension == "force"]
     if 0 < len(force) < len(signals):
         others = [signal.column for signal in signals if signal.column not in force]
         raise RailsiftError(
             f"{source.name} has both force ({listed(force)}) and acceleration ({listed(others)}); "
-            "choose channels of one kind with --signal."
+            f"choose channels of one kind with {option('signal')}."
         )
     names = [signal.name for signal in signals]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise RailsiftError(
-            f"{source.name}: {twice} is among the signals twice; give each wheel one --signal."
+            f"{source.name}: {twice} is among the signals twice; "
+            f"name each wheel once with {option('signal')}."
         )
 
 
@@ -204,22 +208,23 @@ def _axis(source: Source, role: Axis, choice: str | None, base: Column) -> Pick 
 
 def _only(source: Source, role: Axis, found: list[Column]) -> Pick | None:
     if len(found) > 1:
-        example = shlex.quote(label_of(found[0]).name)
+        example = option(role, label_of(found[0]).name)
         raise RailsiftError(
             f"{source.name} has several channels that may be the {role} ({listed(found)}); "
-            f"choose one, as in --{role} {example}."
+            f"choose one, as in {example}."
         )
     return pick(source, role, found[0]) if found else None
 
 
 def _unplaced(source: Source, has_time: bool, has_speed: bool) -> RailsiftError:
-    lacks = [] if has_time else [("time", "--time NAME:UNIT (or --rate HZ)")]
-    lacks += [] if has_speed else [("speed", "--speed NAME:UNIT")]
+    time_remedy = f"{option('time', 'NAME:UNIT')} (or {option('rate_hz', 'HZ')})"
+    lacks = [] if has_time else [("time", time_remedy)]
+    lacks += [] if has_speed else [("speed", option("speed", "NAME:UNIT"))]
     others = f", choosing from {listed(source.columns)}" if source.columns else ""
     return RailsiftError(
         f"{source.name} has no recognised {' or '.join(what for what, _ in lacks)} to place its "
-        f"samples on the track; pass {' and '.join(option for _, option in lacks)}, "
-        f"or else --distance NAME:UNIT{others}."
+        f"samples on the track; use {' and '.join(remedy for _, remedy in lacks)}, "
+        f"or else {option('distance', 'NAME:UNIT')}{others}."
     )
 
 
@@ -229,7 +234,7 @@ def rulers_of(
     others = {p.column.group: p.column for p in picks if p.column.group != base.group}
     if not others:
         return {}
-    # Under --rate the groups still meet on the file's own time.
+    # Even when samples are counted, the groups still meet on the file's own time.
     own = own_time(source, base) if counted and isinstance(time, Clock) else None
     on_time = own or time
     duration_s = None

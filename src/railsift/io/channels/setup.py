@@ -8,6 +8,7 @@ from typing import Any
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import MAX_BEHIND_M
+from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices, Frames, Wheel
 from railsift.io.channels.labels import parse_rail
 from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
@@ -38,7 +39,7 @@ def gather(
     if base.rate_hz is not None and not MIN_RATE_HZ <= base.rate_hz <= MAX_RATE_HZ:
         raise RailsiftError(
             f"A sample rate of {base.rate_hz} Hz is outside the limits; "
-            f"give --rate {MIN_RATE_HZ:g} to {MAX_RATE_HZ:.0f}."
+            f"give {option('rate_hz')} {MIN_RATE_HZ:g} to {MAX_RATE_HZ:.0f}."
         )
     return replace(
         base,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import command
 from railsift.core.wording import counted
 from railsift.line.alignment import Alignment
 from railsift.line.alignment.laying import extend_reference, lay_run
@@ -46,7 +47,7 @@ def _run_number(line: Store, run: int | str) -> int:
     if len(numbers := found.fetchall()) != 1:
         raise RailsiftError(
             f"{line.path} has {len(numbers) or 'no'} runs called {run}; "
-            "give a number that `railsift line runs` lists."
+            f"give a number that {command('line runs')} lists."
         )
     return int(numbers[0][0])
 

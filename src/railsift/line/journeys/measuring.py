@@ -11,6 +11,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.events import STRETCH_KINDS
 from railsift.core.progress import Progress
 from railsift.core.recording import Recording
+from railsift.core.remedies import option
 from railsift.core.settings import Settings
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
@@ -58,8 +59,8 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
     rails = [channel.rail for channel in recording.channels]
     if "unknown" in rails and len(rails) > 1:
         raise RailsiftError(
-            f"A line needs the rail of each wheel of {recording.name}; give them with --setup, "
-            "or choose one wheel with --signal."
+            f"A line needs the rail of each wheel of {recording.name}; give them with "
+            f"{option('setup')}, or choose one wheel with {option('signal')}."
         )
     fingerprinter = Fingerprinter(recording)
     run_scan, model = scan_and_calibrate(fingerprinter.recording, how, progress, traced=True)

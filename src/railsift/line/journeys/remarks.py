@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from railsift.core.remedies import command, option
 from railsift.core.settings.severity import SEVERITIES
 from railsift.core.wording import counted
 from railsift.dsp.peaks import true_spans
@@ -36,7 +37,7 @@ def unmatched_notes(store: Store, run: int) -> list[str]:
         notes.append(
             f"{unmatched.sum():,} m of {name}, first from km {start} to {end}, do not match the "
             "line and count as not covered; if that track was relaid, remove the run and add it "
-            "with --renewed."
+            f"with {option('renewed')}."
         )
     defects = laid_detections(store, run)
     left_out = defects["unmatched"].to_numpy(bool)
@@ -85,12 +86,12 @@ def date_notes(store: Store, run: int) -> list[str]:
     if len(runs) > 1 and (undated := int(runs["day"].isna().sum())):
         notes.append(
             f"{counted(undated, 'run')} without a date: trends assume the order of adding, and "
-            "such a run takes no site off the work list; `railsift line date` gives one."
+            f"such a run takes no site off the work list; {command('line date')} gives one."
         )
     later = int((runs["day"][runs["run"] < run] > own["day"]).sum())
     if later and pd.isna(own["clock_s"]):
         notes.append(
             f"The run is dated before {counted(later, 'run')} added earlier; if that is wrong, "
-            "correct it with `railsift line date`."
+            f"correct it with {command('line date')}."
         )
     return notes

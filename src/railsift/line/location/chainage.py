@@ -10,6 +10,7 @@ import pandas as pd
 from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import OTHER_RAIL
+from railsift.core.remedies import option
 from railsift.line.store import Store
 from railsift.line.tables import Rows
 
@@ -92,7 +93,9 @@ def checked_posts(rows: Rows) -> list[list[float]]:
     order = order[np.argsort(position_m[order], kind="stable")]
     lengths, steps = np.diff(position_m[order]), 1000 * np.abs(np.diff(km[order]))
     if not lengths.any():
-        raise RailsiftError(f"{rows.name} needs posts at two positions; for one, use --start-km.")
+        raise RailsiftError(
+            f"{rows.name} needs posts at two positions; for one, use {option('start_km')}."
+        )
     for piece in np.flatnonzero(
         (lengths > 0) & (np.abs(steps - lengths) > _MOST_STRETCH * lengths)
     ):

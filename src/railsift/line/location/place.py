@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import command, option
 from railsift.line.location.chainage import Chainage, address, checked_posts
 from railsift.line.location.route import Route, checked_route
 from railsift.line.store import File, Store, opened
@@ -29,16 +30,22 @@ def set_place(
     `start_km` is where the first run began, and `falling` says that the kilometres fell from there.
     """
     if (posts is not None and start_km is not None) or (falling and start_km is None):
-        raise RailsiftError("Give either --posts, or --start-km with or without --falling.")
+        raise RailsiftError(
+            f"Give either {option('posts')}, or {option('start_km')} "
+            f"with or without {option('falling')}."
+        )
     with opened(store, "write") as line:
         if (first_run := line.fact("first_run")) is None:
-            raise RailsiftError(f"{store} holds no run; add one with `railsift line add` first.")
+            raise RailsiftError(f"{store} holds no run; add one with {command('line add')} first.")
         for fact, text in {"name": name, "track": track}.items():
             if text is not None:
                 line.set_fact(fact, text)
         if start_km is not None:
             if not abs(km := parse_km(start_km)) < 1e5:
-                raise RailsiftError(f"--start-km is {start_km!r}; write it as 12.345 or 12+345.")
+                raise RailsiftError(
+                    f"The start is at km {start_km!r}; "
+                    f"write {option('start_km')} as 12.345 or 12+345."
+                )
             step, start_m = first_run["direction"] * (-1 if falling else 1), first_run["start_m"]
             line.set_fact("posts", [[start_m, start_m + 1000], [km, km + step]])
         if posts is not None:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import command
 from railsift.line.dates import EARLIEST, latest_possible
 from railsift.line.store.locking import WAIT_S, locked
 from railsift.line.store.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
@@ -75,7 +76,9 @@ class Store:
         digits = str(name).strip().upper().removeprefix("S")
         number = int(digits) if digits.isdecimal() and len(digits) < 12 else 0
         if not self.execute("SELECT 1 FROM sites WHERE site = ?", (number,)).fetchone():
-            raise RailsiftError(f"{self.path} has no site {name!r}; `line sites` lists them.")
+            raise RailsiftError(
+                f"{self.path} has no site {name!r}; {command('line sites')} lists them."
+            )
         return number
 
 
@@ -96,7 +99,7 @@ def opened(file: File, mode: Literal["read", "write", "create"] = "read") -> Ite
     """
     path = Path(file)
     if mode != "create" and not path.is_file():
-        raise RailsiftError(f"There is no line store {path}; `railsift line add` starts one.")
+        raise RailsiftError(f"There is no line store {path}; {command('line add')} starts one.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with locked(path, writing=mode != "read"), ExitStack() as connections:
@@ -158,7 +161,7 @@ def _checked_format(connection: sqlite3.Connection, path: Path, *, create: bool)
     )
     if not (owner or version or changes):
         if not create:
-            raise _Empty(f"{path} holds no run yet; add one with `railsift line add`.")
+            raise _Empty(f"{path} holds no run yet; add one with {command('line add')}.")
         for statement in SCHEMA.split(";"):
             connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")

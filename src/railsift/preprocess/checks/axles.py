@@ -6,6 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Complexes, Mask
 from railsift.core.findings import Finding
+from railsift.core.remedies import option
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag
 from railsift.preprocess.arrangement import Arrangement
 
@@ -59,14 +60,14 @@ class AxleCheck:
                 text = (
                     f"The signals show that {apart} {one.name}, not {abs(stated_m):.1f} m. Defects "
                     "may be doubled, misplaced or missed; give each channel's rail and behind_m "
-                    "with --setup."
+                    f"with {option('setup')}."
                 )
                 return Finding("wheel offset", text, other.name, {**figures}, doubt=True)
             if self._share_a_rail(pair, lags):
                 text = (
                     f"The signals show that {names} ride the same rail, but they are not named "
                     "so. Defects may be doubled or on the wrong rail; give each channel's rail "
-                    "with --setup."
+                    f"with {option('setup')}."
                 )
                 return Finding("wheel rail", text, other.name, {**figures}, doubt=True)
         return None

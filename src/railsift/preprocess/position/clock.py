@@ -5,6 +5,7 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
+from railsift.core.remedies import option
 from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
 from railsift.preprocess.position.strays import StrayFilter
 
@@ -40,7 +41,7 @@ class SampleClock:
             raise RailsiftError(
                 f"Time in {self._name} steps back by {latest_s - offset_s - stamps_s[done]:.6g} s "
                 f"at sample {self._row + done + 1:,}; if the samples are in order and only the "
-                "clock is wrong, pass --rate HZ."
+                f"clock is wrong, use {option('rate_hz', 'HZ')}."
             )
         self._row += done
         time_s = self._bridge.feed(stamps_s, last=last)

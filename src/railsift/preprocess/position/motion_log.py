@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from railsift.core.findings import Finding
+from railsift.core.remedies import option
 
 _PLACES_TOLD = 5
 _SURE_M = 10.0
@@ -37,7 +38,7 @@ _KINDS = {
     ),
     "clock skips": (
         "Time skips near {places}, for {metres} of travel. That track is listed as not assessed; "
-        "if only the clock jumped, later positions are that much too far, so pass --rate HZ.",
+        "if only the clock jumped, later positions are that much too far, so use {rate}.",
         True,
     ),
     "no position": (
@@ -91,7 +92,9 @@ class MotionLog:
             places = ", ".join(f"{place_m:,.0f} m" for place_m in places_m[:_PLACES_TOLD])
             places += " and elsewhere" * (len(places_m) > _PLACES_TOLD)
             if metres > (_SURE_M if kind == "position uncertain" else 1):
-                text = text.format(places=places, metres=f"{metres:,.0f} m")
+                text = text.format(
+                    places=places, metres=f"{metres:,.0f} m", rate=option("rate_hz", "HZ")
+                )
                 figures = {
                     "first_at_m": round(places_m[0], 1),
                 }

@@ -7,6 +7,7 @@ from railsift.core.arrays import Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.findings import Finding
 from railsift.core.recording import Quantity, Recording
+from railsift.core.remedies import option, setting
 from railsift.preprocess.sensors.liveness import Limits
 from railsift.preprocess.sensors.sections import SECTION_M, Records
 
@@ -62,8 +63,9 @@ def check_loads(recording: Recording, wheels: Records, limits: Limits, *, ended:
     figure = f"{load_kn:,.0f}" if load_kn >= 100 else f"{load_kn:.2g}"
     raise RailsiftError(
         f"{name} in {recording.name} carries a static load of {figure} kN, and a wheel has "
-        f"{limits.lightest_kn:.3g} to {limits.heaviest_kn:.0f}; give its true unit with --signal "
-        f"{name}:UNIT, or if that load is right, state it with --set severity.nominal_load_kn=LOAD."
+        f"{limits.lightest_kn:.3g} to {limits.heaviest_kn:.0f}; give its true unit with "
+        f"{option('signal', name + ':UNIT')}, or if that load is right, state it with "
+        f"{setting('severity.nominal_load_kn', 'LOAD')}."
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from railsift.core.errors import RailsiftError
 from railsift.core.output_kinds import read_columns
 from railsift.core.outputs import OutputKind, staged
+from railsift.core.remedies import command, option
 from railsift.io import write_table
 from railsift.line import WorkList, holds_new_verdicts
 from railsift.report.exports.flights import PLAN_KIND, Flight, plans
@@ -39,12 +40,12 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
     if ending in _MAPPED and len(work.sites) and work.sites["latitude"].isna().all():
         raise RailsiftError(
             f"A {ending} file needs coordinates, and these sites have none; add a run with GNSS "
-            "channels, or give a route with `railsift line place --route`."
+            f"channels, or give {option('route')} to {command('line place')}."
         )
     if ending not in _MAPPED and path.is_file() and holds_new_verdicts(work.store, path):
         raise RailsiftError(
             f"{path} holds verdicts that {work.store} does not have; import them with "
-            "`railsift line verdicts`, or choose another name."
+            f"{command('line verdicts')}, or choose another name."
         )
     if ending != ".plan":
         kind = _MAP_KINDS.get(ending) or _site_table_kind(work)
@@ -52,7 +53,10 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
             _WRITERS[ending](work, draft)
         return [path]
     if flight is None:
-        raise RailsiftError("A flight plan needs --height-m and --offset-m; they have no default.")
+        raise RailsiftError(
+            f"A flight plan needs {option('height_m')} and {option('offset_m')}; "
+            "they have no default."
+        )
     documents = plans(work, flight)
     numbered = [path.with_stem(f"{path.stem}-{n}") for n in range(1, len(documents) + 2)]
     paths = numbered[:-1] if len(documents) > 1 else [path]
@@ -90,7 +94,9 @@ def export_notes(
         names = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
         notes.append(f"These sites have no coordinates and {fate}: {names}.")
     if ending == ".plan" and flight:
-        notes.append(f"The plan is for {flight.firmware}; --firmware takes px4 or ardupilot.")
+        notes.append(
+            f"The plan is for {flight.firmware}; {option('firmware')} takes px4 or ardupilot."
+        )
     if ending == ".plan":
         notes.append(
             "Heights are above the take-off point, and the plan knows no terrain, wires or "

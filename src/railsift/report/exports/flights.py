@@ -10,6 +10,7 @@ from pydantic import Field
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.output_kinds import text_kind
+from railsift.core.remedies import option
 from railsift.core.settings.options import Options
 from railsift.line import WorkList
 from railsift.line.location.route import steps_m
@@ -60,11 +61,13 @@ def plans(work: WorkList, flight: Flight) -> list[str]:
     """One document for each flight. It starts beside its first site, and returns as it went."""
     if abs(flight.offset_m) < _NEAREST_M:
         raise RailsiftError(
-            f"The drone takes off at its side offset, so give an --offset-m of at least "
+            f"The drone takes off at its side offset, so give {option('offset_m')} at least "
             f"{_NEAREST_M:g} m to either side."
         )
     if 2 * flight.height_m > flight.range_m:
-        raise RailsiftError("The range does not cover the climb and descent; raise --range-m.")
+        raise RailsiftError(
+            f"The range does not cover the climb and descent; raise {option('range_m')}."
+        )
     stops_m = np.unique((work.sites["position_m"] + work.sites["length_m"] / 2).to_numpy(float))
     stops_m = stops_m[~np.isnan(_beside(work, flight, stops_m)[0])]
     if len(stops_m) == 0:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from railsift.core.remedies import command, option
 from railsift.report.study.document import BLUE, GREY, ORANGE, Folder, Section, panels, publish
 from railsift.report.study.folders import EXPLANATION, REDUCED_FILE
 from railsift.study.explanation import Cause, Explanation
@@ -37,7 +38,8 @@ def save_explanation(
             f"ANOVA's F between windows on {ranking.injections} injected defects and windows of "
             f"the run itself. Features whose ranks correlate by {ALIKE} or more form a group, and "
             f"the best of each is kept: {len(kept)} of {len(ranking.table)}. To train on those, "
-            f"pass --settings {REDUCED_FILE} to railsift train.",
+            f"give the settings in {REDUCED_FILE} to {command('train')} with "
+            f"{option('settings')}.",
             ranking.table.rename(columns={"anova_f": "F"}),
             ("features", _ranking(ranking)),
         )
