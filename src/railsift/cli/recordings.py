@@ -19,7 +19,7 @@ from railsift.cli.options import (
     waveforms_in,
 )
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import table_kind
+from railsift.core.output_kinds import table_kind, text_kind
 from railsift.core.outputs import Output, OutputKind, check_targets, staged
 
 if TYPE_CHECKING:
@@ -35,6 +35,10 @@ _TRUTH_KIND = table_kind(
     "a truth table from `simulate` or `inject`",
     "position_m,kind,rail,depth_mm,length_m,shape,wavelength_m",
     "position_m,rail,kind,gain,shift_octaves,peak,unit",
+)
+# A real line's assets file may have the same columns, so the items' names tell the two apart.
+_ASSETS_KIND = text_kind(
+    "an assets file from `simulate`", r"name,type,position_m,end_m,rail\n(simulated 1,|\Z)"
 )
 # A setup file is written to be edited, so even an earlier one is the user's.
 _SETUP_KIND = OutputKind("empty: it may hold your edits", lambda path: False)
@@ -71,22 +75,32 @@ def simulate(
         Path | None, Option(metavar="CSV", help="Or put in the defects listed here.")
     ] = None,
     truth: Annotated[Path | None, _TRUTH] = None,
+    assets: Annotated[
+        Path | None,
+        Option(metavar="CSV", help="Where to list the line's bridges, turnouts, joints and welds."),
+    ] = None,
     settings: SettingsFile = None,
     changes: Changes = None,
 ) -> None:
     """Simulate a measuring wheel on track."""
     from railsift.io import read_events
+    from railsift.simulation import list_furniture
     from railsift.simulation.track.defects import Defect
 
     scenario = railsift.Scenario().changed(gather_settings(settings, changes, km=km, seed=seed))
     if defects and defects_from:
         raise RailsiftError("Give --defects or --defects-from, not both.")
     table = read_events(defects_from) if defects_from else railsift.place_defects(scenario, defects)
-    outputs = check_run_outputs("simulate", out, truth, [*filter(None, [settings, defects_from])])
+    inputs = [*filter(None, [settings, defects_from])]
+    outputs = check_run_outputs("simulate", out, truth, inputs)
+    furniture = {_ASSETS_KIND.at(assets): list_furniture(scenario)} if assets else {}
+    check_targets([*outputs, *furniture], inputs)
     # A truth table is known by its columns, so it has them all even if the user's list did not.
     listed = table.reindex(columns=list(dict.fromkeys([*table.columns, *Defect._fields])))
     with progress_bar() as progress:
-        write_run("simulate", railsift.simulate(scenario, table), listed, outputs, progress)
+        write_run(
+            "simulate", railsift.simulate(scenario, table), listed, outputs, progress, furniture
+        )
     print(f"Wrote {out}: {scenario.km:g} simulated km with {len(table)} defects.")
 
 
@@ -133,12 +147,14 @@ def write_run(
     truth: "pd.DataFrame",
     outputs: list[Output],
     progress: "Progress",
+    other_tables: "dict[Output, pd.DataFrame] | None" = None,
 ) -> None:
     from railsift.core.progress import with_progress
     from railsift.io import write_table
     from railsift.io.writing import write_draft
 
-    with staged(*outputs) as (run, *tables):
+    tables = dict.fromkeys(outputs[1:], truth) | (other_tables or {})
+    with staged(outputs[0], *tables) as (run, *drafts):
         write_draft(with_progress(recording, f"Writing {run.name}", progress), run, maker)
-        for table in tables:
-            write_table(truth, table)
+        for table, draft in zip(tables.values(), drafts, strict=True):
+            write_table(table, draft)
