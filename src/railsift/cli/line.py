@@ -171,7 +171,7 @@ def sites(
         f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
     )
     if out is None:
-        print(f"{work.name}: {tally}.", *line.newest_run_notes(store), sep="\n")
+        print(f"{work.name}: {tally}.", *work.doubts, sep="\n")
         shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
         _show(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
         print(_coverage(store))
@@ -184,7 +184,7 @@ def sites(
             **given(height_m=height_m, offset_m=offset_m, range_m=range_m, firmware=firmware)
         )
     print(f"Wrote {', '.join(map(str, export(work, out, flight)))}: {tally}.")
-    for note in (*line.newest_run_notes(store), *export_notes(work, out, flight), _coverage(store)):
+    for note in (*work.doubts, *export_notes(work, out, flight), _coverage(store)):
         print(note)
 
 

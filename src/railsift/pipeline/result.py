@@ -89,7 +89,7 @@ class Summary:
             "Not assessed": ", ".join(unseen),
             "Defects on the assessed track": f"{self.events:,}",
             "Findings on wheels and sensors": ", ".join(kinds) or "none",
-            "Notes in summary.notes": len(self.notes),
+            **{f"Note {n} of {len(self.notes)}": note for n, note in enumerate(self.notes[:3], 1)},
         }
         return Card(f"Summary of {self.input.name}", facts, doubts=[d.text for d in self.doubts])
 

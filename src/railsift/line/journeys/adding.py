@@ -51,9 +51,9 @@ class Added:
         if self.result is None:
             return Card(f"Not added: the line has this journey already, as run {self.run}")
         card = self.result._card()
-        facts = {**card.facts, "New sites": self.new_sites}
         # A note may say that defects were left off the line, so it must be seen without asking.
-        facts |= {f"Note {number}": note for number, note in enumerate(self.notes, 1)}
+        notes = {f"Line note {number}": note for number, note in enumerate(self.notes, 1)}
+        facts = {"New sites": self.new_sites, **notes, **card.facts}
         title = f"Added {self.result.summary.input.name} as run {self.run}"
         return Card(title, facts, card.table, self.doubts)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from railsift.core.errors import RailsiftError
-from railsift.core.stretch_kinds import STRETCH_KINDS
+from railsift.core.events import STRETCH_KINDS
 from railsift.dsp.peaks import true_spans
 from railsift.pipeline.result import Result
 from railsift.report.plots import style

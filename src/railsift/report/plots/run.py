@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from railsift.core.stretch_kinds import STRETCH_KINDS
+from railsift.core.events import STRETCH_KINDS
 from railsift.core.wording import counted, share_as_percent
 from railsift.pipeline.outlines import whole_run
 from railsift.pipeline.result import Result

@@ -81,7 +81,7 @@ def sites(here: Here, store: str) -> Response:
         {
             "name": work.name,
             "sites": work.sites,
-            "notes": line.newest_run_notes(path),
+            "notes": work.doubts,
             "runs": runs.assign(**ends),
             "route": route.round(6),
             "severities": SEVERITIES,
