@@ -16,7 +16,7 @@ import numpy as np
 from learners import AS_BASELINE, our_features, simulated_force
 from timing import best, once
 
-from railsift.detectors.learned import Learned
+from railsift.detectors import make_detector
 from railsift.detectors.matched import bank, repeats, whitening
 from railsift.dsp import features, resample
 from railsift.preprocess.sensors import faults
@@ -117,7 +117,7 @@ def learner_kernels(force: np.ndarray) -> list[Kernel]:
     training = our_features(simulated_force(Scenario(km=113, seed=1)))
     rows, cut = np.asfortranarray(our_features(force)), {"length": LENGTH, "hop": HOP}
     svm, forest, lof = (
-        Learned.fit(training, AS_BASELINE.changed({"detector": name}))
+        make_detector(AS_BASELINE.changed({"detector": name})).fit_rows(training)
         for name in ("ocsvm", "iforest", "lof")
     )
     windows, width, bins = *rows.shape, LENGTH // 2 + 1

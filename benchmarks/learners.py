@@ -13,6 +13,7 @@ from railsift.core.distance_signal import DistanceSignal
 from railsift.core.kernels import cores, map_on_cores
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings import Settings
+from railsift.detectors import make_detector
 from railsift.detectors.learned import Learned, feature_names, reach_m
 from railsift.detectors.learned.batches import map_batches
 from railsift.detectors.learned.windows import Windows
@@ -57,6 +58,10 @@ def our_features(force: np.ndarray) -> np.ndarray:
     return rows[usable.argmax() :][: np.count_nonzero(usable)]
 
 
+def fit_learner(rows: np.ndarray, settings: Settings) -> Learned:
+    return make_detector(settings).fit_rows(rows)
+
+
 def our_scores(model: Learned, rows: np.ndarray) -> np.ndarray:
     return np.concatenate(list(map_batches(model.score_rows, rows)))
 
@@ -65,7 +70,7 @@ def warm_up() -> None:
     """Keep compilation and imports out of the times."""
     rows = our_features(simulated_force(Scenario(km=0.2)))
     for detector in ("ocsvm", "iforest", "lof"):
-        Learned.fit(rows, Settings(detector=detector)).score_rows(rows)
+        fit_learner(rows, Settings(detector=detector)).score_rows(rows)
 
 
 def compare_speed(km: float) -> None:
@@ -85,12 +90,12 @@ def compare_speed(km: float) -> None:
     ):
         their_model, their_s = best(partial(fit, theirs))
         settings = AS_BASELINE.changed({"detector": detector})
-        our_model, our_s = best(partial(Learned.fit, ours, settings))
+        our_model, our_s = best(partial(fit_learner, ours, settings))
         show(f"{name}, fit", their_s, our_s)
         _, their_s = best(partial(baseline.score, their_model, theirs))
         _, our_s = best(partial(our_scores, our_model, ours))
         show(f"{name}, score", their_s, our_s)
-    lof, fit_s = best(partial(Learned.fit, ours, Settings(detector="lof")))
+    lof, fit_s = best(partial(fit_learner, ours, Settings(detector="lof")))
     other_run = our_features(simulated_force(Scenario(km=km, seed=1)))
     _, score_s = best(partial(our_scores, lof, other_run))
     print(f"{'LOF, fit':<16}{'see below':>13}{fit_s:>13.3f}")
@@ -114,8 +119,8 @@ def compare_lof(km: float) -> None:
             partial(baseline.fit_lof, thinning=thinning),
             baseline.score,
         ),
-        ("railsift, exact", partial(Learned.fit, settings=exact), our_scores),
-        (f"railsift, 1 in {thinning}", partial(Learned.fit, settings=thinned), our_scores),
+        ("railsift, exact", partial(fit_learner, settings=exact), our_scores),
+        (f"railsift, 1 in {thinning}", partial(fit_learner, settings=thinned), our_scores),
     ):
         model, fit_s = best(partial(fit, healthy))
         scores, score_s = best(partial(score, model, damaged))

@@ -20,13 +20,14 @@ from railsift.pipeline.run_scan import scan_run
 from railsift.preprocess.passes import tile_run
 from railsift.report.study.campaign import chance_curves
 from railsift.study import runs
-from railsift.study.comparison import LEARNERS, PAPER_SETS, combinations
+from railsift.study.comparison import PAPER_SETS, combinations
 from railsift.study.design import Design
 from railsift.study.metrics import evaluate
 from railsift.study.sensitivity import Campaign, campaign
 from railsift.study.shapes import HELD_OUT_KINDS
 from railsift.study.tuning import tune
 
+LEARNERS = ("ocsvm", "iforest", "lof")
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 PAPER_KM, CLAIMS_KM = 113, 40
 QUIET_M = (1350, 1990)

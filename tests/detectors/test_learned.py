@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.errors import RailsiftError
 from railsift.core.settings import Settings
-from railsift.detectors.learned import Learned, feature_names, reach_m, training_rows
+from railsift.detectors import make_detector
+from railsift.detectors.learned import feature_names, reach_m, training_rows
 
 STEP_M = 0.025
 every_learner = pytest.mark.parametrize("detector", ["ocsvm", "iforest", "lof"])
@@ -35,7 +36,7 @@ def force(samples=8000, seed=0):
 
 def fit(tile, **changes):
     chosen = Settings().changed({"iforest.trees": 50} | changes)
-    return Learned.fit(training_rows(tile, chosen, tile.valid), chosen)
+    return make_detector(chosen).fit([(tile, tile.valid)])
 
 
 @cache
@@ -93,10 +94,8 @@ def test_a_score_is_the_same_to_the_bit_in_any_tile(detector, features, start, s
     model, whole = fitted(detector, features), signal(force(seed=1), start=-3001)
     whole.flags[0, 3500:3540] = Flag.MISSING
     halo = math.ceil(reach_m(model.settings) / STEP_M)
-    part = model.respond(whole.between(start - halo, start + size + halo)).score
-    np.testing.assert_array_equal(
-        part[0, halo:-halo], model.respond(whole).score[0, start + 3001 :][:size]
-    )
+    part = model.score(whole.between(start - halo, start + size + halo))
+    np.testing.assert_array_equal(part[0, halo:-halo], model.score(whole)[0, start + 3001 :][:size])
 
 
 @every_learner
@@ -104,31 +103,31 @@ def test_a_score_is_the_same_to_the_bit_in_any_tile(detector, features, start, s
 def test_only_windows_with_masked_samples_go_unassessed(detector, features, low_pass):
     model, tile = fitted(detector, features), signal([force(2000), force(2000, seed=1)])
     tile.flags[1, 1000:1100] = Flag.MISSING
-    scores = model.respond(tile).score
+    scores = model.score(tile)
     expected = np.ones((2, 2000), bool)
     expected[:, 23 + low_pass : 1978 - low_pass] = False
     expected[1, 978 - low_pass : 1123 + low_pass] = True
     assert scores.dtype == np.float32
     np.testing.assert_array_equal(~np.isfinite(scores), expected)
     tile.values[1, 1000:1100] = 1e30
-    np.testing.assert_array_equal(model.respond(tile).score, scores)
+    np.testing.assert_array_equal(model.score(tile), scores)
 
 
 @every_learner
 @pytest.mark.parametrize("samples", [0, 1, 49])
 def test_a_tile_shorter_than_a_window_is_not_assessed(detector, samples):
-    scores = fitted(detector).respond(signal(np.full(samples, 80), start=3)).score
+    scores = fitted(detector).score(signal(np.full(samples, 80), start=3))
     assert scores.shape == (1, samples)
     assert np.isnan(scores).all()
 
 
 @every_learner
 def test_a_huge_impact_outscores_all_healthy_track(detector):
-    healthy, tops = fitted(detector).respond(signal(force(seed=1))).score, []
+    healthy, tops = fitted(detector).score(signal(force(seed=1))), []
     for size in (1e2, 1e4, 1e6, 1e37):
         values = force(seed=1)
         values[4000:4009] += size * np.hanning(9)
-        scores = fitted(detector).respond(signal(values)).score
+        scores = fitted(detector).score(signal(values))
         np.testing.assert_array_equal(np.isfinite(scores), np.isfinite(healthy))
         assert abs(np.nanargmax(scores) - 4004) * STEP_M < 1
         tops.append(np.nanmax(scores))
@@ -141,9 +140,9 @@ def test_flat_and_zero_mean_signals_train_and_score_finitely(detector):
     tiles = [signal(values) for values in (np.zeros(3000), np.full(3000, 80), force(3000) - 80)]
     for training in tiles:
         model = fit(training, detector=detector)
-        restored = Learned.from_arrays(model.arrays(), model.settings)
+        restored = make_detector(model.settings).load(model.arrays())
         for tile in tiles:
-            assert np.isfinite(restored.respond(tile).score[:, 40:-40]).all()
+            assert np.isfinite(restored.score(tile)[:, 40:-40]).all()
 
 
 @every_learner
@@ -151,8 +150,8 @@ def test_a_model_survives_its_arrays(detector, tmp_path):
     model, tile = fitted(detector), signal(force(seed=1))
     np.savez(tmp_path / "model.npz", **model.arrays())
     with np.load(tmp_path / "model.npz", allow_pickle=False) as arrays:
-        restored = Learned.from_arrays(arrays, model.settings)
-    np.testing.assert_array_equal(restored.respond(tile).score, model.respond(tile).score)
+        restored = make_detector(model.settings).load(arrays)
+    np.testing.assert_array_equal(restored.score(tile), model.score(tile))
 
 
 def damaged_copies(array):
@@ -175,9 +174,9 @@ def test_damaged_arrays_are_refused(detector):
         missing = {other: value for other, value in arrays.items() if other != name}
         for damaged in [missing, *(arrays | {name: copy} for copy in damaged_copies(array))]:
             with pytest.raises(ValueError, match="array"):
-                Learned.from_arrays(damaged, model.settings)
+                make_detector(model.settings).load(damaged)
     with pytest.raises(ValueError, match=r"shape|range"):
-        Learned.from_arrays(arrays, model.settings.changed({"features": "space"}))
+        make_detector(model.settings.changed({"features": "space"})).load(arrays)
 
 
 def test_loading_and_scoring_need_neither_scikit_learn_nor_scipy_signal(tmp_path):
@@ -186,13 +185,13 @@ def test_loading_and_scoring_need_neither_scikit_learn_nor_scipy_signal(tmp_path
     script = """
 import sys
 import numpy as np
-from railsift.core.distance_signal import Profile
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.settings import Settings
-from railsift.detectors.learned import Learned
+from railsift.detectors import make_detector
 values = np.ones((1, 500), np.float32)
-tile = Profile(0, 0.025, values, np.zeros((1, 500), np.uint8), values[0], values[0])
+tile = DistanceSignal(0, 0.025, values, np.zeros((1, 500), np.uint8), values[0], values[0])
 for name in ("ocsvm", "iforest", "lof"):
-    Learned.from_arrays(np.load(name + ".npz"), Settings(detector=name)).respond(tile).score
+    make_detector(Settings(detector=name)).load(np.load(name + ".npz")).score(tile)
 print([name for name in ("sklearn", "scipy.signal") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"[]"
@@ -202,7 +201,7 @@ def test_a_row_with_nan_never_reaches_a_learner():
     rows = rows_of(signal(force()))
     rows[7, 3] = np.nan
     with pytest.raises(ValueError, match="not finite"):
-        Learned.fit(rows, Settings(detector="iforest"))
+        make_detector(Settings(detector="iforest")).fit_rows(rows)
 
 
 def test_too_short_a_run_or_window_is_refused_in_words():

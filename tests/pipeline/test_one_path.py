@@ -105,9 +105,9 @@ def test_matched_looks_under_100_m_ahead():
     whole = next(
         tiles(resample_run(simulated(km=1.5), railsift.Settings()), core=10**6, behind=0, ahead=0)
     )
-    score = Matched().respond(whole.signal).score[0]
+    score = Matched().score(whole.signal)[0]
     ahead = round(Matched.reach_m[1] / 0.025)
     assert Matched.reach_m[1] + railsift.Settings().radius_m < 100
     for stop in range(30_000, 31_100, 73):
-        early = Matched().respond(whole.signal.between(0, stop + ahead)).score[0]
+        early = Matched().score(whole.signal.between(0, stop + ahead))[0]
         np.testing.assert_allclose(early[:stop], score[:stop], rtol=1e-4)

@@ -57,5 +57,5 @@ def test_a_released_model_gives_the_events_that_it_gave(detector):
     assert list(events["score"]) == pytest.approx(list(released["score"]), rel=0.01)
     assert list(events["peak"]) == pytest.approx(list(released["peak"]), rel=0.02)
     # The release placed a learner's event at its highest score, which can lie in the ringing.
-    slack_m = 1.0 if result.model.settings.learns else 0.05
+    slack_m = 1.0 if result.model.detector.learns else 0.05
     assert list(events["position_m"]) == pytest.approx(list(released["position_m"]), abs=slack_m)

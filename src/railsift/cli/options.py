@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import railsift
+from railsift.core.detector_table import DETECTORS
 from railsift.core.errors import RailsiftError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ ModelFile = Annotated[
     Path | None, Option(metavar="FILE", help="From `train`; else each run calibrates itself.")
 ]
 DetectorName = Annotated[
-    str | None, Option(metavar="NAME", help="matched (the default), ocsvm, iforest, lof or peak.")
+    str | None, Option(metavar="NAME", help=f"{', '.join(DETECTORS)}. The first is the default.")
 ]
 Features = Annotated[
     str | None, Option(metavar="SET", help="space, spectral, mixed (the default), wavelet or emd.")

@@ -80,7 +80,7 @@ def compare(
             settings=chosen,
             injection=injection,
             waveforms=waveforms_in(waveforms),
-            detectors=_listed(detector) or comparison.DETECTORS,
+            detectors=_listed(detector) or None,
             features=comparison.FEATURE_SETS if sets == ["all"] else sets,
             seeds=seeds,
             progress=progress,

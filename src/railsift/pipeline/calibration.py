@@ -7,10 +7,11 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
+from railsift.detectors.tail_prior import DefaultLaw, Prior
 from railsift.diagnosis.impacts.candidates import able_wheels
 from railsift.diagnosis.roughness.baseline import usual_levels_db
 from railsift.pipeline.run_scan import RunScan
-from railsift.pipeline.tail import DefaultLaw, Prior, Tail, estimate_tail, fit_tail
+from railsift.pipeline.tail import Tail, estimate_tail, fit_tail
 
 _BLOCK_M = 50.0
 _HELD_OUT_ONE_IN = 4
@@ -18,29 +19,6 @@ _NEVER_HELD_OUT_M = 200.0
 _FEWEST_JOINT_MAXIMA = 100
 _HUGE_OVER_HEALTHY = 2.0
 
-# Power over its mean has an exponential tail of scale one, a little wider as the mean is estimated
-# and a little heavier from bursts of ringing. Knowing this steadies `matched` on a short run, or on
-# one that is dense with defects. The other priors are those seen on simulated healthy track. The
-# SVM and LOF follow heavy-tailed features. The forest's score measures how rare a window is, so its
-# tail has about the same scale on any vehicle; left free, the fit takes that tail for defects.
-_PRIORS = {
-    "matched": Prior(shape_spread=0.01, shape=0.04, scale=1.15, scale_spread=0.06),
-    "peak": Prior(shape_spread=0.1),
-    "ocsvm": Prior(shape_spread=0.08, shape=0.38),
-    "iforest": Prior(shape_spread=0.02, shape=-0.03, scale=0.3, scale_spread=0.08),
-    "lof": Prior(shape_spread=0.08, shape=0.24),
-}
-# The law of `matched` is the exponential tail above, placed where its bank of templates puts it.
-# The others were set on varied simulated vehicles, force and acceleration, trained on 40 m to
-# 1.2 km: each gives a threshold that 4 km of other healthy track typically stays below.
-# New track often leaves the range of a forest trained on under 15 km, so its law fades slowly.
-_DEFAULT_LAWS = {
-    "matched": DefaultLaw(location=5.8, scale=1.05, shape=0.04),
-    "peak": DefaultLaw(location=1.1, scale=0.28, shape=0.01, relative=True),
-    "ocsvm": DefaultLaw(location=0.0, scale=0.12, shape=0.38),
-    "iforest": DefaultLaw(location=1.2, scale=0.5, shape=-0.02, enough_maxima=600),
-    "lof": DefaultLaw(location=0.35, scale=0.19, shape=0.01),
-}
 # The peaks of the median simulated vehicle. `_HUGE_OVER_HEALTHY` gives the margin for the others.
 _DEFAULT_PEAKS = DefaultLaw(location=1.05, scale=0.16, shape=0.01, relative=True)
 _JOINT_SCALE_SPREAD = 0.2
@@ -80,13 +58,13 @@ def held_out(index: Ints | Floats, first_index: int, step_m: float) -> Mask:
 
 def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calibration:
     """`is_unseen` says that the detector was not fitted to any of this track."""
-    settings, step_m = run_scans[0].scanner.settings, run_scans[0].scanner.step_m
+    detector, step_m = run_scans[0].scanner.detector, run_scans[0].scanner.step_m
     most_channels = max(len(run_scan.recording.channels) for run_scan in run_scans)
     maxima, wheel_maxima, samples = [], [], np.zeros(most_channels + 1)
 
     def is_fitted(index: Ints | Floats, run_scan: RunScan) -> Mask:
         """A learner scores its own training track too low, so that says nothing of its tail."""
-        return held_out(index, run_scan.span.start, step_m) | (is_unseen or not settings.learns)
+        return held_out(index, run_scan.span.start, step_m) | (is_unseen or not detector.learns)
 
     for run_scan in run_scans:
         for tile_scan in run_scan.tile_scans:
@@ -101,7 +79,7 @@ def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calib
     wheel_score, wheel_fitted = np.concatenate(wheel_maxima, axis=1)
     km = np.trim_zeros(samples, "b") * step_m / 1000
 
-    prior, default = _PRIORS[settings.detector], _DEFAULT_LAWS[settings.detector]
+    prior, default = detector.tail_prior, detector.default_law
     wheel_km = float(km @ np.arange(len(km)))
     tails = {
         1: estimate_tail(
@@ -121,10 +99,10 @@ def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calib
     if not np.isnan(speed).all():
         low, high = KMH_PER_MPS * np.nanquantile(speed, [0.005, 0.995])
         speeds_kmh = (float(low), float(high))
-    return Calibration(tails, huge_peak, speeds_kmh, _usual_levels_db(run_scans))
+    return Calibration(tails, huge_peak, speeds_kmh, fit_baseline_levels(run_scans))
 
 
-def _usual_levels_db(run_scans: Sequence[RunScan]) -> dict[str, Floats]:
+def fit_baseline_levels(run_scans: Sequence[RunScan]) -> dict[str, Floats]:
     """A channel at a time, since all of a long run's levels together are large."""
     tables = {}
     for name in dict.fromkeys(

@@ -1,10 +1,12 @@
 """The main job: a recording in, a result out."""
 
+from dataclasses import replace
 from typing import Any
 
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.pipeline.calibration import fit_baseline_levels
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, build_result
 from railsift.pipeline.run_scan import RunScan, scan_run
@@ -46,6 +48,10 @@ def scan_and_calibrate(
         run_scan = scan_run(
             recording, how.settings, how.detector, progress, keep=True, traced=traced
         )
+        if not how.calibration.usual_levels_db:
+            # A learner's model from railsift 0.1 has no baseline levels, so the run's own stand in.
+            levels_db = fit_baseline_levels([run_scan])
+            how = replace(how, calibration=replace(how.calibration, usual_levels_db=levels_db))
         return run_scan, how
     detector = fit_detector([recording], how, progress)
     run_scan = scan_run(recording, how, detector, progress, keep=True, traced=traced)

@@ -106,7 +106,7 @@ def examples(seed: int) -> tuple[Floats, Ints]:
             cutoff = scenario.sensor.bandwidth_hz * step_m / float(np.nanmedian(gridded.speed_mps))
             values = _refiltered(np.where(valid, values, values[valid].mean()), cutoff, rng)
         values *= 1 if force or variant % 2 else -1  # An accelerometer may point up or down.
-        score = Matched().respond(replace(gridded, values=values[None])).score[0]
+        score = Matched().score(replace(gridded, values=values[None]))[0]
         places = local_maxima(score, halo, len(score) - halo, round(settings.radius_m / step_m))
         apart_m = np.abs(
             (places + gridded.start)[:, None] * step_m - truth["position_m"].to_numpy()

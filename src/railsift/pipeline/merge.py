@@ -28,8 +28,6 @@ from railsift.preprocess.periodic.periods import BLOCK_M
 _SEEN_PER_100KM = 3000.0
 """A wheel saw an event if its own score there is one that healthy track gives this rarely."""
 _CLEAR_OVER_THRESHOLD = 3.0
-_SIDE_LOBE_M = 15.0
-"""`peak` and the learners respond to a change of load from this far off, and `matched` does not."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Merger:
         calibration, arrangement = model.calibration, scanner.arrangement
         rails, limits = arrangement.rails, model.settings.severity
         self._seen_level = calibration.threshold(1, _SEEN_PER_100KM)
-        side_lobe_m = 0.0 if model.settings.detector == "matched" else _SIDE_LOBE_M
+        side_lobe_m = model.detector.side_lobe_m
         self._points = [PointFinder(scanner, model, rail) for rail in range(len(rails))]
         self._loads = [LoadFinder(limits, len(own), side_lobe_m=side_lobe_m) for own in rails]
         self._stretches = [StretchFinder(bands_per_m(scanner.step_m)) for _ in rails]

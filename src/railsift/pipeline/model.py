@@ -21,10 +21,7 @@ from railsift.core.remedies import command
 from railsift.core.settings import Settings
 from railsift.core.settings.options import Options
 from railsift.core.wording import counted
-from railsift.detectors.contract import Detector
-from railsift.detectors.learned import Learned
-from railsift.detectors.matched import Matched
-from railsift.detectors.peak import Peak
+from railsift.detectors import Detector, make_detector
 from railsift.diagnosis.roughness.baseline import NODES, shortest_seen_m, usual_at
 from railsift.diagnosis.roughness.levels import bands_per_m
 from railsift.pipeline.calibration import Calibration
@@ -36,7 +33,6 @@ _FORMATS_READ = (1, 2)
 MAX_UNPACKED_MB = 512
 _SPEED_MARGIN = 1.25
 _AT_DETECTION = ("false_alarms_per_100km", "min_speed_kmh", "tile_m", "bandwidth_hz", "severity")
-_UNFITTED: dict[str, Detector] = {"matched": Matched(), "peak": Peak()}
 
 
 def _is_model(path: Path) -> bool:
@@ -100,7 +96,7 @@ class Model:
         tail, rate = self.calibration.tails[1], self.settings.false_alarms_per_100km
         km = tail.km
         if tail.default_share >= 0.5:
-            source = "simulation" if self.settings.detector != "matched" else "theory"
+            source = self.detector.default_law.source
             return (
                 f"The threshold is {'the' if tail.default_share == 1 else 'mostly the'} one that "
                 f"{source} gives for healthy track, since there was too little rail to fit it on; "
@@ -164,17 +160,14 @@ class Model:
             "False alarms per 100 km of rail": f"{self.settings.false_alarms_per_100km:g}",
             "Threshold for one wheel": f"{self.threshold(1):.4g}{extrapolated}",
         }
-        features = f" with {self.settings.features} features" if self.settings.learns else ""
+        has_features = "features" in self.detector.setting_names
+        features = f" with {self.settings.features} features" * has_features
         return Card(f"Model of {self.quantity}: {self.settings.detector}{features}", facts)
 
 
 def settings_of(model: Model | None, changes: Mapping[str, Any]) -> Settings:
     """What detection would use: the model's or the defaults, with `changes` that are allowed."""
     return model.changed(changes).settings if model else Settings().changed(changes)
-
-
-def unfitted_detector(settings: Settings) -> Detector:
-    return _UNFITTED[settings.detector]
 
 
 def load_model(path: str | PathLike[str]) -> Model:
@@ -217,16 +210,14 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
 
     settings, levels_db = header.settings, arrays.pop("usual_levels_db")
     shape = (len(header.channels), NODES, len(bands_per_m(settings.step_m(header.quantity))))
-    has_levels = levels_db.shape == shape and levels_db.dtype == np.float32 and len(levels_db) > 0
-    if 1 not in header.tails or has_levels != (settings.detector == "matched"):
+    # A learner's model from railsift 0.1 has no channels, and so no baseline levels.
+    levels_fit = not header.channels or (levels_db.shape == shape and levels_db.dtype == np.float32)
+    if 1 not in header.tails or not levels_fit:
         raise ValueError("the calibration is incomplete")
-    if version == 1 and settings.detector == "iforest":
+    if version == 1 and "iforest" in make_detector(settings).setting_names:
         # Format 1 kept no training range, and its thresholds are for scores without one.
         settings = settings.changed({"iforest.range_weight": 0})
-    if settings.learns:
-        detector: Detector = Learned.from_arrays(arrays, settings)
-    else:
-        detector = unfitted_detector(settings)
+    detector = make_detector(settings).load(arrays)
     usual_db = dict(zip(header.channels, levels_db, strict=True))
     calibration = Calibration(header.tails, header.huge_peak, header.speeds_kmh, usual_db)
     return Model(

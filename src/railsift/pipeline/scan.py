@@ -99,18 +99,18 @@ class Scanner:
     def scan(self, tile: Tile) -> TileScan:
         signal, behind = tile.signal, self.arrangement.behind
         rails = [list(wheels) for wheels in self.arrangement.rails]
-        response = self.detector.respond(signal)
+        score_by_instant = self.detector.score(signal)
         turns: tuple[Turns, ...] = ()
         values = signal.values
-        if self.settings.detector == "matched":
+        if self.detector.subtracts_repeats:
             separation = signal.derive(separate_periodic)
             turns = tuple(wheel.turns for wheel in separation.wheels)
             values = separation.subtract_flats()
         values, flags = self._aligned(values, 0), self._aligned(signal.flags, Flag.EDGE)
         track = replace(signal, values=values, flags=flags)
         recorded = replace(track, values=self._aligned(signal.values, 0))
-        score = self._aligned(response.score, np.nan)
-        aligned = Aligned(track, score, response.score, behind, recorded.values)
+        score = self._aligned(score_by_instant, np.nan)
+        aligned = Aligned(track, score, score_by_instant, behind, recorded.values)
         assessed = ~np.isnan(aligned.score)
         reported = slice(tile.core.start - tile.after_halt * max(behind), tile.core.stop)
 
@@ -128,12 +128,14 @@ class Scanner:
             stop=tile.stop,
             ends_segment=bool(signal.flags[0, tile.core.stop] == Flag.EDGE),
             candidates=tuple(
-                find_candidates(aligned, wheels, reported, self.settings, self.quantity)
+                find_candidates(
+                    aligned, wheels, reported, self.detector, self.settings, self.quantity
+                )
                 for wheels in rails
             ),
             wheel_maxima=self._wheel_maxima(aligned.score, tile),
             samples_by_wheels=_samples_by_wheels(assessed[:, tile.core], rails),
-            gaps=_gaps(response.score, tile),
+            gaps=_gaps(score_by_instant, tile),
             overview=_overview(signal.between(tile.start, tile.stop)),
             first_cell=cells.start,
             band_levels_db=levels_db,

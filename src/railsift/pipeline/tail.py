@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
+from railsift.detectors.tail_prior import DefaultLaw, Prior
 
 _TOP_SHARE = 0.06
 _TOP_COUNT = 150
@@ -24,31 +25,6 @@ _BINS = np.linspace(0, _REACH, 41)
 _SCALES = np.geomspace(0.5, 2.0, 71)[:, None, None, None]
 _SHAPES = np.linspace(-3, 3, 13)[:, None, None] + 1e-3
 _OUTLIER_SHARES = np.array([1e-4, 0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2, 0.3, 0.45, 0.6])
-
-
-@dataclass(frozen=True)
-class DefaultLaw:
-    """The GEV law of the maxima on typical healthy track, for a run too short to show its own."""
-
-    location: float
-    scale: float
-    shape: float
-    relative: bool = False
-    """Whether the score has a unit. If so, the law is in multiples of the run's lower quartile."""
-    enough_maxima: int = _TOP_COUNT
-    """From 20 maxima to this many, the fit's weight rises with their logarithm from none to all."""
-
-
-@dataclass(frozen=True)
-class Prior:
-    """What is known of a tail before any track is seen."""
-
-    shape_spread: float
-    shape: float = 0.0
-    """Zero is exponential; more is heavier."""
-    scale: float | None = None
-    scale_spread: float = 0.0
-    """On a log scale."""
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,28 @@
 """From recordings without labels to a model."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
+from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
-from railsift.core.kernels import map_on_cores
 from railsift.core.progress import Progress, quietly, with_progress
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.detectors.contract import Detector
-from railsift.detectors.learned import Learned, feature_names, reach_m, training_rows
+from railsift.detectors import Detector, make_detector
+from railsift.detectors.learned.windows import collect_rows, reach_m
 from railsift.pipeline.calibration import calibrate, held_out
 from railsift.pipeline.merge import merge_events
-from railsift.pipeline.model import Model, unfitted_detector
+from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import railsift_version
 from railsift.pipeline.run_scan import RunScan, scan_run
 from railsift.preprocess.passes import tile_run
-from railsift.preprocess.tiles import Tile
 
 Suspects = list[Floats]
 """For each channel, spans of the leading axle's travel in metres."""
 
-_MOST_ROWS = 1_000_000
 _SUSPECTS_PER_100KM = 5.0
 _CLEARANCE_M = (2.5, 7.0)
 """Before a suspected defect, and after it, where it rings."""
@@ -70,11 +67,9 @@ def fit_detector(
     progress: Progress,
     suspects: Sequence[Suspects] | None = None,
 ) -> Detector:
-    if not settings.learns:
-        return unfitted_detector(settings)
-    rows = healthy_rows(recordings, settings, progress, suspects)
-    progress(f"Fitting {settings.detector}", None)
-    return Learned.fit(rows, settings)
+    detector = make_detector(settings)
+    detector.check_settings(recordings[0].quantity)
+    return detector.fit(healthy_track(recordings, settings, detector.reach_m, progress, suspects))
 
 
 def build_model(run_scans: Sequence[RunScan]) -> Model:
@@ -91,37 +86,37 @@ def healthy_rows(
     suspects: Sequence[Suspects] | None = None,
 ) -> Floats:
     """The rows of features that a learner is fitted to."""
-    feature_names(settings)  # Refuses an unknown feature before the screening.
+    reach = (reach_m(settings), reach_m(settings))
+    return collect_rows(healthy_track(recordings, settings, reach, progress, suspects), settings)
+
+
+def healthy_track(
+    recordings: Sequence[Recording],
+    settings: Settings,
+    reach_m: tuple[float, float],
+    progress: Progress,
+    suspects: Sequence[Suspects] | None = None,
+) -> Iterator[tuple[DistanceSignal, Mask]]:
+    """Each tile with its halo, and which of its samples are neither held out nor suspect."""
     if not settings.screen:
         suspects = [[] for _ in recordings]
     elif suspects is None:
         suspects = [suspects_m(recording, settings, progress) for recording in recordings]
     step_m = settings.step_m(recordings[0].quantity)
-    reach = round(reach_m(settings) / step_m) + 1
-    kept: list[Floats] = []
-    stride, seen = 1, 0
+    behind, ahead = (round(metres / step_m) + 1 for metres in reach_m)
     for recording, skipped in zip(recordings, suspects, strict=True):
         followed = with_progress(recording, f"Describing {recording.name}", progress)
-        tiles = tile_run(followed, settings, (reach, reach))
-        if (first := next(tiles, None)) is None:
-            continue
-
-        def rows_of(tile: Tile, skipped: Suspects = skipped, start: int = first.start) -> Floats:
-            index = np.arange(tile.start, tile.stop)
-            wanted = np.zeros(tile.signal.values.shape, bool)
-            wanted[:, tile.core] = ~held_out(index, start, step_m)
+        run_start = None
+        for tile in tile_run(followed, settings, (behind, ahead)):
+            run_start = tile.start if run_start is None else run_start
+            healthy = np.zeros(tile.signal.values.shape, bool)
+            healthy[:, tile.core] = ~held_out(np.arange(tile.start, tile.stop), run_start, step_m)
             for channel, spans_m in enumerate(skipped):
                 spans = np.round(spans_m / step_m).astype(int) - tile.signal.start
                 for low, high in spans[(spans[:, 1] > 0) & (spans[:, 0] < len(tile.signal))]:
-                    wanted[channel, max(low, 0) : high] = False
-            return training_rows(tile.signal, settings, wanted)
-
-        for rows in map_on_cores(rows_of, chain([first], tiles)):
-            kept.append(rows[-seen % stride :: stride].copy(order="K"))
-            seen += len(rows)
-            if seen > _MOST_ROWS * stride:  # Halve evenly, so that memory stays flat.
-                kept, stride = [np.concatenate(kept)[::2].copy(order="K")], 2 * stride
-    return np.concatenate(kept or [np.empty((0, 0))])
+                    healthy[channel, max(low, 0) : high] = False
+            yield tile.signal, healthy & tile.signal.valid
+    progress(f"Fitting {settings.detector}", None)
 
 
 def suspects_m(recording: Recording, settings: Settings, progress: Progress) -> Suspects:
@@ -129,7 +124,7 @@ def suspects_m(recording: Recording, settings: Settings, progress: Progress) -> 
     screening = Settings(
         false_alarms_per_100km=_SUSPECTS_PER_100KM, min_speed_kmh=settings.min_speed_kmh
     )
-    run_scan = scan_run(recording, screening, unfitted_detector(screening), progress)
+    run_scan = scan_run(recording, screening, make_detector(screening), progress)
     events = merge_events(run_scan, build_model([run_scan]), direction=1)[0]
     arrangement, step_m = run_scan.scanner.arrangement, run_scan.scanner.step_m
     run_m = len(run_scan.span) * step_m

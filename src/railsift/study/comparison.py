@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from railsift.core.detector_table import DETECTORS
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, as_step, quietly
@@ -21,8 +22,6 @@ from railsift.study import runs
 from railsift.study.exhibits import Exhibits, exhibits_of
 from railsift.study.metrics import Evaluation, best_threshold, evaluate, sweep
 
-LEARNERS = ("ocsvm", "iforest", "lof")
-DETECTORS = (*LEARNERS, "peak", "matched")
 FEATURE_SETS = get_args(FeatureSet)
 PAPER_SETS = ("space", "spectral", "mixed")
 _MOST_SEEDS = 100
@@ -78,7 +77,9 @@ def combinations(
     ]
     if not chosen:
         raise RailsiftError("There is nothing to compare; name a detector and a feature set.")
-    return {runs.label(own): own for own in sorted(chosen, key=lambda own: not own.learns)}
+    return {
+        runs.label(own): own for own in sorted(chosen, key=lambda own: not runs.feature_set(own))
+    }
 
 
 def compare(
@@ -88,14 +89,14 @@ def compare(
     settings: Settings | None = None,
     injection: Injection | None = None,
     waveforms: pd.DataFrame | None = None,
-    detectors: Sequence[str] = DETECTORS,
+    detectors: Sequence[str] | None = None,
     features: Sequence[str] = PAPER_SETS,
     seeds: int = 1,
     progress: Progress = quietly,
 ) -> Comparison:
     """Train each detector once, and score it on `seeds` sets of injections into `validation`."""
     settings, injection = settings or Settings(), injection or Injection()
-    choices = combinations(settings, detectors, features)
+    choices = combinations(settings, list(DETECTORS) if detectors is None else detectors, features)
     runs.check_study([training, validation], choices.values())
     if not 1 <= seeds <= _MOST_SEEDS:
         raise RailsiftError(f"The number of seeds must be 1 to {_MOST_SEEDS}, not {seeds}.")
@@ -110,13 +111,13 @@ def compare(
     rows: list[dict[str, Any]] = []
     scorings: dict[str, Scoring] = {}
     found: dict[str, list[bool]] = {name: [] for name in choices}
-    screened = settings.screen and any(own.learns for own in choices.values())
+    screened = any(map(runs.is_screened, choices.values()))
     suspects = [suspects_m(training, settings, progress) if screened else []]
     for number, (name, own) in enumerate(choices.items()):
         report = as_step(progress, "Comparing detectors", number / len(choices))
         started = perf_counter()
         model = train_model([training], own, report, suspects)
-        about = {"name": name, "detector": own.detector, "features": own.features * own.learns}
+        about = {"name": name, "detector": own.detector, "features": runs.feature_set(own)}
         train_s = perf_counter() - started
         for seed, (recording, truth) in injected.items():
             scored, scoring, hits, km = _score(model, recording, truth, report)

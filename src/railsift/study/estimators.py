@@ -17,7 +17,10 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.learned import feature_names, reach_m
-from railsift.detectors.learned.detector import fitted_parts
+from railsift.detectors.learned.forest import Forest
+from railsift.detectors.learned.lof import Lof
+from railsift.detectors.learned.scaling import Scaling
+from railsift.detectors.learned.svm import Svm
 from railsift.detectors.learned.windows import Windows, window_samples
 from railsift.preprocess.passes import tile_run
 
@@ -109,16 +112,18 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 class _Novelty(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     """`predict` gives -1 to the share `contamination` of rows like those it was fitted to."""
 
-    _detector: ClassVar[str]
+    _group: ClassVar[str]
+    """The group of settings that checks the parameters."""
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         options = self.get_params()
         contamination, seed = options.pop("contamination"), options.pop("random_state", None)
         if not 0 < contamination <= 0.5:
             raise ValueError(f"contamination must be above 0 and at most 0.5, not {contamination}")
-        changes = {"detector": self._detector, self._detector: options, "seed": seed or 0}
+        settings = _DEFAULTS.changed({self._group: options, "seed": seed or 0})
         rows = validate_data(self, X, dtype=np.float32, ensure_min_samples=3)
-        self.scaling_, self.learner_ = fitted_parts(rows, _DEFAULTS.changed(changes))
+        self.scaling_ = Scaling.fit(rows, options["scaling"])
+        self.learner_ = self._fit_learner(self.scaling_.apply(rows), settings)
         self.offset_ = float(np.quantile(self._normality(rows), contamination))
         return self
 
@@ -133,12 +138,15 @@ class _Novelty(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Ints:
         return np.where(self.decision_function(X) < 0, -1, 1)
 
+    def _fit_learner(self, scaled: Floats, settings: Settings) -> Svm | Forest | Lof:
+        raise NotImplementedError
+
     def _normality(self, rows: Floats) -> Floats:
         return -self.learner_.score(self.scaling_.apply(rows)).astype(float)
 
 
 class OneClassSvm(_Novelty):
-    _detector = "ocsvm"
+    _group = "ocsvm"
 
     def __init__(
         self,
@@ -150,9 +158,12 @@ class OneClassSvm(_Novelty):
     ) -> None:
         self.nu, self.gamma, self.scaling, self.contamination = nu, gamma, scaling, contamination
 
+    def _fit_learner(self, scaled: Floats, settings: Settings) -> Svm:
+        return Svm.fit(scaled, settings.ocsvm)
+
 
 class IsolationForest(_Novelty):
-    _detector = "iforest"
+    _group = "iforest"
 
     def __init__(
         self,
@@ -166,9 +177,12 @@ class IsolationForest(_Novelty):
         self.trees, self.samples, self.scaling = trees, samples, scaling
         self.contamination, self.random_state = contamination, random_state
 
+    def _fit_learner(self, scaled: Floats, settings: Settings) -> Forest:
+        return Forest.fit(scaled, settings.iforest, settings.seed)
+
 
 class LocalOutlierFactor(_Novelty):
-    _detector = "lof"
+    _group = "lof"
 
     def __init__(
         self,
@@ -180,3 +194,6 @@ class LocalOutlierFactor(_Novelty):
     ) -> None:
         self.neighbours, self.thinning = neighbours, thinning
         self.scaling, self.contamination = scaling, contamination
+
+    def _fit_learner(self, scaled: Floats, settings: Settings) -> Lof:
+        return Lof.fit(scaled, settings.lof)

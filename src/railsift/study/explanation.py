@@ -90,7 +90,7 @@ def explain(
     runs.check_study([recording], [detector])
     if not 0 <= events <= MOST_EVENTS or len(at_m) > MOST_EVENTS:
         raise RailsiftError(f"Ask for 0 to {MOST_EVENTS} events to be explained.")
-    if settings.learns:
+    if runs.feature_set(settings):
         require("study", "shap")
     run_scan, model = scan_and_calibrate(recording, detector, progress)
     listed, maxima = runs.events_of(run_scan, model), runs.maxima(run_scan)
@@ -109,7 +109,7 @@ def explain(
         progress("Explaining", len(causes) / len(places))
         place, base = places[number], np.nan
         channel, slack = int(place["channel"]), run_scan.scanner.samples(_SLACK_M)
-        near = model.detector.respond(gridded).score[channel, halo[0] - slack : halo[0] + slack + 1]
+        near = model.detector.score(gridded)[channel, halo[0] - slack : halo[0] + slack + 1]
         centre = halo[0] - slack + int(np.nanargmax(near))
         if learner:
             base, parts = _features(learner, background, gridded, channel, centre)

@@ -48,7 +48,7 @@ def rank_features(
     from sklearn.feature_selection import f_classif
 
     settings = settings or Settings()
-    settings = settings if settings.learns else settings.changed({"detector": "ocsvm"})
+    settings = settings if runs.feature_set(settings) else settings.changed({"detector": "ocsvm"})
     runs.check_study([recording], [settings])
     if injection is None:
         injection = Injection()

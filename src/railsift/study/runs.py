@@ -14,7 +14,7 @@ from railsift.core.progress import Progress, with_progress
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
-from railsift.detectors.learned.windows import feature_names, window_samples
+from railsift.detectors import make_detector
 from railsift.diagnosis.impacts.candidates import best_wheel
 from railsift.pipeline.merge import merge_events
 from railsift.pipeline.model import Model
@@ -49,9 +49,8 @@ def check_study(runs: Sequence[Recording], detectors: Iterable[Model | Settings]
     for own in detectors:
         if isinstance(own, Model):
             own.check_suits(runs[0])
-        elif own.learns:
-            feature_names(own)
-            window_samples(own, own.step_m(quantity))
+        else:
+            make_detector(own).check_settings(quantity)
 
 
 def as_models(
@@ -61,15 +60,25 @@ def as_models(
     screenings: dict[float, Suspects] = {}
     for own in detectors:
         if isinstance(own, Settings):
-            if own.learns and own.screen and own.min_speed_kmh not in screenings:
+            if is_screened(own) and own.min_speed_kmh not in screenings:
                 screenings[own.min_speed_kmh] = suspects_m(training, own, progress)
             suspects = [screenings.get(own.min_speed_kmh, [])]
             own = train_model([training], own, progress, suspects)
         yield own
 
 
+def is_screened(settings: Settings) -> bool:
+    """Whether training first looks for defects that the detector must not learn as healthy."""
+    return settings.screen and make_detector(settings).learns
+
+
+def feature_set(settings: Settings) -> str:
+    """The name of the features that the detector sees, or "" if it reads the signal itself."""
+    return settings.features if "features" in make_detector(settings).setting_names else ""
+
+
 def label(settings: Settings) -> str:
-    return f"{settings.detector} {settings.features}" if settings.learns else settings.detector
+    return f"{settings.detector} {feature_set(settings)}".strip()
 
 
 def usable_m(recording: Recording, metres: RunningLog, injection: Injection) -> float:

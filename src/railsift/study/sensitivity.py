@@ -14,8 +14,9 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
+from railsift.detectors import make_detector
 from railsift.diagnosis.impacts.points import ECHO_M
-from railsift.pipeline.model import Model, unfitted_detector
+from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import RunScan, scan_run
 from railsift.pipeline.training import build_model
 from railsift.simulation import Injector
@@ -118,7 +119,7 @@ def campaign(
     untouched, km, matched = {}, np.inf, None
     for name, model in models.items():
         run_scan = scan_run(recording, model.settings, model.detector, progress)
-        matched = run_scan if model.settings.detector == "matched" else matched
+        matched = run_scan if model.settings == Settings() else matched
         maxima = runs.maxima(run_scan)
         untouched[name] = maxima[runs.within(maxima["position_m"], injection)]
         km = min(km, run_scan.rail_km * len(untouched[name]) / len(maxima))
@@ -150,7 +151,7 @@ def _clear_defects(
 ) -> pd.DataFrame:
     """The run's own defects, which are no false alarms. `done` is any scan of it by `matched`."""
     settings = Settings()
-    run_scan = run_scan or scan_run(recording, settings, unfitted_detector(settings), progress)
+    run_scan = run_scan or scan_run(recording, settings, make_detector(settings), progress)
     return runs.events_of(run_scan, build_model([run_scan]).changed(_BEYOND_DOUBT))
 
 

@@ -18,25 +18,22 @@ from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
-from railsift.detectors.contract import Detector
+from railsift.detectors import make_detector
 from railsift.detectors.learned import Learned
 from railsift.detectors.learned.windows import Windows, subset, without_subset
-from railsift.pipeline.model import Model, unfitted_detector
+from railsift.pipeline.configuration import check_effect, readers_by_setting
+from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import scan_run
-from railsift.pipeline.training import Suspects, healthy_rows, suspects_m, train_model
+from railsift.pipeline.training import Suspects, fit_detector, healthy_rows, suspects_m, train_model
 from railsift.simulation import Injection, inject
 from railsift.study import runs
-from railsift.study.comparison import LEARNERS, figures_of
+from railsift.study.comparison import figures_of
 from railsift.study.metrics import Evaluation, evaluate, sweep
 
 Grid = Mapping[str, Sequence[Any]]
 
 MOST_CANDIDATES = 10_000
-_LEARNER_GRIDS: dict[str, Grid] = {
-    "ocsvm": {"ocsvm.gamma": (0.003, 0.01, 0.03), "ocsvm.scaling": ("robust", "standard")},
-    "iforest": {"iforest.samples": (1024, 4096, 16_384)},
-    "lof": {"lof.neighbours": (100, 200, 400), "lof.scaling": ("robust", "standard")},
-}
+_DEFAULTS = Settings(detector="ocsvm")
 
 
 @shown_as_card
@@ -97,10 +94,6 @@ class _Described:
         return subset(rows, windows.settings), usable
 
 
-def default_grid(settings: Settings) -> Grid:
-    return {"windows.length_m": (0.625, 1.25, 2.5), **_LEARNER_GRIDS.get(settings.detector, {})}
-
-
 def candidates(settings: Settings, grid: Grid) -> list[Settings]:
     if not grid:
         raise RailsiftError("The grid is empty; give a setting and the values to try.")
@@ -112,15 +105,7 @@ def candidates(settings: Settings, grid: Grid) -> list[Settings]:
     chosen = [
         settings.changed(dict(zip(grid, own, strict=True))) for own in product(*grid.values())
     ]
-    used = {own.detector for own in chosen}
-    for name in grid:
-        group = name.partition(".")[0]
-        needed = {group} if group in LEARNERS else set(LEARNERS)
-        if group in (*LEARNERS, "windows", "features") and not needed & used:
-            raise RailsiftError(
-                f"{name} has no effect on {' or '.join(sorted(used))}; "
-                f"choose {' or '.join(sorted(needed))} as the detector."
-            )
+    check_effect(chosen, grid)
     return chosen
 
 
@@ -140,14 +125,14 @@ def tune(
     Each half of `validation` gets `injection.count` defects. Each window setting is one job for
     `mapper`, which describes both runs once.
     """
-    settings, injection = settings or Settings(detector="ocsvm"), injection or Injection()
-    grid = default_grid(settings) if grid is None else grid
+    settings, injection = settings or _DEFAULTS, injection or Injection()
+    grid = make_detector(settings).search_grid if grid is None else grid
     chosen = candidates(settings, grid)
     runs.check_study([training, validation], chosen)
     twice = injection.changed({"count": 2 * injection.count})
     injected, truth = inject(runs.held(validation, progress), settings=twice, waveforms=waveforms)
     training = runs.held(training, progress)
-    screened = any(own.screen and own.learns for own in chosen)
+    screened = any(map(runs.is_screened, chosen))
     suspects = suspects_m(training, settings, progress) if screened else []
     task = _Task(training, suspects, injected, truth, float(truth["position_m"].median()))
 
@@ -184,10 +169,12 @@ def _shown(value: Any) -> Any:
 
 
 def _shared_part(settings: Settings) -> Settings:
-    """The settings less all that leaves the features alone."""
-    free = {name: getattr(Settings(), name) for name in (*LEARNERS, "seed")}
-    detector = "ocsvm" if settings.learns else settings.detector
-    return without_subset(settings).model_copy(update=free | {"detector": detector})
+    """Settings that are equal for all candidates which have the same rows of features."""
+    if not runs.feature_set(settings):
+        return settings
+    of_learners = {"detector", *readers_by_setting()} - set(Learned.setting_names)
+    defaults = {name: getattr(_DEFAULTS, name) for name in of_learners}
+    return without_subset(settings).model_copy(update=defaults)
 
 
 def _halves(table: pd.DataFrame, task: _Task) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -197,15 +184,18 @@ def _halves(table: pd.DataFrame, task: _Task) -> tuple[pd.DataFrame, pd.DataFram
 
 def _try_all(task: _Task, progress: Progress, job: list[Settings]) -> list[dict[str, float]]:
     shared, described, outcomes = _shared_part(job[0]), _Described(), []
-    if shared.learns:
-        rows = healthy_rows([task.training], shared, progress, [task.suspects])
+    rows = None
     for settings in job:
+        detector = make_detector(settings)
+        # Detectors that learn from rows of features can share those rows, which saves most of the
+        # time of a search.
+        if isinstance(detector, Learned) and rows is None:
+            rows = healthy_rows([task.training], shared, progress, [task.suspects])
         started = perf_counter()
-        if settings.learns:
-            fitted = Learned.fit(subset(rows, settings), settings)
-            detector: Detector = replace(fitted, describe=described)
+        if isinstance(detector, Learned) and rows is not None:
+            detector.fit_rows(subset(rows, settings)).describe = described
         else:
-            detector = unfitted_detector(settings)
+            detector = fit_detector([task.training], settings, progress, [task.suspects])
         maxima = runs.maxima(scan_run(task.injected, settings, detector, progress))
         outcomes.append(_judge(maxima, task) | {"seconds": perf_counter() - started})
     return outcomes

@@ -1,24 +1,24 @@
 """Every default of detection, once, for the API and the command line alike."""
 
-from typing import Literal
+from pkgutil import resolve_name
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from railsift.core.detector_table import DETECTORS
 from railsift.core.recording import Quantity
 from railsift.core.settings.learners import ForestSettings, LofSettings, SvmSettings, WindowSettings
 from railsift.core.settings.options import Options
 from railsift.core.settings.severity import SeverityLimits
 
-DetectorName = Literal["matched", "ocsvm", "iforest", "lof", "peak"]
 FeatureSet = Literal["space", "spectral", "mixed", "wavelet", "emd"]
 
 
 _STEPS_MM = (25.0, 12.5, 6.25, 3.125)
-_FINE_STEP_MM = 6.25
 
 
 class Settings(Options):
-    detector: DetectorName = "matched"
+    detector: str = "matched"
     features: FeatureSet = "mixed"
     false_alarms_per_100km: float = Field(5.0, ge=0.01, le=1000)
     """For each rail, and for the whole detector."""
@@ -48,11 +48,19 @@ class Settings(Options):
             raise ValueError(f"choose from {', '.join(f'{step:g}' for step in _STEPS_MM)}")
         return step_mm
 
+    @field_validator("detector")
+    @classmethod
+    def _is_in_the_table(cls, name: str) -> str:
+        if name not in DETECTORS:
+            raise ValueError(f"choose from {', '.join(DETECTORS)}")
+        return name
+
     @property
-    def learns(self) -> bool:
-        return self.detector not in ("matched", "peak")
+    def detector_class(self) -> Any:
+        """The subclass of `railsift.detectors.Detector` that `detector` stands for."""
+        return resolve_name(DETECTORS[self.detector].class_path)
 
     def step_m(self, quantity: Quantity) -> float:
-        # The contact patch smooths away wavelengths under about 15 mm; the fine grid holds those.
-        fine = quantity == "acceleration" and not self.learns
-        return (self.step_mm or (_FINE_STEP_MM if fine else _STEPS_MM[0])) / 1000
+        """The distance grid: `step_mm` if it is set, and otherwise the detector's choice."""
+        step_mm = self.step_mm or self.detector_class.from_settings(self).default_step_mm(quantity)
+        return step_mm / 1000

@@ -7,7 +7,9 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
+from railsift.core.kernels import map_on_cores
 from railsift.core.settings import Settings
+from railsift.detectors.contract import TrainingTrack
 from railsift.dsp import bandpass, emd, scale_features
 from railsift.dsp.features import (
     LARGEST_VALUE,
@@ -19,6 +21,7 @@ from railsift.dsp.features import (
 )
 
 _SHORTEST_WINDOW = 4
+_MOST_ROWS = 1_000_000
 
 
 def _whole_set(settings: Settings) -> tuple[str, ...]:
@@ -91,6 +94,18 @@ def training_rows(tile: DistanceSignal, settings: Settings, wanted: Mask) -> Flo
         edges = np.flatnonzero(np.diff(usable & centres, prepend=False, append=False))
         stretches += np.split(rows.T, edges, axis=1)[1::2]
     return np.hstack(stretches or [rows.T[:, :0]]).T
+
+
+def collect_rows(track: TrainingTrack, settings: Settings) -> Floats:
+    """The rows of all the training track, thinned evenly past a million to keep memory flat."""
+    kept: list[Floats] = []
+    stride, seen = 1, 0
+    for rows in map_on_cores(lambda tile: training_rows(tile[0], settings, tile[1]), track):
+        kept.append(rows[-seen % stride :: stride].copy(order="K"))
+        seen += len(rows)
+        if seen > _MOST_ROWS * stride:
+            kept, stride = [np.concatenate(kept)[::2].copy(order="K")], 2 * stride
+    return np.concatenate(kept or [np.empty((0, 0))])
 
 
 @dataclass(frozen=True)

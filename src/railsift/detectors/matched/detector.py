@@ -1,34 +1,42 @@
 """The stages of the matched detector, in order."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
-from railsift.detectors.contract import Response
+from railsift.detectors.contract import Detector
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_ratios
 from railsift.detectors.matched.flats import discount_flat
 from railsift.detectors.matched.size import size_score
 from railsift.detectors.matched.whitening import whiten
+from railsift.detectors.tail_prior import DefaultLaw, Prior
 from railsift.preprocess.periodic import WheelParts, separate_periodic
 from railsift.preprocess.periodic.periods import BLOCK_M
 
 _BANK_OFFSET_M = 6.4
 """Staggers the bank's blocks against the others, which keeps the reach ahead under 100 m."""
+_STANDS_OUT = 9.0
+"""This score is under any threshold in ordinary use, and above most local maxima."""
 
 
-class Matched:
+class Matched(Detector):
     reach_m = (570.0, 96.0)
+    # Power over its mean has an exponential tail of scale one. It is a little wider here because
+    # the mean is estimated, and a little heavier because of bursts of ringing. Knowing this
+    # steadies the fit on a short run, or on one that is dense with defects.
+    tail_prior = Prior(shape_spread=0.01, shape=0.04, scale=1.15, scale_spread=0.06)
+    # This is the same tail, placed where the bank of templates puts it.
+    default_law = DefaultLaw(location=5.8, scale=1.05, shape=0.04, source="theory")
+    side_lobe_m = 0.0
+    subtracts_repeats = True
 
-    def respond(self, tile: DistanceSignal) -> Response:
-        separation = tile.derive(separate_periodic)
+    def score(self, signal: DistanceSignal) -> Floats:
+        separation = signal.derive(separate_periodic)
         scores = [_score_wheel(wheel, separation.signal) for wheel in separation.wheels]
-        return Response(np.stack(scores)[:, separation.inside])
+        return np.stack(scores)[:, separation.inside]
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {}
+    def stands_out(self, scores: Floats, is_sharp: Mask) -> Mask:
+        return scores > _STANDS_OUT
 
 
 def ratios_at(tile: DistanceSignal, channel: int, index: int) -> tuple[Floats, float]:

@@ -10,6 +10,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.recording import Quantity
 from railsift.core.settings import Settings
+from railsift.detectors import Detector
 from railsift.diagnosis import kinds
 from railsift.diagnosis.impacts import patterns as impacts
 from railsift.dsp import peaks
@@ -24,8 +25,6 @@ _WIDE_SLACK_M, _NEIGHBOUR_M = 0.3, 2.0
 """A swing just past the radius is still the candidate's, unless a larger one lies further out."""
 _BEFORE_M = (1.6, 0.7)
 """The centre and half-width of the track before a candidate, clear of a joint's own dip."""
-_STANDS_OUT = 9.0
-"""Under any threshold of `matched` in ordinary use, and above most of its local maxima."""
 _SHARP_OVER_BEFORE = 2.0
 _LARGEST_HALF = 65_000
 _OUTRANKS = np.float32(1e24)
@@ -83,7 +82,12 @@ def best_wheel(found: Candidates) -> Ints:
 
 
 def find_candidates(
-    aligned: Aligned, wheels: list[int], core: slice, settings: Settings, quantity: Quantity
+    aligned: Aligned,
+    wheels: list[int],
+    core: slice,
+    detector: Detector,
+    settings: Settings,
+    quantity: Quantity,
 ) -> Candidates:
     """Those in the `core` of the rail that `wheels` ride."""
     track, limit = aligned.track, settings.severity.absolute(quantity)
@@ -95,13 +99,13 @@ def find_candidates(
     found["width"] = peaks.widths(joint, places, radius)
     for column, wheel in enumerate(wheels):
         found["wheel_scores"][:, column] = peaks.highest_near(aligned.score[wheel], places, slack)
-    # A learner's score is highest somewhere in an impact's ringing, not always at its start.
-    _add_sizes(found, track, wheels, radius if settings.learns else track.samples(_PEAK_WITHIN_M))
+    within = track.samples(_PEAK_WITHIN_M) if detector.locates_impacts else radius
+    _add_sizes(found, track, wheels, within)
     # An accelerometer's offset is no load.
     found["past_limit"] = past_limit if quantity == "force" else found["peak"] >= limit
     _add_surroundings(found, track, wheels, radius)
     _add_moments(found, aligned, wheels)
-    _add_patterns(found, aligned, wheels, settings, quantity)
+    _add_patterns(found, aligned, wheels, detector, quantity)
     _add_signatures(found, track, wheels)
     return found
 
@@ -196,14 +200,12 @@ def _add_moments(found: Candidates, aligned: Aligned, wheels: list[int]) -> None
 
 
 def _add_patterns(
-    found: Candidates, aligned: Aligned, wheels: list[int], settings: Settings, quantity: Quantity
+    found: Candidates, aligned: Aligned, wheels: list[int], detector: Detector, quantity: Quantity
 ) -> None:
     """Whether each recurs, and whether it only rings, on the wheel that scored most."""
-    track, best, is_matched = aligned.track, best_wheel(found), settings.detector == "matched"
-    if is_matched:
-        stands_out = np.fmax.reduce(found["wheel_scores"], axis=1) > _STANDS_OUT
-    else:  # Other scores have no fixed scale.
-        stands_out = found["peak"] > _SHARP_OVER_BEFORE * found["swing_before"]
+    track, best = aligned.track, best_wheel(found)
+    is_sharp = found["peak"] > _SHARP_OVER_BEFORE * found["swing_before"]
+    stands_out = detector.stands_out(np.fmax.reduce(found["wheel_scores"], axis=1), is_sharp)
     valid = track.valid
     for row in np.flatnonzero(stands_out):
         wheel, place = wheels[best[row]], found["index"][row] - track.start
@@ -211,8 +213,8 @@ def _add_patterns(
         found["only_rings"][row] = impacts.only_rings(
             values, place, track.step_m, speed_mps, quantity
         )
-        # Only `matched` subtracts what repeats, so only its points can be part of a series.
-        found["recurs"][row] = is_matched and impacts.recurs(
+        # A point can be part of a series only if the score has left the series out.
+        found["recurs"][row] = detector.subtracts_repeats and impacts.recurs(
             values, valid[wheel], place, track.step_m
         )
 

@@ -4,8 +4,10 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
-from railsift.core.settings import DetectorName, FeatureSet, Settings
+from railsift.core.detector_table import DETECTORS
+from railsift.core.settings import FeatureSet, Settings
 from railsift.core.units import USUAL_UNITS
+from railsift.detectors import make_detector
 from railsift.simulation import Injection
 from railsift.web.api.exchange import Here, answer
 from railsift.web.folder import check_size
@@ -17,15 +19,16 @@ router = APIRouter()
 @router.get("/api/choices")
 def choices(here: Here) -> Response:
     rates = Settings.model_json_schema()["properties"]["false_alarms_per_100km"]
-    detectors = get_args(DetectorName)
+    detectors = {name: make_detector(Settings(detector=name)) for name in DETECTORS}
     return answer(
         {
             "folder": here.folder.root.name,
             "settings": Settings(),
             "injection": Injection(),
             "rates": [rates["minimum"], rates["maximum"]],
-            "detectors": detectors,
-            "learners": [name for name in detectors if Settings(detector=name).learns],
+            "detectors": list(detectors),
+            "descriptions": {name: entry.description for name, entry in DETECTORS.items()},
+            "learners": [name for name in detectors if "features" in detectors[name].setting_names],
             "features": get_args(FeatureSet),
             "units": USUAL_UNITS,
             "tiles": here.settings.tiles,

@@ -6,14 +6,6 @@ import { field, fill, h, section, select, waiting } from "./views/dom.js";
 import { joined, number } from "./views/format.js";
 import { form, numberInput, pathsOf } from "./work.js";
 
-const DETECTORS = {
-  matched: "matched: filters for dips, with no training",
-  ocsvm: "ocsvm: one-class SVM",
-  iforest: "iforest: isolation forest",
-  lof: "lof: local outlier factor",
-  peak: "peak: the largest deviation",
-};
-
 export async function openPage({ path, setup, box, choices }) {
   fill(box, waiting(`Reading ${path}`));
   const file = { path, setup: setup || null };
@@ -54,9 +46,9 @@ export async function openPage({ path, setup, box, choices }) {
   ];
 }
 
-function detectorView({ settings, detectors, learners, features }, models) {
+function detectorView({ settings, detectors, descriptions, learners, features }, models) {
   const options = [
-    ...detectors.map((name) => [name, DETECTORS[name] ?? name]),
+    ...detectors.map((name) => [name, `${name}: ${descriptions[name]}`]),
     ...models.map((path) => [`/${path}`, `saved model: ${path}`]),
   ];
   const picker = select(options, settings.detector, { onchange: () => adapt() });
