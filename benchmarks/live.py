@@ -17,8 +17,8 @@ import pandas as pd
 
 import railsift
 from railsift.core.recording import join_packets
-from railsift.io.formats.text import as_csv
-from railsift.io.writing import columns_of
+from railsift.io.writing.columns import columns_of
+from railsift.io.writing.csv_lines import as_csv
 from railsift.live import replay
 
 SPEED_MPS = 300 / 3.6

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from railsift.cli import detection, line, live, recordings, scoring, serve, study
+from railsift.cli import detection, info, line, live, scoring, serve, simulation, study
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import worded_for
 
@@ -18,20 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(scoring.demo, recordings.info, detection.detect, detection.train),
-    *(recordings.simulate, recordings.inject, scoring.evaluate),
+    *(scoring.demo, info.info, detection.detect, detection.train),
+    *(simulation.simulate, simulation.inject, scoring.evaluate),
     *(study.compare, study.tune, study.campaign, study.explain),
     *(live.watch, live.replay, serve.serve),
 ):
     app.command()(command)
-
-_line = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-for command in (
-    *(line.add, line.place, line.sites, line.history, line.runs, line.date, line.remove),
-    *(line.verdict, line.verdicts, line.withdraw, line.inspection, line.refit),
-):
-    _line.command()(command)
-app.add_typer(_line, name="line", help="Follow a line's defects over its runs.")
+app.add_typer(line.app, name="line", help="Follow a line's defects over its runs.")
 
 
 def main() -> None:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from railsift.core.wording import counted
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from railsift.core.progress import Progress
     from railsift.dsp.intervals import Estimate
     from railsift.pipeline.result import Result
@@ -113,3 +115,11 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     line("F1", evaluation.f1, 3)
     if evaluation.false_alarms_per_100km is not None:
         line("false alarms per 100 km", evaluation.false_alarms_per_100km, 1)
+
+
+def show_table(table: "pd.DataFrame", most: int | None = None) -> None:
+    if len(table):
+        head = table[:most].astype(object)
+        print(head.where(head.notna(), "").to_string(index=False))
+    if most and len(table) > most:
+        print(f"... and {len(table) - most:,} more; -o FILE exports them all.")

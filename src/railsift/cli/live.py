@@ -88,8 +88,8 @@ def replay(
 ) -> None:
     """Write a recording to standard output as a live feed for `watch`."""
     from railsift import live
-    from railsift.io.formats.text import as_csv
-    from railsift.io.writing import columns_of
+    from railsift.io.writing.columns import columns_of
+    from railsift.io.writing.csv_lines import as_csv
 
     # Speed adds up to position, so it keeps every digit.
     for lines in as_csv(*columns_of(live.replay(reader.read(run), pace=pace), "f8")):

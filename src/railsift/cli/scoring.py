@@ -11,7 +11,7 @@ from railsift.cli.console import progress_bar, show_evaluation, show_result
 from railsift.cli.options import (
     OutFolder,
 )
-from railsift.cli.recordings import check_run_outputs, write_run
+from railsift.cli.simulation import check_run_outputs, write_run
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import check_targets
 

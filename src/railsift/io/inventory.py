@@ -13,10 +13,11 @@ from railsift.io.channels.choices import Choices
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import Pick, Role
 from railsift.io.channels.rates import measure_clock
-from railsift.io.channels.roles import Plan, candidates, own_time, signal_candidates
+from railsift.io.channels.recognition import candidates, signal_candidates
+from railsift.io.channels.roles import Plan, own_time
 from railsift.io.channels.setup import gather
 from railsift.io.channels.travel import ordinary_steps
-from railsift.io.packets import read_rows
+from railsift.io.packets.conversion import read_rows
 from railsift.io.reading import File, Readable, assemble, open_sources
 from railsift.io.source import AXES, Clock, Column, Source
 

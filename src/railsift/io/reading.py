@@ -16,8 +16,8 @@ from railsift.io.channels.roles import Plan, settle
 from railsift.io.channels.setup import gather
 from railsift.io.channels.starts import find_start
 from railsift.io.formats import open_file
-from railsift.io.joining import Part, in_order_of, join_parts
-from railsift.io.packets import packets
+from railsift.io.packets.conversion import packets
+from railsift.io.packets.joining import Part, in_order_of, join_parts
 from railsift.io.source import Clock, Source
 from railsift.io.text.dates import is_real_date
 

@@ -3,28 +3,19 @@
 import os
 import re
 import zipfile
-from collections.abc import AsyncIterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from fastapi.concurrency import run_in_threadpool
-
 from railsift.core.errors import RailsiftError
-from railsift.core.outputs import DRAFT_PREFIX, draft_folder
-from railsift.io.formats import open_file
-from railsift.pipeline.model import load_model
+from railsift.core.outputs import DRAFT_PREFIX
 from railsift.report import RESULT_FILES
 
 Kind = Literal["data", "model", "setup", "line"]
 
-_UPLOADS = "uploads"
 _MOST_FILES, _MOST_FOLDERS = 2000, 2000
 _NOT_DATA = {".html", ".png", ".jpg", ".pdf", ".md", ".py", ".pyc", ".js", ".kml", ".plan", ".lock"}
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
-"""Windows opens a device for these names, in any folder and with any ending."""
 
 
 @dataclass(frozen=True)
@@ -67,57 +58,17 @@ class Folder:
             for path in (Path(home, name) for name in names[:_MOST_FILES]):
                 if path.suffix.lower() not in _NOT_DATA and path.name not in RESULT_FILES:
                     with suppress(RailsiftError, OSError):
-                        found += [self._entry(path)] if self.path(str(path)).is_file() else []
+                        found += [self.entry(path)] if self.path(str(path)).is_file() else []
             if len(found) >= _MOST_FILES or number >= _MOST_FOLDERS:
                 break
         return sorted(found, key=lambda entry: -entry.modified_s)
 
-    def _entry(self, path: Path) -> Entry:
+    def entry(self, path: Path) -> Entry:
         name, stat = path.relative_to(self.root).as_posix(), path.stat()
-        return Entry(name, _kind(path), stat.st_size, stat.st_mtime)
-
-    async def receive(
-        self, name: str, chunks: AsyncIterable[bytes], most_bytes: float, *, table: bool
-    ) -> Entry:
-        """Keep an upload once it is whole and can be opened. It never replaces a file.
-
-        A `table` for a line is checked when it is used, since only then is its form known.
-        """
-        if not name.isprintable() or re.search(r"^\.|^$|[/\\]", name) or _DEVICE.match(name):
-            raise RailsiftError(f"{name!r} cannot be the name of an upload; rename the file.")
-        name = name.replace(":", "-")  # On Windows a colon names a drive, or a hidden stream.
-        try:
-            with draft_folder(self.root) as drafts:
-                with (draft := Path(drafts, name)).open("wb") as file:
-                    async for chunk in chunks:
-                        check_size(name, file.tell() + len(chunk), most_bytes)
-                        await run_in_threadpool(file.write, chunk)
-                if not table:
-                    await run_in_threadpool(_check_readable, draft)
-                return self._entry(draft.replace(self._claim(name)))
-        except OSError as error:
-            raise RailsiftError(f"Cannot write {name}: {error.strerror or error}.") from error
-
-    def _claim(self, name: str) -> Path:
-        home, wanted = self.path(_UPLOADS), Path(name)
-        home.mkdir(exist_ok=True)
-        for number in count(1):
-            path = home / (name if number == 1 else f"{wanted.stem} ({number}){wanted.suffix}")
-            with suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                break
-        return path
+        return Entry(name, file_kind(path), stat.st_size, stat.st_mtime)
 
 
-def check_size(name: str, size: int, most_bytes: float) -> None:
-    if size > most_bytes:
-        raise RailsiftError(
-            f"{name} is over the upload limit of {most_bytes / 2**20:,g} MB; copy it into the "
-            "app's folder, or raise --max-upload-mb."
-        )
-
-
-def _kind(path: Path) -> Kind:
+def file_kind(path: Path) -> Kind:
     with path.open("rb") as file:
         start = file.read(40)
     if start.startswith(b"SQLite format 3"):
@@ -127,11 +78,3 @@ def _kind(path: Path) -> Kind:
             if "model.json" in archive.namelist():
                 return "model"
     return "setup" if path.suffix.lower() == ".toml" else "data"
-
-
-def _check_readable(path: Path) -> None:
-    kind = _kind(path)
-    if kind == "model":
-        load_model(path)
-    elif kind == "data":
-        open_file(path)

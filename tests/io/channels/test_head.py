@@ -70,7 +70,7 @@ FAULTY_M = {
 @pytest.mark.parametrize("packet_rows", [500, 50_000])
 @pytest.mark.parametrize("others", [(), ("time_s",), ("time_s", "speed_mps")])
 def test_a_faulty_distance_is_passed_on_with_its_direction(fault, packet_rows, others, monkeypatch):
-    monkeypatch.setattr("railsift.io.formats.memory.BLOCK_ROWS", packet_rows)
+    monkeypatch.setattr("railsift.io.formats.arrays.BLOCK_ROWS", packet_rows)
     axes = {"time_s": LONG_S, "speed_mps": np.full(50_000, 40.0)}
     run = {name: axes[name] for name in others} | {"Q_kN": np.full(50_000, 80.0)}
     for sign in (1, -1):

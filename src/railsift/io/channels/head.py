@@ -14,7 +14,7 @@ from railsift.io.channels.rates import measure_clock
 from railsift.io.channels.roles import Plan, own_time
 from railsift.io.channels.travel import Travel
 from railsift.io.limits import MAX_RATE_HZ, MAX_SPEED_MPS, MIN_RATE_HZ
-from railsift.io.packets import read_rows
+from railsift.io.packets.conversion import read_rows
 from railsift.io.source import Axis, Clock, Source
 
 _STALL_M = 50.0  # No odometer counts in steps as long as this.

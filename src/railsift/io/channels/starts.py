@@ -8,8 +8,9 @@ import numpy as np
 from railsift.core.errors import RailsiftError
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import Pick, pick
-from railsift.io.channels.roles import Plan, candidates
-from railsift.io.packets import read_rows
+from railsift.io.channels.recognition import candidates
+from railsift.io.channels.roles import Plan
+from railsift.io.packets.conversion import read_rows
 from railsift.io.source import Clock, Source
 from railsift.io.text.dates import from_unix_time
 

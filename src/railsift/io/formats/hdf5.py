@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railsift.io.channels.time_arrays import pair_arrays
-from railsift.io.formats.memory import (
+from railsift.io.formats.arrays import (
     MAX_CELLS,
     RATE_NAMES,
     START_NAMES,

@@ -17,7 +17,7 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatlabOpaque
 
 from railsift.core.errors import RailsiftError
-from railsift.io.formats.memory import MAX_CELLS, array_source
+from railsift.io.formats.arrays import MAX_CELLS, array_source
 from railsift.io.limits import MAX_LOADED_BYTES
 from railsift.io.source import Source
 

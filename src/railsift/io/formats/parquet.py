@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from railsift.io.formats.arrow import is_time, to_numbers
+from railsift.io.arrow import is_time, to_numbers
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source, distinct
 
 

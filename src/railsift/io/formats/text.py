@@ -1,8 +1,6 @@
 """CSV and other text exports. Arrow parses the tidy stretches, and `parse_rows` the rest."""
 
 import codecs
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,25 +11,16 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from railsift.core.errors import RailsiftError
-from railsift.io.channels.labels import parse_label, tag
+from railsift.io.arrow import to_numbers
 from railsift.io.formats import catman, lvm
-from railsift.io.formats.arrow import from_numbers, to_numbers
-from railsift.io.formats.rows import parse_rows
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.text.cells import MISSING, Kind
 from railsift.io.text.decoding import encoding_of
 from railsift.io.text.dialect import SPACES, find_dialect, split
-from railsift.io.text.layout import (
-    HEAD_ROWS,
-    Layout,
-    Row,
-    decimals,
-    layout_columns,
-    stated_clock,
-    stated_start,
-)
-from railsift.io.writing import Field
+from railsift.io.text.layout import HEAD_ROWS, Layout, Row, decimals, layout_columns
+from railsift.io.text.rows import parse_rows
+from railsift.io.text.titles import stated_clock, stated_start
 
 ENCODING_BYTES = 2**14
 _MAX_CHUNK_BYTES = 2**24
@@ -96,30 +85,6 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
         segmented=is_lvm,
         started=started,
     )
-
-
-def as_csv(fields: Sequence[Field], blocks: Iterator[Block]) -> Iterator[bytes]:
-    """The header, then the lines of each block."""
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(map(_heading, fields))
-    yield header.getvalue().encode()
-    options = arrow_csv.WriteOptions(include_header=False)
-    for block in blocks:
-        # Past the nanosecond and the nanometre, digits are only the noise of arithmetic.
-        rounded = (values.round(9) if values.itemsize == 8 else values for values in block)
-        arrays, lines = list(map(from_numbers, rounded)), io.BytesIO()
-        arrow_csv.write_csv(pa.record_batch(arrays, [f.name for f in fields]), lines, options)
-        yield lines.getvalue()
-
-
-def _heading(field: Field) -> str:
-    """The label, tagged with whatever its name does not say about the wheel."""
-    channel, label = field.channel, parse_label(field.label)
-    if channel is None or (
-        label.is_wheel and (label.rail, None) == (channel.rail, channel.behind_m)
-    ):
-        return field.label
-    return f"{field.label} {tag(channel)}"
 
 
 def _chunks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
@@ -218,7 +183,7 @@ class TextBody:
         block: Block = []
         for column in columns:
             if column.time_of_day:
-                from railsift.io.formats.stamps import seconds_of_day
+                from railsift.io.text.stamps import seconds_of_day
 
                 block.append(seconds_of_day(table[str(column.key)]))
             else:

@@ -10,7 +10,6 @@ from typing import Any
 from python_calamine import CalamineWorkbook
 
 from railsift.core.errors import RailsiftError
-from railsift.io.formats.rows import parse_rows
 from railsift.io.limits import MAX_LOADED_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.text.cells import Cell
@@ -21,9 +20,9 @@ from railsift.io.text.layout import (
     decimals,
     find_layout,
     layout_columns,
-    stated_clock,
-    stated_start,
 )
+from railsift.io.text.rows import parse_rows
+from railsift.io.text.titles import stated_clock, stated_start
 
 
 def open_source(path: Path) -> Source:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import pairwise, zip_longest
 
 from railsift.core.errors import RailsiftError
@@ -13,19 +12,11 @@ from railsift.io.channels.labels import folded, parse_label
 from railsift.io.limits import MAX_HEADER_LINES
 from railsift.io.source import Clock, Column, distinct
 from railsift.io.text.cells import Cell, Kind, decimal_marks, kind
-from railsift.io.text.dates import parse_date, parse_moment
 
 Row = Sequence[Cell]
 
 HEAD_ROWS = MAX_HEADER_LINES + 100
 """As many rows as `find_layout` needs to see."""
-
-_RATE = re.compile(
-    r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\brate|\bfs|abtast\w+|campionamento)"
-    r"(?P<before>[\W_]*k?hz)?[^\w.,]*(?P<value>\d+(?:[.,]\d{1,2}|[.,]\d{4,})?)(?![\d.,])"
-    r"\s*(?P<after>k?hz)?"
-)
-_START = re.compile(r"\W*(?:t0|(?:\w+[ _])?(?:start|begin)\w*|(?:\w+ )?(?:inizio|debut|inicio))\b")
 
 
 @dataclass(frozen=True)
@@ -151,32 +142,6 @@ def layout_columns(
             unit = layout.units[index].strip("[]() ")
             columns.append(Column(label, index, (unit,), samples, clock=clock))
     return distinct(name, columns)
-
-
-def stated_clock(titles: Sequence[Row]) -> Clock | None:
-    """The sample rate that a title row gives in Hz or kHz."""
-    for row in titles:
-        match = _RATE.search(" ".join(map(str, row)).lower())
-        unit = match and (match["before"] or match["after"])
-        if match and unit and (rate := float(match["value"].replace(",", "."))):
-            return Clock(1 / (rate * 1000 if "k" in unit else rate))
-    return None
-
-
-def stated_start(layout: Layout, rows: Sequence[Row]) -> datetime | None:
-    """When the first record was taken, by its time stamp or a title such as `Start: ...`."""
-    if Kind.STAMP in layout.kinds:
-        place = layout.kinds.index(Kind.STAMP)
-        for row in rows[layout.body :]:
-            if place < len(row) and kind(row[place]) == Kind.STAMP:
-                # The date is in the stamp itself, or in a column of its own.
-                day = next((cell for cell in (row[place], *row) if parse_date(str(cell))), "")
-                return parse_moment(f"{day} {row[place]}")
-    for row in rows[: layout.body]:
-        text = " ".join(map(str, row)).strip()
-        if _START.match(folded(text)) and (moment := parse_moment(text)):
-            return moment
-    return None
 
 
 def column_key(name: str) -> str:

@@ -10,8 +10,8 @@ from railsift.core.units import USUAL_UNITS
 from railsift.detectors import make_detector
 from railsift.simulation import Injection
 from railsift.web.api.exchange import Here, answer
-from railsift.web.folder import check_size
 from railsift.web.guard import UPLOADS
+from railsift.web.uploads import check_size, receive_upload
 
 router = APIRouter()
 
@@ -45,7 +45,9 @@ def files(here: Here) -> Response:
 async def upload(here: Here, name: str, request: Request, table: bool = False) -> Response:
     most_bytes = here.settings.max_upload_mb * 2**20
     check_size(name, int(request.headers.get("content-length", 0)), most_bytes)
-    return answer(await here.folder.receive(name, request.stream(), most_bytes, table=table))
+    return answer(
+        await receive_upload(here.folder, name, request.stream(), most_bytes, table=table)
+    )
 
 
 @router.get("/api/jobs")

@@ -34,7 +34,7 @@ def parse_rows(
         if column.time_of_day:
             import pyarrow as pa
 
-            from railsift.io.formats.stamps import seconds_of_day
+            from railsift.io.text.stamps import seconds_of_day
 
             block.append(seconds_of_day(pa.array(map(str, cells), pa.string())))
         else:

@@ -12,15 +12,13 @@ from contextlib import redirect_stdout
 from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from railsift.core.output_kinds import read_opening
 from railsift.io.channels.labels import tag
 from railsift.io.source import Block
 from railsift.io.text.dates import UNIX_EPOCH
-
-if TYPE_CHECKING:
-    from railsift.io.writing import Field
+from railsift.io.writing.columns import Field
 
 Maker = Literal["write", "simulate", "inject"]
 """The function or command that wrote a recording."""
@@ -41,7 +39,7 @@ class About(NamedTuple):
 
 
 class Writer(NamedTuple):
-    write: Callable[[Path, Sequence["Field"], Iterator[Block], About], None]
+    write: Callable[[Path, Sequence[Field], Iterator[Block], About], None]
     read_maker: Callable[[Path], Maker | None]
 
 
@@ -50,12 +48,12 @@ def _find_mark(text: bytes) -> Maker | None:
 
 
 def _write_parquet(
-    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], about: About
+    path: Path, fields: Sequence[Field], blocks: Iterator[Block], about: About
 ) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from railsift.io.formats.arrow import from_numbers
+    from railsift.io.arrow import from_numbers
 
     first = next(blocks)
     columns = (
@@ -85,15 +83,13 @@ def _read_parquet_maker(path: Path) -> Maker | None:
     return "write" if any(b"railsift" in (field.metadata or {}) for field in schema) else None
 
 
-def _write_csv(
-    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], about: About
-) -> None:
+def _write_csv(path: Path, fields: Sequence[Field], blocks: Iterator[Block], about: About) -> None:
     """CSV has no comment that Excel and pandas would skip, so the mark is a number's spelling.
 
     The first value gets an exponent of minus zero, which changes no value and which no logger
     writes. Its count of zeros names the maker: 12.5e-00 is from `simulate`.
     """
-    from railsift.io.formats.text import as_csv
+    from railsift.io.writing.csv_lines import as_csv
 
     exponent = b"e-" + b"0" * (_MAKERS.index(about.maker) + 1)
     lines = as_csv(fields, blocks)
@@ -112,9 +108,7 @@ def _read_csv_maker(path: Path) -> Maker | None:
     return _MAKERS[len(marked[1]) - 1] if marked and is_only_one else None
 
 
-def _write_mdf(
-    path: Path, fields: Sequence["Field"], blocks: Iterator[Block], about: About
-) -> None:
+def _write_mdf(path: Path, fields: Sequence[Field], blocks: Iterator[Block], about: About) -> None:
     from asammdf import MDF, Signal
 
     master = next((i for i, field in enumerate(fields) if field.name == "distance_m"), 0)

@@ -14,7 +14,7 @@ from railsift.core.remedies import option
 from railsift.io.channels.head import Head
 from railsift.io.channels.picks import Pick
 from railsift.io.channels.roles import Plan
-from railsift.io.packets import DAY_S
+from railsift.io.packets.conversion import DAY_S
 from railsift.io.text.dates import is_real_date
 
 _SAME_START_S = 0.02

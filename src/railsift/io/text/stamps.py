@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from railsift.core.arrays import Floats
-from railsift.io.formats.arrow import to_numbers
+from railsift.io.arrow import to_numbers
 from railsift.io.text.cells import TIME_OF_DAY
 
 _DAY_NS = 86_400 * 10**9

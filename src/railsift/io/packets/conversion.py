@@ -10,7 +10,7 @@ from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
 from railsift.io.channels.picks import Pick
 from railsift.io.channels.roles import Plan
-from railsift.io.following import Follower
+from railsift.io.packets.alignment import Follower
 from railsift.io.source import Clock, Source
 
 DAY_S = 86_400.0

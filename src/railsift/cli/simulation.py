@@ -1,4 +1,4 @@
-"""`info`, `simulate` and `inject`: commands that describe or make recordings."""
+"""`simulate` and `inject`: commands that make recordings with known defects."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,14 +20,14 @@ from railsift.cli.options import (
 )
 from railsift.core.errors import RailsiftError
 from railsift.core.output_kinds import table_kind, text_kind
-from railsift.core.outputs import Output, OutputKind, check_targets, staged
+from railsift.core.outputs import Output, check_targets, staged
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from railsift.core.progress import Progress
     from railsift.core.recording import Recording
-    from railsift.io.writers import Maker
+    from railsift.io.writing.writers import Maker
 
 Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="A .parquet, .csv or .mf4 file.")]
 _TRUTH = Option(metavar="CSV", help="Where to list the defects that were put in.")
@@ -40,28 +40,6 @@ _TRUTH_KIND = table_kind(
 _ASSETS_KIND = text_kind(
     "an assets file from `simulate`", r"name,type,position_m,end_m,rail\n(simulated 1,|\Z)"
 )
-# A setup file is written to be edited, so even an earlier one is the user's.
-_SETUP_KIND = OutputKind("empty: it may hold your edits", lambda path: False)
-
-
-@reads_runs
-def info(
-    reader: Reader,
-    run: Run,
-    write_setup: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Write a setup file to start from.")
-    ] = None,
-) -> None:
-    """Show a recording's channels, and what each would be used for."""
-    from railsift.io import info_text, setup_text
-
-    setup = [_SETUP_KIND.at(write_setup)] if write_setup else []
-    check_targets(setup, [run, *reader.files])
-    found = railsift.info(run, **reader.keywords)
-    with staged(*setup) as drafts:
-        for draft in drafts:
-            draft.write_text(setup_text(found), encoding="utf-8")
-    print(info_text(found))
 
 
 def simulate(

@@ -1,0 +1,13 @@
+"""`line`: follow one line's sites over its runs. The modules mirror `railsift.line`."""
+
+import typer
+
+from railsift.cli.line import field, journeys, location, worklist
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+for command in (
+    *(journeys.add, location.place, worklist.sites, worklist.history),
+    *(journeys.runs, journeys.date, journeys.remove),
+    *(field.verdict, field.verdicts, field.withdraw, field.inspection, field.refit),
+):
+    app.command()(command)

@@ -1,0 +1,98 @@
+"""Commands that take in what crews and other systems found in the field."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from railsift import line
+from railsift.cli.console import show_table
+from railsift.cli.line.arguments import Date, Site, Store
+from railsift.cli.options import (
+    given,
+)
+from railsift.core.errors import RailsiftError
+from railsift.core.wording import counted
+
+
+def verdict(
+    store: Store,
+    site: Site,
+    verdict: Annotated[str, Argument(help="confirmed, nothing-found or repaired.")],
+    kind: Annotated[str, Option(metavar="NAME", help="What was found, such as squat.")] = "",
+    note: Annotated[str, Option(metavar="TEXT", help="Anything else to keep.")] = "",
+    date: Date = None,
+) -> None:
+    """Record what a crew found at a site."""
+
+    line.record_verdict(store, site, verdict, kind=kind, note=note, date=date)
+    print(f"Recorded for {site}: {verdict}.", *_standing(store, site))
+
+
+def withdraw(
+    store: Store,
+    site: Site,
+    date: Annotated[
+        datetime | None,
+        Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of an earlier verdict."),
+    ] = None,
+) -> None:
+    """Take back the verdict that was entered last for a site."""
+
+    gone = line.withdraw_verdict(store, site, date=date)
+    withdrawn = f"Withdrew from {site}: {gone['verdict']}, {gone['verdict_date']}."
+    print(withdrawn, *_standing(store, site))
+
+
+def _standing(store: Path, site: str) -> list[str]:
+    """Nothing for a site whose runs were all removed."""
+    return [
+        f"It is {'on' if row['on_work_list'] else 'off'} the work list: {row['reason']}."
+        for row in line.work_list(store, only=[site]).sites.to_dict("records")
+    ]
+
+
+def verdicts(
+    store: Store,
+    file: Annotated[Path | None, Argument(help="The exported workbook, filled in.")] = None,
+) -> None:
+    """Import verdicts, if a file is given, and show the precision that they imply."""
+
+    if file:
+        print(f"Imported {counted(line.import_verdicts(store, file), 'new verdict')}.")
+        table = line.sites(store)
+        if len(reopened := table[table["reason"] == line.Reason.UNANSWERED]):
+            print("These sites stay on the work list, as their verdicts do not answer every run:")
+            show_table(
+                reopened[["site", "address", "severity", "last_seen", "verdict", "verdict_date"]]
+            )
+    show_table(line.precision(store).round(2))
+
+
+def inspection(
+    store: Store,
+    file: Annotated[Path | None, Argument(help="km or position_m; perhaps rail and kind.")] = None,
+    tolerance_m: Annotated[
+        float | None, Option(metavar="M", help="How near a site must be (default 10).")
+    ] = None,
+) -> None:
+    """Import another system's defect list, if a file is given, and show what was missed."""
+
+    if file is None and tolerance_m is not None:
+        raise RailsiftError("--tolerance-m is kept with the defect list; give its file again.")
+    within = given(tolerance_m=tolerance_m)
+    found = line.import_inspection(store, file, **within) if file else line.recall(store)
+    if found is None:
+        raise RailsiftError(f"{store} has no defect list from another system yet; give its file.")
+    outcomes = found.defects["outcome"]
+    counts = (f"{(outcomes == name).sum():,} {name}" for name in ("found", "missed", "not covered"))
+    share = f"{found.recall:.2f} (95%: {found.low:.2f} to {found.high:.2f})"
+    print(f"Recall {'undefined' if share.startswith('nan') else share}: {', '.join(counts)}.")
+    show_table(found.defects[outcomes != "found"].drop(columns="site"))
+
+
+def refit(store: Store) -> None:
+    """Refit this line's kinds to the verdicts from the field."""
+
+    print(f"Refitted the kinds to the verdicts at {line.refit_kinds(store):,} sites.")

@@ -1,0 +1,35 @@
+"""`line place`: the command that says where a line lies."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from railsift import line
+from railsift.cli.line.arguments import Store
+from railsift.core.errors import RailsiftError
+
+
+def place(
+    store: Store,
+    name: Annotated[str | None, Option(metavar="TEXT", help="The line's name.")] = None,
+    track: Annotated[str | None, Option(metavar="TEXT", help="Which of its tracks.")] = None,
+    start_km: Annotated[
+        str | None, Option(metavar="KM", help="Where the first run began: 12.345 or 12+345.")
+    ] = None,
+    falling: Annotated[bool, Option("--falling", help="The km fell from there.")] = False,
+    posts: Annotated[Path | None, Option(metavar="FILE", help="position_m and km.")] = None,
+    route: Annotated[
+        Path | None, Option(metavar="FILE", help="km, latitude and longitude; or GeoJSON.")
+    ] = None,
+    assets: Annotated[
+        Path | None, Option(metavar="FILE", help="name and km; perhaps end_km, type and rail.")
+    ] = None,
+) -> None:
+    """Give the line its name, chainage, route and assets."""
+
+    if (name, track, start_km, posts, route, assets) == (None,) * 6:
+        raise RailsiftError("Nothing to set; `railsift line place --help` lists the options.")
+    tables = {"posts": posts, "route": route, "assets": assets}
+    line.set_place(store, name=name, track=track, start_km=start_km, falling=falling, **tables)
+    print(f"Updated {store}.")

@@ -1,0 +1,89 @@
+"""`line sites` and `history`: commands that list and export a line's sites."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from railsift import line
+from railsift.cli.console import show_table
+from railsift.cli.line.arguments import Site, Store
+from railsift.cli.options import (
+    given,
+)
+from railsift.core.wording import counted
+
+_SHOWN_ROWS = 20
+
+
+def sites(
+    store: Store,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="FILE", help=".csv .xlsx .geojson .kml .plan")
+    ] = None,
+    at_least: Annotated[
+        str, Option(metavar="LEVEL", help="minor, alert, intervention or immediate.")
+    ] = "minor",
+    site: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this site; repeatable.")
+    ] = None,
+    open_only: Annotated[
+        bool | None,
+        Option("--open/--all", help="Only the work list (a .plan's default), or every site."),
+    ] = None,
+    height_m: Annotated[
+        float | None, Option(metavar="M", help="Fly this far above take-off.")
+    ] = None,
+    offset_m: Annotated[
+        float | None,
+        Option(metavar="M", help="Fly this far right of the track; negative for left."),
+    ] = None,
+    range_m: Annotated[
+        float | None, Option(metavar="M", help="The longest flight, out and back (default 5000).")
+    ] = None,
+    firmware: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The drone's autopilot: px4 (default) or ardupilot."),
+    ] = None,
+) -> None:
+    """List the sites by urgency, or export them."""
+
+    if open_only is None:
+        open_only = out is not None and out.suffix.lower() == ".plan" and not site
+    work = line.work_list(store, at_least=at_least, only=site or (), open_only=open_only)
+    tally = (
+        f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
+    )
+    if out is None:
+        print(f"{work.name}: {tally}.", *work.doubts, sep="\n")
+        shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
+        show_table(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
+        print(_coverage(store))
+        return
+    from railsift.report.exports import Flight, export, export_notes
+
+    flight = None
+    if height_m is not None and offset_m is not None:
+        flight = Flight.of(
+            **given(height_m=height_m, offset_m=offset_m, range_m=range_m, firmware=firmware)
+        )
+    print(f"Wrote {', '.join(map(str, export(work, out, flight)))}: {tally}.")
+    for note in (*work.doubts, *export_notes(work, out, flight), _coverage(store)):
+        print(note)
+
+
+def _coverage(store: Path) -> str:
+    """Track without sites is sound only where a run has assessed it."""
+    table = line.runs(store)
+    if table.empty:
+        return "The line has no run, so no track is assessed."
+    newest, line_km = table.iloc[-1], (table["end_m"].max() - table["start_m"].min()) / 1000
+    return (
+        f"The newest run, {newest['name']}, assessed {newest['km_assessed']:,.2f} "
+        f"of the line's {line_km:,.2f} km."
+    )
+
+
+def history(store: Store, site: Site) -> None:
+    """Show one site in every run."""
+    show_table(line.history(store, site))
