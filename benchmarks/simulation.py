@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.signal import periodogram, welch
 
 from railsift.core.recording import KMH_PER_MPS
-from railsift.simulation import Scenario, inject, simulate
+from railsift.simulation import Scenario, inject, list_furniture, simulate
 from railsift.simulation.scenario import STIFF_TRACK
 from railsift.simulation.track.roughness import GRID_M, Roughness
 from railsift.simulation.track.support import compute_track_receptance, fit_track_modes
@@ -32,18 +32,20 @@ class Check(NamedTuple):
         return self.low * (1 - self.slack) <= self.result <= self.high * (1 + self.slack)
 
 
-def force_kn(scenario: Scenario, defects: pd.DataFrame | None = None) -> np.ndarray:
+def simulate_force_kn(scenario: Scenario, defects: pd.DataFrame | None = None) -> np.ndarray:
     return np.concatenate([packet.values[0] for packet in simulate(scenario, defects).packets()])
 
 
-def response_kn(scenario: Scenario, kmh: float, **defect: object) -> tuple[np.ndarray, np.ndarray]:
-    """The time since one defect on perfect track, and the force."""
+def simulate_response(
+    scenario: Scenario, kmh: float, **defect: object
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the time since one defect on perfect track, and the force."""
     scenario = scenario.changed({"km": 0.06}).quiet().at_speed(kmh)
-    force = force_kn(scenario, pd.DataFrame([{"position_m": 10.0, **defect}]))
+    force = simulate_force_kn(scenario, pd.DataFrame([{"position_m": 10.0, **defect}]))
     return np.arange(len(force)) / scenario.sensor.rate_hz - 10 * KMH_PER_MPS / kmh, force
 
 
-def track_checks() -> list[Check]:
+def check_track() -> list[Check]:
     checks = []
     frequency_hz = np.geomspace(1, 3000, 500)
     for (name, scenario), stiffness, p2_hz in zip(
@@ -55,7 +57,7 @@ def track_checks() -> list[Check]:
             modes.receptance(frequency_hz) / compute_track_receptance(scenario.track, frequency_hz)
             - 1
         )
-        _, force = response_kn(scenario, 80, kind="squat", depth_mm=0.02, length_m=0.04)
+        _, force = simulate_response(scenario, 80, kind="squat", depth_mm=0.02, length_m=0.04)
         hertz, power = periodogram(force, scenario.sensor.rate_hz, nfft=2**16)
         ringing_hz = hertz[power[hertz < 60].argmax()]
         checks += [
@@ -66,37 +68,77 @@ def track_checks() -> list[Check]:
     return checks
 
 
-def rail_checks() -> list[Check]:
-    def band_um(track: dict[str, object], bands_m: list[tuple[float, float]]) -> list[float]:
+def check_bridge() -> list[Check]:
+    """Check a bridge's P2 resonance, and the force at its ends, on perfect track.
+
+    P2 is near sqrt(k / m) / (2 pi), and a beam's point stiffness k goes as its support's to the
+    power of 3/4. So P2 should rise as the stiffening to the power of 3/8.
+    """
+
+    def build_line(**furniture: float) -> tuple[Scenario, float]:
+        scenario = (
+            Scenario(seed=1).quiet().changed({"furniture": {"bridges_per_km": 2} | furniture})
+        )
+        return scenario, list_furniture(scenario)["position_m"].iloc[0]
+
+    def measure_p2_hz(scenario: Scenario) -> float:
+        dip = {"position_m": 5.0, "kind": "squat", "depth_mm": 0.02, "length_m": 0.04}
+        force = simulate_force_kn(scenario.changed({"km": 0.02}).at_speed(80), pd.DataFrame([dip]))
+        hertz, power = periodogram(force, scenario.sensor.rate_hz, nfft=2**16)
+        return hertz[power[hertz < 80].argmax()]
+
+    checks, plain_hz = [], measure_p2_hz(Scenario().quiet())
+    for stiffening in (2, 4):
+        scenario, start_m = build_line(bridge_stiffening=stiffening)
+        p2_hz = measure_p2_hz(scenario.changed({"start_m": start_m + 5}))
+        formula_hz = plain_hz * stiffening ** (3 / 8)
+        name = f"P2 on a bridge {stiffening} times as stiff, Hz"
+        checks.append(Check(name, p2_hz, formula_hz, formula_hz, 0.05))
+    scenario, start_m = build_line()
+    onto_bridge = scenario.changed({"start_m": start_m - 20, "km": 0.04}).at_speed(300)
+    # The wheel climbs a raised cosine over 6 m, by the deflection that the bridge spares it.
+    # The force is that acceleration times the wheel's mass, and up to the bogie's as well.
+    climb_m = 76e3 / 80.5e6 * (1 - 4**-0.75)
+    low_kn, high_kn = (
+        np.array([0.9, 0.9 + 0.875]) * climb_m / 2 * (np.pi * 300 / KMH_PER_MPS / 6) ** 2
+    )
+    peak_kn = np.abs(simulate_force_kn(onto_bridge) - 76).max()
+    return [*checks, Check("Entering a bridge at 300 km/h, kN", peak_kn, low_kn, high_kn, 0)]
+
+
+def check_rail() -> list[Check]:
+    def measure_bands_um(
+        track: dict[str, object], bands_m: list[tuple[float, float]]
+    ) -> list[float]:
         rail = Roughness(Scenario().track.changed({"wander_db": 0, **track}), 0, "left")
         cycles, density = welch(
             rail.draw_height_m(0, 2**22).astype(float), 1 / GRID_M, nperseg=2**17
         )
-        held = [(cycles >= 1 / long_m) & (cycles < 1 / short_m) for short_m, long_m in bands_m]
-        return [1e6 * np.sqrt(density[band].sum() * cycles[1]) for band in held]
+        masks = [(cycles >= 1 / long_m) & (cycles < 1 / short_m) for short_m, long_m in bands_m]
+        return [1e6 * np.sqrt(density[band].sum() * cycles[1]) for band in masks]
 
     checks = []
     for name, level, expected in (("low", 4.032e-7, 0.98), ("high", 1.08e-6, 1.61)):
-        rms_mm = band_um({"irregularity_m_rad": level}, [(3, 25)])[0] / 1000
+        rms_mm = measure_bands_um({"irregularity_m_rad": level}, [(3, 25)])[0] / 1000
         checks.append(Check(f"Irregularity 3-25 m, {name}, mm", rms_mm, expected, expected, 0.05))
     middles_m = (0.63, 0.25, 0.1)
     for name, levels_db in (("average", (20, 9, 3.5)), ("iso3095", (17.1, 13, 4.9))):
         bands = [(middle_m / 2 ** (1 / 6), middle_m * 2 ** (1 / 6)) for middle_m in middles_m]
-        results_um = band_um({"roughness": name}, bands)
+        results_um = measure_bands_um({"roughness": name}, bands)
         for middle_m, rms_um, level_db in zip(middles_m, results_um, levels_db, strict=True):
             um = 10 ** (level_db / 20)
             checks.append(Check(f"Roughness at {middle_m} m, {name}, um", rms_um, um, um, 0.05))
     return checks
 
 
-def healthy_force_checks() -> list[Check]:
+def check_healthy_force() -> list[Check]:
     checks = []
     for name, scenario in TRACKS.items():
         straight = scenario.changed({"km": 10, "curves.load_transfer": 0})
-        fast, slow = (force_kn(straight.at_speed(kmh)).std() for kmh in (300, 160))
+        fast, slow = (simulate_force_kn(straight.at_speed(kmh)).std() for kmh in (300, 160))
         checks.append(Check(f"Spread at 300 km/h, {name} track, kN", fast, 9, 13, 0))
         checks.append(Check(f"Spread at 160 km/h, {name} track, kN", slow, 5.5, 5.5, 0.1))
-    hertz, power = welch(force_kn(Scenario().at_speed(300)), 5000, nperseg=2**15)
+    hertz, power = welch(simulate_force_kn(Scenario().at_speed(300)), 5000, nperseg=2**15)
     for name, line_hz in (("Sleeper passing", 139), ("Wheel turn", 28.8)):
         near = np.abs(hertz / line_hz - 1) < 0.1
         peak_hz = hertz[near][power[near].argmax()]
@@ -104,8 +146,8 @@ def healthy_force_checks() -> list[Check]:
     return checks
 
 
-def dip_checks() -> list[Check]:
-    """Against a linear model's range over the two tracks; its sensor's filter is not known.
+def check_dips() -> list[Check]:
+    """Compare with a linear model's range over the two tracks. Its sensor's filter is not known.
 
     At full depth a short dip lifts the wheel off, which a linear model cannot do. So each is
     ridden at a tenth of its depth, and the force is multiplied by ten.
@@ -120,20 +162,22 @@ def dip_checks() -> list[Check]:
         for kmh, (low, high) in speeds.items():
             dip = {"kind": "squat", "depth_mm": depth_mm / 10, "length_m": length_mm / 1000}
             for name, scenario in TRACKS.items():
-                peak = 10 * np.abs(response_kn(scenario, kmh, **dip)[1] - 76).max()
+                peak = 10 * np.abs(simulate_response(scenario, kmh, **dip)[1] - 76).max()
                 title = f"Dip {length_mm} x {depth_mm} mm, {kmh} km/h, {name} track, kN"
                 checks.append(Check(title, peak, low, high, 0.1))
     return checks
 
 
-def jenkins_p2_kn(scenario: Scenario, kmh: float, angle_rad: float, track_n_per_m: float) -> float:
+def compute_jenkins_p2_kn(
+    scenario: Scenario, kmh: float, angle_rad: float, track_n_per_m: float
+) -> float:
     wheel_kg, track_kg, track_ns_per_m = scenario.vehicle.unsprung_kg, 245, 55.4e3
     damped = 1 - np.pi * track_ns_per_m / (4 * np.sqrt(track_n_per_m * (wheel_kg + track_kg)))
     impedance = np.sqrt(wheel_kg / (wheel_kg + track_kg) * track_n_per_m * wheel_kg) * damped
     return scenario.vehicle.static_load_kn + angle_rad * kmh / KMH_PER_MPS * impedance / 1000
 
 
-def joint_checks() -> list[Check]:
+def check_joints() -> list[Check]:
     """The formula knows only the angle, so the dip is 4 m long: nearly two straight ramps."""
     heavy = {"vehicle": {"unsprung_kg": 1680, "static_load_kn": 86}, "track.ballast_mn_per_m": 22}
     cases = [("1,680 kg wheel", TRACKS["stiff"].changed(heavy), 20)]
@@ -141,15 +185,15 @@ def joint_checks() -> list[Check]:
     checks = []
     for name, scenario, mrad in cases:
         joint = {"kind": "joint", "depth_mm": mrad * 4 / 8, "length_m": 4.0}
-        time_s, force = response_kn(scenario.changed({"sensor": WIDE_BAND}), 160, **joint)
+        time_s, force = simulate_response(scenario.changed({"sensor": WIDE_BAND}), 160, **joint)
         stiffness = 1 / compute_track_receptance(scenario.track, np.zeros(1))[0].real
-        formula = jenkins_p2_kn(scenario, 160, mrad / 1000, stiffness)
+        formula = compute_jenkins_p2_kn(scenario, 160, mrad / 1000, stiffness)
         p2 = force[time_s > 0.002].max()  # P1 is over by then.
         checks.append(Check(f"Joint P2, {mrad} mrad, {name}, kN", p2, formula, formula, 0.15))
     return checks
 
 
-GROUPS = (track_checks, rail_checks, healthy_force_checks, dip_checks, joint_checks)
+GROUPS = (check_track, check_bridge, check_rail, check_healthy_force, check_dips, check_joints)
 
 
 def run(data: Path | None) -> None:

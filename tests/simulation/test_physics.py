@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from railsift.simulation import Scenario, simulate, varied
-from railsift.simulation.track.shapes import hump, trace_wheel_centre
+from railsift.simulation.track.shapes import draw_hump, trace_wheel_centre
 from railsift.simulation.track.support import (
     compute_track_receptance,
     compute_void_softening,
@@ -14,7 +14,7 @@ from railsift.simulation.track.support import (
 )
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "simulation.py"))
-response_kn = BENCHMARK["response_kn"]
+simulate_response = BENCHMARK["simulate_response"]
 WIDE = Scenario().changed({"sensor": BENCHMARK["WIDE_BAND"]})
 
 
@@ -32,20 +32,20 @@ def test_the_reduced_track_follows_the_beam_and_makes_no_energy(seed):
 
 
 def test_a_deep_dip_lifts_the_wheel_off_and_the_rail_never_pulls():
-    _, force = response_kn(WIDE, 300, kind="squat", depth_mm=2.0, length_m=0.3)
+    _, force = simulate_response(WIDE, 300, kind="squat", depth_mm=2.0, length_m=0.3)
     assert np.sum(np.abs(force) < 0.5) > 20
     assert force.min() > -0.02 * force.max()  # The sensor's filter rings a little.
 
 
 def test_a_joint_unloads_the_wheel_and_then_strikes_it():
-    time_s, force = response_kn(WIDE, 160, kind="joint", depth_mm=1.0, length_m=1.0)
+    time_s, force = simulate_response(WIDE, 160, kind="joint", depth_mm=1.0, length_m=1.0)
     assert force[time_s < 0].min() < 60
     assert 0 < time_s[force.argmax()] < 0.002
 
 
 def test_a_wheel_bridges_a_dip_more_curved_than_itself():
     x_m = np.arange(-0.1, 0.1, 1e-4)
-    shallow = -0.9 * 0.04**2 / (2 * np.pi**2 * 0.46) * hump(x_m, 0.04)
+    shallow = -0.9 * 0.04**2 / (2 * np.pi**2 * 0.46) * draw_hump(x_m, 0.04)
     assert trace_wheel_centre(shallow, 1e-4, 0.46).min() == pytest.approx(shallow.min())
     slot = np.where(np.abs(x_m) < 0.02, -0.005, 0.0)
     assert trace_wheel_centre(slot, 1e-4, 0.46).min() == pytest.approx(-(0.02**2) / 0.92, rel=0.02)
@@ -62,15 +62,17 @@ def test_hanging_sleepers_soften_the_track_until_their_void_closes():
 
 def test_acceleration_is_the_dynamic_force_over_the_unsprung_mass():
     defect = {"kind": "squat", "depth_mm": 0.2, "length_m": 0.1}
-    _, force = response_kn(Scenario(), 200, **defect)
-    _, upward = response_kn(Scenario().changed({"sensor.quantity": "acceleration"}), 200, **defect)
+    _, force = simulate_response(Scenario(), 200, **defect)
+    _, upward = simulate_response(
+        Scenario().changed({"sensor.quantity": "acceleration"}), 200, **defect
+    )
     np.testing.assert_allclose(upward, (force - 76) / 0.9, atol=0.05 * upward.max())
 
 
 def test_a_zero_phase_sensor_answers_early_and_a_causal_one_cannot():
     def before_kn(causal):
         scenario = Scenario().changed({"sensor.causal": causal})
-        time_s, force = response_kn(scenario, 200, kind="squat", depth_mm=0.2, length_m=0.05)
+        time_s, force = simulate_response(scenario, 200, kind="squat", depth_mm=0.2, length_m=0.05)
         return np.abs(force[time_s < -0.001] - 76).max()
 
     assert before_kn(True) < 0.05 < 1 < before_kn(False)

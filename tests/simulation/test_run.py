@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from railsift.core.errors import RailsiftError
-from railsift.simulation import Scenario, place_defects, run, seen_from, simulate, varied
+from railsift.simulation import Scenario, inject, place_defects, run, seen_from, simulate, varied
 from railsift.simulation.track.defects import SIZES
 
 BOGIE = {"vehicle.axles_behind_m": "0, 2.5", "vehicle.rails": "left,right"}
@@ -195,3 +195,30 @@ def test_bad_settings_are_refused(changes, message):
 def test_too_many_defects_are_refused():
     with pytest.raises(RailsiftError, match="not 81"):
         place_defects(Scenario(km=1))
+
+
+def test_keywords_change_the_settings(whole):
+    scenario = Scenario(km=0.3).changed({"sensor.rate_hz": 1000})
+    changed = simulate(settings=Scenario(km=5), km=0.3, sensor={"rate_hz": 1000})
+    np.testing.assert_array_equal(whole(changed).values, whole(simulate(scenario)).values)
+    assert place_defects(count=2, km=0.3, kinds="joint").kind.tolist() == ["joint", "joint"]
+    assert varied(1, km=1, vehicle={"rails": "right"}).vehicle.rails == ("right",)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: simulate(miles=3), "no setting miles"),
+        (lambda: simulate(pd.DataFrame([JOINT])), "railsift.Scenario"),
+        (lambda: simulate(defects=[JOINT]), "DataFrame"),
+        (lambda: place_defects(count=2.5), "whole count"),
+        (lambda: seen_from(Scenario(), pd.DataFrame([{"km": 1}])), "column position_m"),
+        (lambda: seen_from(Scenario(), pd.DataFrame([{"position_m": "far"}])), "a number"),
+        (lambda: varied(-1, km=1), "seed"),
+        (lambda: inject("run.parquet"), "railsift.read"),
+        (lambda: inject(simulate(km=0.1), waveforms="shapes.csv"), "DataFrame"),
+    ],
+)
+def test_a_wrong_argument_is_refused_with_its_remedy(call, message):
+    with pytest.raises(RailsiftError, match=message):
+        call()

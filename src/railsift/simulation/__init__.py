@@ -1,4 +1,9 @@
-"""Recordings with known defects: simulated from rail geometry, or injected into any run."""
+"""Recordings with known defects: simulated from rail geometry, or injected into any run.
+
+`scenario` holds the settings, `track` builds the rail, and `vehicle` rolls a wheel over it. `run`
+joins them into a recording, and `truth` measures what the wheel rolled over. `injection` is the
+other way to a known defect: it adds waveforms to a recording that already exists.
+"""
 
 from railsift.simulation.injection.injector import Injection, Injector, inject
 from railsift.simulation.run import simulate

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,30 +11,52 @@ from scipy import fft
 from railsift.core.arrays import Complexes, Floats
 from railsift.core.kernels import map_on_cores
 from railsift.core.recording import Channel, Packet, Recording
+from railsift.simulation.arguments import resolve_settings
 from railsift.simulation.scenario import Scenario
 from railsift.simulation.streams import make_rng
 from railsift.simulation.track.defects import Defect, parse_defects
 from railsift.simulation.track.rail import Rail, Surface
 from railsift.simulation.vehicle.contact import RollingWheel, count_steps_per_sample
-from railsift.simulation.vehicle.motion import Motion, load_moved_left, plan_motion
-from railsift.simulation.vehicle.ringing import Ringer
+from railsift.simulation.vehicle.motion import Motion, compute_load_transfer, plan_motion
+from railsift.simulation.vehicle.ringing import RingingSource
 from railsift.simulation.vehicle.sensor import compute_sensor_response
-from railsift.simulation.vehicle.tread import tread_m
+from railsift.simulation.vehicle.tread import draw_tread
 
+# A block is long beside its margins, which are filtered twice, and is still only a few megabytes.
 _BLOCK_S = 16.0
 # The sensor's response dies away within this margin, and so does the vehicle's start. The car body
 # bounces at about 1 Hz, so the floor needs far longer.
 _MARGINS_S = {"wheelset": 1.0, "bogie": 1.0, "floor": 6.0}
 
 
-def simulate(scenario: Scenario | None = None, defects: pd.DataFrame | None = None) -> Recording:
-    """A lazy, seeded recording, over rails that hold `defects` as geometry.
+def simulate(
+    settings: Scenario | None = None, defects: pd.DataFrame | None = None, **changes: Any
+) -> Recording:
+    """Roll measuring wheels over simulated track, whose defects are part of the rail's geometry.
 
-    `defects` has the columns `position_m`, `kind`, `depth_mm` and `length_m`, and may have `rail`,
-    `shape` and `wavelength_m`. A position is the recording's own distance, at the middle of a
-    short defect and at the start of corrugation.
+    Parameters
+    ----------
+    settings : Scenario, optional
+        The vehicle, track, sensor and speed. By default, 10 km of one wheel's force.
+    defects : pandas.DataFrame, optional
+        The columns `position_m`, `kind`, `depth_mm` and `length_m`, and optionally `rail`, `shape`
+        and `wavelength_m`, as `place_defects` gives them. A position is in the recording's own
+        distance, at the middle of a short defect and at the start of corrugation.
+    **changes
+        Changes to the settings, such as ``km=2`` or ``sensor={"rate_hz": 2000}``.
+
+    Returns
+    -------
+    Recording
+        It is made block by block as it is read, and every reading gives the same samples.
+
+    Examples
+    --------
+    >>> run = simulate(km=0.1, sensor={"quantity": "acceleration"})
+    >>> run.channels[0].name, run.rate_hz
+    ('A1L', 5000.0)
     """
-    scenario = scenario or Scenario()
+    scenario = resolve_settings(Scenario, settings, changes)
     motion = plan_motion(scenario)
     samples = int(motion.time_s[-1] * scenario.sensor.rate_hz) + 1
     rows = parse_defects(defects)
@@ -42,13 +64,13 @@ def simulate(scenario: Scenario | None = None, defects: pd.DataFrame | None = No
         name=f"simulated run {scenario.seed}",
         quantity=scenario.sensor.quantity,
         channels=scenario.channels,
-        packets=partial(_packets, scenario, motion, rows, samples),
+        packets=partial(_generate_packets, scenario, motion, rows, samples),
         rate_hz=scenario.sensor.rate_hz,
         samples=samples,
     )
 
 
-class _Ride(NamedTuple):
+class _Passage(NamedTuple):
     """Consecutive moments: where the leading axle was, how fast, and each rail's surface there."""
 
     time_s: Floats
@@ -58,30 +80,38 @@ class _Ride(NamedTuple):
 
 
 class _MeasuringWheel:
-    """A wheel and its sensor, which filters and thins each block by overlap-save."""
+    """A wheel and its sensor, which filters and decimates each block by overlap-save."""
 
     def __init__(self, scenario: Scenario, motion: Motion, channel: Channel, steps: int) -> None:
         self._scenario, self._channel = scenario, channel
-        draws = partial(make_rng, scenario.seed, f"{channel.rail} wheel at {channel.behind_m}")
-        self._wheel = RollingWheel(scenario, tread_m(scenario, channel.name, draws(0)), steps)
-        self._ringer = Ringer(scenario, motion, draws(1))
-        self._noise = draws(2)
+        make_wheel_rng = partial(
+            make_rng, scenario.seed, f"{channel.rail} wheel at {channel.behind_m}"
+        )
+        self._wheel = RollingWheel(
+            scenario, draw_tread(scenario, channel.name, make_wheel_rng(0)), steps
+        )
+        self._ringing = RingingSource(scenario, motion, make_wheel_rng(1))
+        self._noise = make_wheel_rng(2)
         self._force_kn = np.empty((0, steps), np.float32)
         self._load_kn = np.empty(0)
 
-    def roll(self, ride: _Ride) -> None:
-        scenario, (time_s, lead_m, speed_mps, surfaces) = self._scenario, ride
+    def roll(self, passage: _Passage) -> None:
+        """Roll on, and append the force at every time step to what awaits the sensor."""
+        scenario, (time_s, lead_m, speed_mps, surfaces) = self._scenario, passage
         line_m = lead_m - scenario.direction * (self._channel.behind_m or 0.0)
-        moved = load_moved_left(scenario, line_m, speed_mps)
-        share = 1 + moved if self._channel.rail == "left" else 1 - moved
+        transfer = compute_load_transfer(scenario, line_m, speed_mps)
+        share = 1 + transfer if self._channel.rail == "left" else 1 - transfer
         load_kn = scenario.vehicle.static_load_kn * share
         force_kn = self._wheel.roll(line_m, load_kn * 1e3, surfaces[self._channel.rail])
-        force_kn += self._ringer.force_kn(time_s[:-1], speed_mps[:-1])[:, None]
+        force_kn += self._ringing.draw_force_kn(time_s[:-1], speed_mps[:-1])[:, None]
         self._force_kn = np.concatenate([self._force_kn, force_kn])
         self._load_kn = np.concatenate([self._load_kn, load_kn[:-1]])
 
     def read(self, response: Complexes, margin: int) -> Floats:
-        """The signal over all that has been rolled, but for a margin at each end."""
+        """Return the signal over all that has been rolled, but for a margin at each end.
+
+        Cutting the spectrum at the response's length decimates from time steps to samples.
+        """
         sensor = self._scenario.sensor
         spectrum = fft.rfft(self._force_kn.ravel(), norm="forward")[: len(response)]
         signal = fft.irfft(spectrum * response, norm="forward")[margin:-margin]
@@ -92,7 +122,7 @@ class _MeasuringWheel:
         return np.asarray(signal)
 
 
-def _packets(
+def _generate_packets(
     scenario: Scenario, motion: Motion, defects: list[Defect], samples: int
 ) -> Iterator[Packet]:
     rate_hz, channels = scenario.sensor.rate_hz, scenario.channels
@@ -106,23 +136,24 @@ def _packets(
     wheels = [_MeasuringWheel(scenario, motion, channel, steps) for channel in channels]
     train_m, hop = max(scenario.vehicle.axles_behind_m), block - 2 * margin
 
-    def track_under(first: int) -> tuple[Packet, _Ride]:
-        """The axes of one packet, and the track that it needs beyond the last one's."""
+    def prepare_block(first: int) -> tuple[Packet, _Passage]:
+        """Return an empty packet with its axes, and the passage that follows the last block's."""
         time_s = np.arange(first - margin, first - margin + block + 1) / rate_hz
-        travel_m, speed_mps = motion.at(time_s)
+        travel_m, speed_mps = motion.interpolate(time_s)
         new, core = slice(2 * margin if first else 0, None), slice(margin, block - margin)
         lead_m = scenario.start_m + scenario.direction * travel_m[new]
         span_m = (lead_m.min() - train_m, lead_m.max() + train_m)
         surfaces = {str(side): rail.build_surface(*span_m) for side, rail in rails.items()}
-        shown_mps = speed_mps[core] * (1 + scenario.sensor.odometer_error)
-        axes = Packet(np.empty((len(wheels), hop), np.float32), time_s[core], shown_mps)
-        return axes, _Ride(time_s[new], lead_m, speed_mps[new], surfaces)
+        recorded_mps = speed_mps[core] * (1 + scenario.sensor.odometer_error)
+        axes = Packet(np.empty((len(wheels), hop), np.float32), time_s[core], recorded_mps)
+        return axes, _Passage(time_s[new], lead_m, speed_mps[new], surfaces)
 
-    def measure(ride: _Ride, wheel: _MeasuringWheel) -> Floats:
-        wheel.roll(ride)
+    def measure(passage: _Passage, wheel: _MeasuringWheel) -> Floats:
+        wheel.roll(passage)
         return wheel.read(response, margin)
 
+    # The rail of any block can be built ahead, but each wheel must roll its blocks in order.
     firsts = range(0, samples, hop)
-    for first, (packet, ride) in zip(firsts, map_on_cores(track_under, firsts), strict=True):
-        packet.values[:] = list(map_on_cores(partial(measure, ride), wheels))
+    for first, (packet, passage) in zip(firsts, map_on_cores(prepare_block, firsts), strict=True):
+        packet.values[:] = list(map_on_cores(partial(measure, passage), wheels))
         yield packet[: samples - first]

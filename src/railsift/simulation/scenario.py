@@ -1,4 +1,7 @@
-"""The settings of a simulated run. Masses and stiffnesses are per wheel and per rail."""
+"""The settings of a simulated run. Masses and stiffnesses are per wheel and per rail.
+
+A default whose source is not named is a plausible value, and was not measured.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -15,18 +18,21 @@ Stiffening = Annotated[float, Field(ge=0.5, le=8)]
 Depth = Annotated[float, Field(ge=0, le=6)]
 
 
-def _as_list(value: Any) -> Any:
+def _parse_list(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return [value] if isinstance(value, int | float) else value
 
 
-# Lets a list be typed on a command line, as `0,2.5`.
-LISTED = BeforeValidator(_as_list)
+# This lets a list be typed on a command line, as `0,2.5`.
+LISTED = BeforeValidator(_parse_list)
 
 
 class Vehicle(Options):
-    """An ICE 3 coach by default."""
+    """The measuring vehicle. Its masses and primary suspension are the ICE 3's in TTB-2D.
+
+    The Hertz constant, C in F = C d^1.5, is railFE's.
+    """
 
     axles_behind_m: Annotated[tuple[Annotated[float, Field(ge=0, le=500)], ...], LISTED] = Field(
         (0.0,), min_length=1, max_length=16
@@ -59,9 +65,13 @@ class Wheels(Options):
 
 
 class Track(Options):
-    """UIC60 rail on soft ballasted track by default."""
+    """The plain track. Its support is Zhai's soft ballasted track, as TTB-2D tabulates it.
+
+    The rail is UIC60, from the rail table of rolland.
+    """
 
     seed: int | None = Field(None, ge=0, lt=2**32)
+    """Fixes the roughness, curves and furniture. By default it is the run's seed."""
     rail_kg_per_m: float = Field(60.2, ge=30, le=80)
     bending_mn_m2: float = Field(6.378, ge=2, le=10)
     sleeper_pitch_m: float = Field(0.6, ge=0.4, le=0.9)
@@ -74,13 +84,16 @@ class Track(Options):
     subgrade_mn_per_m: float = Field(77.5, ge=15, le=1e5)
     subgrade_kns_per_m: float = Field(31.15, ge=10, le=1e4)
     sleeper_ripple: float = Field(0.01, ge=0, le=0.1)
+    """The share by which the compliance falls over a sleeper and rises between two."""
     irregularity_m_rad: float = Field(4.032e-7, ge=0, le=5e-6)
+    """Av of the German spectrum of long waves: 4.032e-7 is its low level, and 1.08e-6 its high."""
     roughness: Literal["average", "iso3095", "none"] = "average"
     roughness_db: float = Field(0.0, ge=-30, le=20)
     wander_db: float = Field(2.0, ge=0, le=6)
+    """The standard deviation of the roughness's level along the track."""
 
 
-# Stiff pads, with the ballast as one spring on rigid ground.
+# This is railFE's track: stiff pads, and the ballast as one spring on rigid ground.
 STIFF_TRACK = {
     "pad_mn_per_m": 200.0,
     "pad_kns_per_m": 28.0,
@@ -143,6 +156,8 @@ class LowPass(Options):
 
 
 class Sensor(LowPass):
+    """What is measured, where, and how well. Every wheel has the same kind of sensor."""
+
     quantity: Quantity = "force"
     mount: Mount = "wheelset"
     """An accelerometer on the wheelset sits on its axle box."""
@@ -151,6 +166,7 @@ class Sensor(LowPass):
     noise_rms: float = Field(0.3, ge=0, le=100)
     """In kN or m/s2."""
     odometer_error: float = Field(0.0, ge=-0.1, le=0.1)
+    """The share by which the recorded speed, and so the distance, is too high."""
 
     @model_validator(mode="after")
     def _has_force_at_the_wheel(self) -> Self:
@@ -167,15 +183,19 @@ class Ringing(Options):
     )
     damping: float = Field(0.03, ge=0.01, le=0.3)
     coupling: float = Field(0.0, ge=0, le=1)
+    """How strongly the contact force rings each mode, beside the rigid wheel's response."""
     steady_kn: float = Field(0.5, ge=0, le=100)
     wander_db: float = Field(0.0, ge=0, le=10)
     """The spread of the steady part's level, which swells and fades within tenths of a second."""
     bursts_per_km: float = Field(0.5, ge=0, le=100)
     burst_kn: float = Field(4.0, ge=0, le=200)
     sharp_share: float = Field(0.5, ge=0, le=1)
+    """The share of bursts that start at once, as an impact does. The others swell."""
 
 
 class Speed(Options):
+    """The range from which the train draws a new target speed, and where it halts."""
+
     min_kmh: float = Field(200.0, ge=5, le=400)
     max_kmh: float = Field(300.0, ge=5, le=400)
     acceleration_mps2: float = Field(0.5, ge=0.05, le=5)
@@ -193,16 +213,53 @@ class Speed(Options):
 
 
 class Curves(Options):
+    """One curve lies somewhere in every `every_m` of the line."""
+
     every_m: float = Field(5000.0, ge=500, le=1e6)
     load_transfer: float = Field(0.15, ge=0, le=0.5)
     """The share of the static load that the sharpest curve moves outward at the top speed."""
 
 
 class Scenario(Options):
+    """The settings of a simulated run. They are frozen, and `changed` gives an altered copy.
+
+    Attributes
+    ----------
+    km : float, default 10
+        The length of the run.
+    seed : int, default 0
+        Fixes every random draw. Runs over one line share `track.seed` instead.
+    start_m : float, default 0
+        Where on the line the leading axle is at the first sample.
+    reverse : bool, default False
+        Whether the train runs towards falling positions on the line.
+    vehicle : Vehicle
+        The measuring axles and rails, the masses and the suspension.
+    wheels : Wheels
+        Out-of-roundness, polygonal wear and flats.
+    track : Track
+        The plain track's support and roughness.
+    furniture : Furniture
+        Bridges, level crossings, turnouts, hanging sleepers, joints and welds. None by default.
+    sensor : Sensor
+        The quantity, mount, band, sample rate and noise.
+    ringing : Ringing
+        The wheelset's own modes.
+    speed : Speed
+        The range of speeds, and the halts.
+    curves : Curves
+        The load that curves move from one wheel to the other.
+
+    Examples
+    --------
+    >>> scenario = Scenario(km=2).changed({"vehicle.rails": "left,right", "sensor.rate_hz": 2000})
+    >>> [channel.name for channel in scenario.channels]
+    ['Q1L_kN', 'Q1R_kN']
+    """
+
     km: float = Field(10.0, ge=0.01, le=10_000)
     seed: int = Field(0, ge=0, lt=2**32)
     start_m: float = Field(0.0, ge=-1e7, le=1e7)
-    """Where on the line the leading axle is at the first sample."""
     reverse: bool = False
     vehicle: Vehicle = Vehicle()
     wheels: Wheels = Wheels()
@@ -223,7 +280,7 @@ class Scenario(Options):
         return self
 
     def quiet(self) -> Self:
-        """The same run with round wheels on perfect, straight track: only defects show."""
+        """Return the same run with no background, so that only defects and wheel flats show."""
         return self.changed(
             {
                 "track": {"irregularity_m_rad": 0, "roughness": "none", "sleeper_ripple": 0},
@@ -236,6 +293,7 @@ class Scenario(Options):
         )
 
     def at_speed(self, kmh: float) -> Self:
+        """Return the same run at one steady speed."""
         return self.changed({"speed": {"min_kmh": kmh, "max_kmh": kmh}})
 
     def convert_to_run_m(self, line_m: Floats) -> Floats:
@@ -248,6 +306,7 @@ class Scenario(Options):
 
     @property
     def channels(self) -> tuple[Channel, ...]:
+        """The recording's channels, by axle and then by rail."""
         pattern = "Q{}{}_kN" if self.sensor.quantity == "force" else "A{}{}"
         return tuple(
             Channel(pattern.format(axle, rail[0].upper()), rail, behind_m)
@@ -257,8 +316,10 @@ class Scenario(Options):
 
     @property
     def track_seed(self) -> int:
+        """The seed of all that belongs to the line."""
         return self.seed if self.track.seed is None else self.track.seed
 
     @property
     def direction(self) -> int:
+        """1 towards rising positions on the line, and -1 towards falling ones."""
         return -1 if self.reverse else 1

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from railsift import line
 from railsift.core.errors import RailsiftError
 from railsift.simulation import Scenario, list_furniture, run, simulate, varied
 from railsift.simulation.track.furniture import build_structure_tracks
@@ -80,7 +81,7 @@ def test_the_wheels_are_struck_at_the_listed_places_and_nowhere_else(whole, chan
         # The wheel may still ring from an item just before the start, which is not listed.
         offsets_m = loud_m[loud_m > 12, None] - middles_m
         assert np.abs(offsets_m).min(axis=0).max() < 1.5
-        assert np.abs(offsets_m).min(axis=1).max() < 12  # A hard blow rings for some metres.
+        assert np.abs(offsets_m).min(axis=1).max() < 12  # A hard impact rings for some metres.
 
 
 @pytest.mark.parametrize("stiffening", [0.5, 2, 4])
@@ -168,6 +169,18 @@ def test_furnished_scenarios_span_the_speeds_and_keep_the_vehicle():
     assert 0 < max(scenario.speed.max_kmh for scenario in jointed) <= 160
     plain = varied(3, km=1)
     assert (plain.vehicle, plain.track) == (scenarios[3].vehicle, scenarios[3].track)
+
+
+def test_the_command_lists_furniture_that_a_line_takes_as_its_assets(railsift_command):
+    changes = ["--km", "1", "--seed", "1", "--set", "furniture.turnouts_per_km=2"]
+    assert (
+        railsift_command("simulate", "-o", "run.parquet", "--assets", "a.csv", *changes).code == 0
+    )
+    scenario = Scenario(km=1, seed=1).changed({"furniture.turnouts_per_km": 2})
+    pd.testing.assert_frame_equal(pd.read_csv("a.csv"), list_furniture(scenario))
+    line.add_run("north.line", simulate(scenario))
+    line.set_place("north.line", assets="a.csv")
+    assert line.sites("north.line")["asset"].str.contains("crossing nose").any()
 
 
 def test_bad_furniture_is_refused():

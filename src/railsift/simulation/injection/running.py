@@ -1,4 +1,4 @@
-"""One pass over a recording, to learn where a defect can be added and how fast the train is."""
+"""A log of a recording by the metre: where a defect can be added, and how fast the train is."""
 
 from dataclasses import dataclass
 
@@ -19,14 +19,17 @@ class RunningLog:
     speed_mps: Floats
     """NaN where the recording does not tell."""
     samples: Floats
+    """How many samples were taken in the metre."""
     sound: Mask
     """Shape (channels, metres): the train runs, and the channel is neither missing nor frozen."""
 
     def find_row(self, travel_m: float) -> int:
+        """Return the row of the metre that holds a place, or else of the nearest one."""
         return int(np.clip(travel_m - self.start_m, 0, len(self.samples) - 1))
 
 
 def log_running(recording: Recording) -> RunningLog:
+    """Read a recording once, and keep a few numbers for each metre of it."""
     parts, furthest_m = [], -np.inf
     for located in locate(recording):
         # A sample with no position, or behind the furthest one, spoils the metre last reached.
@@ -51,11 +54,13 @@ def log_running(recording: Recording) -> RunningLog:
         raise RailsiftError(f"{recording.name} has no sample with a position to inject at.")
     metres, counts, speed_sums, highs, lows = map(np.concatenate, zip(*parts, strict=True))
 
-    firsts = np.flatnonzero(np.diff(metres, prepend=metres[0] - 1))  # Packets can share a metre.
-    seen = metres[firsts] - metres[0]
-    samples, speed_mps = np.zeros(seen[-1] + 1), np.full(seen[-1] + 1, np.nan)
-    samples[seen] = np.add.reduceat(counts, firsts)
-    speed_mps[seen] = np.add.reduceat(speed_sums, firsts) / samples[seen]
+    # Two packets can share a metre, so their parts are reduced once more.
+    firsts = np.flatnonzero(np.diff(metres, prepend=metres[0] - 1))
+    rows = metres[firsts] - metres[0]
+    samples, speed_mps = np.zeros(rows[-1] + 1), np.full(rows[-1] + 1, np.nan)
+    samples[rows] = np.add.reduceat(counts, firsts)
+    speed_mps[rows] = np.add.reduceat(speed_sums, firsts) / samples[rows]
     sound = np.zeros((len(recording.channels), len(samples)), bool)
-    sound[:, seen] = (np.maximum.reduceat(highs, firsts) > np.minimum.reduceat(lows, firsts)).T
+    # The comparison is false both for a frozen channel and for a NaN, which marks a bad sample.
+    sound[:, rows] = (np.maximum.reduceat(highs, firsts) > np.minimum.reduceat(lows, firsts)).T
     return RunningLog(int(metres[0]), speed_mps, samples, sound)

@@ -63,7 +63,7 @@ class RollingWheel:
         self._gain = np.concatenate([wheel.residues, track.residues]) * step_s * self._decay
         self._state = np.zeros_like(self._decay)
         tracks = [] if scenario.furniture.is_empty else build_structure_tracks(scenario)
-        self._structure_modes = _stack_modes([fit_track_modes(own) for own in tracks], step_s)
+        self._structure_modes = _stack_modes([fit_track_modes(each) for each in tracks], step_s)
         self._hertz = scenario.vehicle.hertz_n_per_m1_5
         self._circumference_m = 2 * np.pi * scenario.vehicle.wheel_radius_m
         # The first points are repeated, so that interpolation can run round the wheel.
@@ -118,7 +118,7 @@ def _interpolate(table: Floats, index: float) -> float:
 def _roll(
     modes: tuple[Floats, Floats, Floats, int],
     surfaces: tuple[Floats, Floats, Floats],
-    structures: tuple[Floats, Floats, Floats, Ints, Floats] | None,
+    structures: tuple[Complexes, Complexes, Complexes, Ints, Floats] | None,
     grid_index: Floats,
     turns: Floats,
     load_n: Floats,
