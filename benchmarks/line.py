@@ -10,8 +10,8 @@ from timing import RAILSIFT, command, once
 
 import railsift
 from railsift import line
-from railsift.line.store import opened
-from railsift.line.worklist.states import refresh
+from railsift.line.store import open_store
+from railsift.line.worklist.states import update_states
 from railsift.simulation import Scenario, place_defects, seen_from, simulate, varied
 
 DEPTHS = {
@@ -61,7 +61,7 @@ def report_sites(title: str, table: pd.DataFrame) -> None:
     )
 
 
-def trends(folder: Path) -> None:
+def classify_trends(folder: Path) -> None:
     """Four runs a line, the third backwards, each with its own start, odometer and speeds."""
     tables = []
     for seed in range(600, 608):
@@ -123,7 +123,7 @@ def speed(folder: Path) -> None:
 
 def crowd(store: Path) -> None:
     """Copy rows until the store has 100 runs that each saw the same 10,000 sites."""
-    with opened(store, "write") as rows:
+    with open_store(store, "write") as rows:
         run, event = (rows.table(f"SELECT * FROM {name} LIMIT 1") for name in ("runs", "events"))
         rows.insert("runs", run.loc[[0] * 98].assign(run=range(3, 101), journey=range(3, 101)))
         rows.execute(
@@ -139,14 +139,14 @@ def crowd(store: Path) -> None:
         )
         marks = ", ".join("?" * len(values))
         rows.execute(f"INSERT INTO events SELECT site, run, {marks} FROM sites, runs", list(values))
-        wall_s = once(lambda: refresh(rows))[1]
+        wall_s = once(lambda: update_states(rows))[1]
     print(f"Trends of that many, on each add: {wall_s:.2f} s")
 
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         kinds()
-        trends(Path(name))
+        classify_trends(Path(name))
         if data:
             outside(data / "yardstick", Path(name))
         else:

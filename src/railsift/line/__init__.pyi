@@ -13,6 +13,7 @@ from .journeys.adding import add_run as add_run
 from .journeys.correcting import remove_run as remove_run
 from .journeys.correcting import set_date as set_date
 from .location.place import set_place as set_place
+from .worklist.grading import Reason as Reason
 from .worklist.listing import WorkList as WorkList
 from .worklist.listing import envelopes as envelopes
 from .worklist.listing import history as history
@@ -20,5 +21,4 @@ from .worklist.listing import newest_run_notes as newest_run_notes
 from .worklist.listing import runs as runs
 from .worklist.listing import sites as sites
 from .worklist.listing import work_list as work_list
-from .worklist.naming import refit_kinds as refit_kinds
-from .worklist.standing import Reason as Reason
+from .worklist.refitting import refit_kinds as refit_kinds

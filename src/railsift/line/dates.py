@@ -8,7 +8,7 @@ from contextlib import suppress
 from railsift.core.errors import RailsiftError
 
 EARLIEST = datetime.date(1990, 1, 1)
-"""After the days from which unset clocks count, such as 1904, 1970 and 1980."""
+"""Unset clocks count from 1904, 1970 or 1980, so an earlier date is taken for one of them."""
 
 _EXCEL_DAY_ZERO = datetime.date(1899, 12, 30)
 _MONTHS = (
@@ -20,7 +20,7 @@ _SERIAL_DAY = re.compile(r"(\d{5})(?:[.,]\d+)?")
 
 
 def latest_possible() -> datetime.date:
-    """Tomorrow, since it may be that already where the train ran."""
+    """Tomorrow, since the train may have run in a time zone that is ahead of this one."""
     return datetime.date.today() + datetime.timedelta(days=1)
 
 
@@ -28,8 +28,8 @@ def is_possible(date: datetime.date) -> bool:
     return EARLIEST.toordinal() <= date.toordinal() <= latest_possible().toordinal()
 
 
-def checked_date(date: datetime.date, occasion: str) -> str:
-    """The day as the store keeps it. A mistyped year would put everything out of order."""
+def check_date(date: datetime.date, occasion: str) -> str:
+    """Return the day as YYYY-MM-DD. An impossible one is refused, as it would misorder the runs."""
     day = date.isoformat()[:10]
     if not is_possible(date):
         fault = f"is before {EARLIEST.year}" if date.year < EARLIEST.year else "is yet to come"
@@ -37,38 +37,39 @@ def checked_date(date: datetime.date, occasion: str) -> str:
     return day
 
 
-def written_orders(cells: Iterable[str]) -> set[str]:
+def infer_date_orders(cells: Iterable[str]) -> set[str]:
     """The orders of day and month that some cell proves, as 31/03/2026 does."""
-    return {next(iter(found)) for found in map(_interpretations, cells) if len(found) == 1}
+    return {next(iter(orders)) for orders in map(_list_readings, cells) if len(orders) == 1}
 
 
 def parse_date(cell: str, orders: Collection[str] = (), known: Collection[str] = ()) -> str:
     """A cell's day as YYYY-MM-DD, from any form in which Excel saves one.
 
-    A cell such as 03/04/2026 reads two ways. It is settled by the `orders` that its table proves
-    elsewhere, by one reading being in the future, or by one being `known`, as an exported day is.
+    A cell such as 03/04/2026 can be read in two ways. Three tests choose between them, in turn:
+    the `orders` that other cells of its table prove, which reading is a possible date, and which
+    is among the `known` days, such as those that the export wrote.
 
     >>> parse_date("31.03.2026"), parse_date("3/31/26"), parse_date("31-Mar-26")
     ('2026-03-31', '2026-03-31', '2026-03-31')
-    >>> parse_date("03/04/2026", written_orders(["25/03/2026"]))
+    >>> parse_date("03/04/2026", infer_date_orders(["25/03/2026"]))
     '2026-04-03'
     """
-    found = _interpretations(cell)
-    if not found:
+    readings = _list_readings(cell)
+    if not readings:
         raise RailsiftError(f"The date is {cell!r}; write it as 2026-03-31.")
     for days in (
-        set(found.values()),
-        {day for order, day in found.items() if order in orders},
-        {day for day in found.values() if is_possible(day)},
-        {day for day in found.values() if day.isoformat() in known},
+        set(readings.values()),
+        {day for order, day in readings.items() if order in orders},
+        {day for day in readings.values() if is_possible(day)},
+        {day for day in readings.values() if day.isoformat() in known},
     ):
         if len(days) == 1:
             return days.pop().isoformat()
-    first, second = sorted(found.values())
+    first, second = sorted(readings.values())
     raise RailsiftError(f"The date {cell!r} may be {first} or {second}; write it in that form.")
 
 
-def _interpretations(cell: str) -> dict[str, datetime.date]:
+def _list_readings(cell: str) -> dict[str, datetime.date]:
     """Each day that the cell can mean, by the order of its parts."""
     text = _TIME_OF_DAY.sub("", cell.strip()).lower()
     if serial := _SERIAL_DAY.fullmatch(text):
@@ -90,9 +91,9 @@ def _interpretations(cell: str) -> dict[str, datetime.date]:
     else:
         first, second, year = numbers
         parts = {"day first": (year, second, first), "month first": (year, first, second)}
-    found = {}
+    readings = {}
     for order, (year, month, day) in parts.items():
         century = 2000 if year < 100 and order != "year first" else 0
         with suppress(ValueError):
-            found[order] = datetime.date(century + year, month, day)
-    return found
+            readings[order] = datetime.date(century + year, month, day)
+    return readings

@@ -30,6 +30,7 @@ _SYNONYMS = {
     "start_m": "position_m",
 }
 _LARGEST = 1e8
+"""No position in metres is as large as this, so a larger number is a mistake."""
 
 
 def parse_km(cell: object) -> float:
@@ -40,40 +41,41 @@ def parse_km(cell: object) -> float:
     """
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, int | float) else np.nan
-    if found := _KM_PLUS_M.fullmatch(cell.strip()):
-        km = int(found[2]) + float(found[3].replace(",", ".")) / 1000
-        return -km if found[1] else km
+    if match := _KM_PLUS_M.fullmatch(cell.strip()):
+        km = int(match[2]) + float(match[3].replace(",", ".")) / 1000
+        return -km if match[1] else km
     return number(cell.replace(",", "."), ".")
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A table whose errors name the file and the line."""
+class UserTable:
+    """A table that a user brought. Its errors name the file and the line that is wrong."""
 
     name: str
     frame: pd.DataFrame
 
     @classmethod
-    def of(cls, table: Table, expected: Sequence[str]) -> "Rows":
-        """It must have one of the `expected` columns."""
+    def read(cls, table: Table, expected: Sequence[str]) -> "UserTable":
+        """Read a file or a DataFrame, which must have at least one of the `expected` columns."""
         if isinstance(table, pd.DataFrame):
             frame = table.rename(columns=lambda name: column_key(str(name)))
-            return cls._named("The table", frame.set_axis(range(1, len(frame) + 1)), expected)
-        return cls._named(str(table), read_lines(table, expected), expected)
+            return cls._from_frame("The table", frame.set_axis(range(1, len(frame) + 1)), expected)
+        return cls._from_frame(str(table), read_lines(table, expected), expected)
 
     @classmethod
-    def of_sheets(cls, table: Table, column: str) -> list["Rows"]:
+    def read_sheets(cls, table: Table, column: str) -> list["UserTable"]:
         """Every sheet that has this column. At least one must."""
         sheets = {} if isinstance(table, pd.DataFrame) else read_sheets(table, column)
-        found = [cls._named(name, frame, [column]) for name, frame in sheets.items()]
-        return found or [cls.of(table, [column])]
+        tables = [cls._from_frame(name, frame, [column]) for name, frame in sheets.items()]
+        return tables or [cls.read(table, [column])]
 
     @classmethod
-    def _named(cls, name: str, frame: pd.DataFrame, expected: Sequence[str]) -> "Rows":
+    def _from_frame(cls, name: str, frame: pd.DataFrame, expected: Sequence[str]) -> "UserTable":
+        """Drop a closing row of totals, and give the columns their standard names."""
         if frame.size and str(frame.iloc[-1, 0]).lower() == "total":
             frame = frame[:-1]
-        for other, key in _SYNONYMS.items():
-            frame = frame if key in frame else frame.rename(columns={other: key})
+        for synonym, key in _SYNONYMS.items():
+            frame = frame if key in frame else frame.rename(columns={synonym: key})
         rows = cls(name, frame)
         rows.require(*expected)
         return rows
@@ -91,6 +93,7 @@ class Rows:
         return RailsiftError(f"{self.name}, line {self.frame.index[row]}: {problem}")
 
     def texts(self, column: str) -> list[str]:
+        """A column's cells as text; empty where a cell or the whole column is missing."""
         cells = self.frame[column].tolist() if column in self.frame else [None] * len(self.frame)
         return [
             ""
@@ -102,6 +105,7 @@ class Rows:
         ]
 
     def numbers(self, column: str, *, within: float = _LARGEST, blank: bool = False) -> Floats:
+        """A column as numbers up to `within` in magnitude. With `blank`, an empty cell is NaN."""
         texts = self.texts(column if blank else self.require(column))
         values = np.array([parse_km(t) if "km" in column else number(t, ".") for t in texts], float)
         for row in np.flatnonzero(~(np.abs(values) <= within)):

@@ -36,11 +36,33 @@ RESULT_FILES = tuple(RESULT_KINDS)
 
 
 def result_outputs(folder: str | PathLike[str]) -> list[Output]:
+    """The result's files in this folder, each with the test of what it may replace."""
     return [kind.at(Path(folder, name)) for name, kind in RESULT_KINDS.items()]
 
 
 def save(result: Result, folder: str | PathLike[str], *, inputs: Iterable[Path] = ()) -> None:
-    """Write `RESULT_FILES` into the folder, over nothing but an earlier result."""
+    """Write a result's four files into a folder, all together or not at all.
+
+    They are `events.csv`, `not_assessed.csv`, `summary.json` and `report.html`. They replace only
+    an earlier result's.
+
+    Parameters
+    ----------
+    result : Result
+        From `detect`.
+    folder : str or path
+        It is created if it is missing.
+    inputs : iterable of Path
+        Files that must not be replaced, besides the recording's own.
+
+    Examples
+    --------
+    >>> import os
+    >>> import railsift
+    >>> railsift.save(railsift.detect(railsift.simulate(railsift.Scenario(km=0.5))), "march")
+    >>> sorted(os.listdir("march"))
+    ['events.csv', 'not_assessed.csv', 'report.html', 'summary.json']
+    """
     targets = result_outputs(folder)
     with staged(*targets, inputs=[*result.paths, *inputs]) as (events, gaps, summary, report):
         write_table(result.events, events)

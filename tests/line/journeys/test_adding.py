@@ -183,7 +183,7 @@ def die(store):
     store.set_fact("filler", "x" * 1_000_000)
     os._exit(9)
 
-railsift.line.worklist.states.refresh = die
+railsift.line.worklist.states.update_states = die
 railsift.line.add_run(sys.argv[1], railsift.read(sys.argv[2]))
 """
 

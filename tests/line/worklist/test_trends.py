@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from railsift.line.worklist.trends import Histories, trends
+from railsift.line.worklist.trends import Histories, classify_trends
 
 NAN = np.nan
 
@@ -10,7 +10,7 @@ def judged(contrast, speed=None, peak=None, kind="weld"):
     contrast = np.atleast_2d(np.array(contrast, float))
     rows = np.broadcast_arrays(5 * contrast if peak is None else peak, contrast, speed or 50.0)
     time = np.arange(contrast.shape[1], dtype=float)
-    return trends(Histories(np.array(rows), contrast > 4, time, [kind] * len(contrast)))
+    return classify_trends(Histories(np.array(rows), contrast > 4, time, [kind] * len(contrast)))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Where a run's travel lies on the line."""
+"""The map from the distance that a run travelled to positions on the line."""
 
 import json
 from dataclasses import dataclass, replace
@@ -9,11 +9,12 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import OTHER_RAIL
 
 _SAME_SCALE = 0.015
+"""A piece whose slope differs from the median by more than this holds a slip or a jump."""
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Straight pieces between places where the run's travel is known on the line."""
+    """A piecewise linear map from travel to line, through the knots (`travel_m`, `line_m`)."""
 
     travel_m: Floats
     line_m: Floats
@@ -22,14 +23,14 @@ class Alignment:
     match: float = np.nan
     """The share of the common track on which the two signals agreed."""
     unmatched_m: tuple[tuple[float, float], ...] = ()
-    """Spans of travel on which they did not, or in which the odometer slipped."""
+    """Spans of travel on which the two signals disagreed, or in which the odometer slipped."""
 
     @property
     def scale(self) -> float:
-        """Metres of line for each of travel; negative against the reference."""
+        """Metres of line for each metre of travel; negative for a run against the reference."""
         slopes = np.diff(self.line_m) / np.diff(self.travel_m)
-        usual = np.sort(slopes)[len(slopes) // 2]
-        steady = np.abs(slopes - usual) < _SAME_SCALE  # Without slips and jumps.
+        median = np.sort(slopes)[len(slopes) // 2]
+        steady = np.abs(slopes - median) < _SAME_SCALE
         return float(slopes[steady].mean())
 
     @property
@@ -37,17 +38,17 @@ class Alignment:
         return 1 if self.scale > 0 else -1
 
     def to_line(self, travel_m: Floats) -> Floats:
-        return _extended(travel_m, self.travel_m, self.line_m, self.scale)
+        return _interpolate(travel_m, self.travel_m, self.line_m, self.scale)
 
     def to_travel(self, line_m: Floats) -> Floats:
         rising = slice(None, None, self.direction)
-        return _extended(line_m, self.line_m[rising], self.travel_m[rising], 1 / self.scale)
+        return _interpolate(line_m, self.line_m[rising], self.travel_m[rising], 1 / self.scale)
 
     def is_unmatched(self, travel_m: Floats) -> Mask:
         return np.asarray(np.searchsorted(np.ravel(self.unmatched_m), travel_m) % 2 == 1)
 
     def without_slips(self) -> "Alignment":
-        """As if the line had the run's own length wherever one of the two odometers slipped."""
+        """The map that results if this run's odometer was right wherever the two disagree."""
         travel_m, line_m = np.diff(self.travel_m), np.diff(self.line_m)
         slips_m = self.scale * travel_m - line_m
         slips_m[~self.is_unmatched(self.travel_m[:-1] + travel_m / 2)] = 0
@@ -66,10 +67,11 @@ class Alignment:
         return cls(next(knots), next(knots), fields["rails"], fields["match"], spans)
 
 
-def _extended(x: Floats, xs: Floats, ys: Floats, slope: float) -> Floats:
+def _interpolate(x: Floats, xs: Floats, ys: Floats, slope: float) -> Floats:
+    """Interpolate between the knots, and extrapolate beyond them at this slope."""
     return np.asarray(np.interp(x, xs, ys) + slope * (x - np.clip(x, xs[0], xs[-1])))
 
 
-def facing(rail: str, direction: int) -> str:
-    """A rail's name for someone who faces up the line, from its name facing `direction`."""
+def orient_rail(rail: str, direction: int) -> str:
+    """A rail's name facing rising positions, given its name facing the `direction` of travel."""
     return rail if direction > 0 else OTHER_RAIL[rail]

@@ -14,17 +14,17 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.io.tables import has_column
-from railsift.line.dates import checked_date, parse_date, written_orders
-from railsift.line.field.verdicts import Words, insert_verdict, run_of_row
-from railsift.line.store import File, Store, opened
-from railsift.line.tables import Rows, Table
-from railsift.line.worklist.standing import regrade
+from railsift.line.dates import check_date, infer_date_orders, parse_date
+from railsift.line.field.verdicts import Verdict, find_run_of_row, insert_verdict
+from railsift.line.store import File, Store, open_store
+from railsift.line.tables import Table, UserTable
+from railsift.line.worklist.grading import regrade
 
 _ROW_KEY = re.compile(r"r[0-9a-f]{8}-(\d+)-\d+")
 """The run that a row showed, the verdict that it showed, and how many the site had been given."""
 
 
-class _Cells(NamedTuple):
+class _Row(NamedTuple):
     """A row of a table of verdicts, as it was written."""
 
     site: str
@@ -37,171 +37,234 @@ class _Cells(NamedTuple):
     row_key: str
 
 
-class _Earlier(NamedTuple):
+class _StoredVerdict(NamedTuple):
     """A verdict that the store has."""
 
     entry: int
-    words: Words
+    entered: Verdict
     day: str
     withdrawn: bool
 
 
 @dataclass(frozen=True)
-class _Offer:
-    """A row that says something new."""
+class _NewVerdict:
+    """A verdict from a row, which the store does not have yet."""
 
     site: int
-    words: Words
+    entered: Verdict
     day: str | None
     shown_run: int | None
     shown_day: str
-    """That of the verdict which the row showed when it was exported, if it is still in its cell."""
+    """The date that the export wrote in the row, if the crew left it there."""
     keys: tuple[str, str]
-    """What marks it as imported: its content, and its content in this saved copy of the file."""
+    """Two keys mark the row as imported: its content, and that with the file's time of saving."""
 
 
 def import_verdicts(store: File, table: Table) -> int:
-    """From every sheet of the exported workbook, or any table of `site` and `verdict`.
+    """Import the verdicts that crews entered in a table.
 
-    Returns how many were new. A table with one bad row imports nothing.
+    Each row is imported only once. A table with one bad row imports nothing.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    table : str, path or pandas.DataFrame
+        An exported workbook, of which every sheet is read, or any table of `site` and `verdict`.
+        It may also have `found_kind`, `note` and `verdict_date`.
+
+    Returns
+    -------
+    int
+        How many verdicts were new.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from railsift import line
+    >>> visits = pd.DataFrame({"site": ["S0001"], "verdict": ["repaired"]})
+    >>> line.import_verdicts("north.line", visits), line.import_verdicts("north.line", visits)
+    (1, 0)
     """
-    sheets, sites = Rows.of_sheets(table, "verdict"), []
-    with opened(store, "write") as line:
+    sheets, sites = UserTable.read_sheets(table, "verdict"), []
+    with open_store(store, "write") as line:
         # A sheet of verdicts without sites is a summary, unless there is no other.
         for rows in [rows for rows in sheets if "site" in rows.frame] or sheets:
             rows.require("site")
-            for offer in _offers(line, rows, _saved_at(table)):
+            for new_verdict in _read_new_verdicts(line, rows, _modified_ns(table)):
                 insert_verdict(
-                    line, offer.site, offer.words, offer.day, offer.shown_run, offer.shown_day
+                    line,
+                    new_verdict.site,
+                    new_verdict.entered,
+                    new_verdict.day,
+                    new_verdict.shown_run,
+                    new_verdict.shown_day,
                 )
-                line.execute("INSERT OR IGNORE INTO imported VALUES (?), (?)", offer.keys)
-                sites.append(offer.site)
+                line.execute("INSERT OR IGNORE INTO imported VALUES (?), (?)", new_verdict.keys)
+                sites.append(new_verdict.site)
         regrade(line, sites)
     return len(sites)
 
 
 def holds_new_verdicts(store: File, file: File) -> bool:
-    """Whether someone has entered verdicts, on any sheet, which the store does not have."""
+    """Tell whether a file holds verdicts that the store lacks, and so must not be replaced.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    file : str or path
+        A CSV file or a workbook, of which every sheet is read.
+
+    Returns
+    -------
+    bool
+        True also if an entry is mistyped, since that is someone's work too.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from railsift import line
+    >>> pd.DataFrame({"site": ["S0001"], "verdict": ["repaired"]}).to_csv("visits.csv", index=False)
+    >>> line.holds_new_verdicts("north.line", "visits.csv")
+    True
+    """
     if not has_column(file, "verdict"):
         return False
-    with opened(store) as line:
+    with open_store(store) as line:
         try:
-            sheets = Rows.of_sheets(file, "verdict")
-            return any(any(_offers(line, rows, _saved_at(file))) for rows in sheets)
+            sheets = UserTable.read_sheets(file, "verdict")
+            return any(any(_read_new_verdicts(line, rows, _modified_ns(file))) for rows in sheets)
         except RailsiftError:  # A mistyped verdict or a broken sheet is someone's work too.
             return True
 
 
-def _saved_at(table: Table) -> int | None:
+def _modified_ns(table: Table) -> int | None:
     return None if isinstance(table, pd.DataFrame) else Path(table).stat().st_mtime_ns
 
 
-def _offers(line: Store, rows: Rows, saved_at: int | None) -> Iterator[_Offer]:
-    """One at a time, so that each row is judged by what the rows above it have added."""
-    every = map(_Cells._make, zip(*map(rows.texts, _Cells._fields), strict=True))
-    filled = {row: c for row, c in enumerate(every) if c.verdict or c.found_kind or c.note}
-    orders = written_orders([*rows.texts("verdict_date"), *rows.texts("last_seen")])
+def _read_new_verdicts(line: Store, rows: UserTable, saved_at: int | None) -> Iterator[_NewVerdict]:
+    """Yield the new verdicts lazily, so that each row is judged after those above it are stored."""
+    all_rows = map(_Row._make, zip(*map(rows.texts, _Row._fields), strict=True))
+    filled = {row: c for row, c in enumerate(all_rows) if c.verdict or c.found_kind or c.note}
+    orders = infer_date_orders([*rows.texts("verdict_date"), *rows.texts("last_seen")])
     places_m = rows.numbers("position_m", blank=True)
     last_rows = {cells.site: row for row, cells in filled.items()}
-    copies: Counter[_Cells] = Counter()
+    copies: Counter[_Row] = Counter()
     for row, cells in filled.items():
         try:
-            site = _site_at(line, cells.site, places_m[row])
-            offer = _offer(
+            site = _find_site_at(line, cells.site, places_m[row])
+            new_verdict = _parse_if_new(
                 line, site, cells, orders, copies[cells], saved_at, last_rows[cells.site] == row
             )
         except RailsiftError as error:
             raise rows.error(row, str(error)[0].lower() + str(error)[1:]) from None
         copies[cells] += 1
-        if offer:
-            yield offer
+        if new_verdict:
+            yield new_verdict
 
 
-def _site_at(line: Store, name: str, place_m: float) -> int:
-    site = line.site_number(name)
-    (own_m,) = line.execute("SELECT position_m FROM sites WHERE site = ?", (site,)).fetchone()
-    if abs(own_m - place_m) > 1:
+def _find_site_at(line: Store, name: str, place_m: float) -> int:
+    """Find a site by name. Its position must agree, or the workbook is another line's."""
+    site = line.find_site(name)
+    (stored_m,) = line.execute("SELECT position_m FROM sites WHERE site = ?", (site,)).fetchone()
+    if abs(stored_m - place_m) > 1:
         raise RailsiftError(f"Site {name} lies elsewhere in {line.path}; use this line's workbook.")
     return site
 
 
-def _offer(
+def _parse_if_new(
     line: Store,
     site: int,
-    cells: _Cells,
+    cells: _Row,
     orders: set[str],
-    copy: int,
+    copies_above: int,
     saved_at: int | None,
     is_last: bool,
-) -> _Offer | None:
-    """None for a row that repeats what it was exported with, or what was imported from it.
+) -> _NewVerdict | None:
+    """The row's verdict; None if it only repeats what was exported in it or imported from it.
 
-    `copy` counts the identical rows above it, and `is_last` says that its site has none below.
+    `copies_above` counts the identical rows above it. `is_last` says that its site has none below.
     """
-    words, earlier = Words.checked(*cells[1:4]), _earlier(line, site)
-    shown = _shown_verdicts(cells, earlier)
+    entered, stored = Verdict.parse(*cells[1:4]), _load_verdicts(line, site)
+    shown = _find_shown_verdicts(cells, stored)
     day = cells.verdict_date and parse_date(cells.verdict_date, orders, [v.day for v in shown])
-    content = [site, *words, day, cells.row_key or cells.last_seen, *([copy] if copy else [])]
+    content = [
+        site,
+        *entered,
+        day,
+        cells.row_key or cells.last_seen,
+        *([copies_above] if copies_above else []),
+    ]
     keys = json.dumps(content), json.dumps([*content, {"saved_at": saved_at}])
     imported, unchanged = (
         line.execute("SELECT 1 FROM imported WHERE row = ?", (key,)).fetchone() for key in keys
     )
-    if any((verdict.words, verdict.day) == (words, day) for verdict in shown):
+    if any((verdict.entered, verdict.day) == (entered, day) for verdict in shown):
         return None
-    standing = [verdict for verdict in earlier if not verdict.withdrawn]
-    if imported or (not copy and _is_on_record(cells, words, day, standing)):
+    in_force = [verdict for verdict in stored if not verdict.withdrawn]
+    if imported or (not copies_above and _is_on_record(cells, entered, day, in_force)):
         edited = saved_at is None or not unchanged
-        if not (is_last and edited and _confirms_again(words, day, standing)):
+        if not (is_last and edited and _confirms_again(entered, day, in_force)):
             return None
     # A day that the export put in the cell belongs to the verdict that was there before.
     shown_day = day if any(verdict.day == day for verdict in shown) else ""
-    stated = checked_date(datetime.date.fromisoformat(day), "visit") if day != shown_day else None
-    return _Offer(site, words, stated, _shown_run(line, site, cells, orders), shown_day, keys)
+    stated = check_date(datetime.date.fromisoformat(day), "visit") if day != shown_day else None
+    return _NewVerdict(
+        site, entered, stated, _find_shown_run(line, site, cells, orders), shown_day, keys
+    )
 
 
-def _earlier(line: Store, site: int) -> list[_Earlier]:
-    """In order of rank, the latest last."""
+def _load_verdicts(line: Store, site: int) -> list[_StoredVerdict]:
+    """A site's verdicts by date and then by entry, so that the one that counts comes last."""
     rows = line.execute(
         "SELECT entry, verdict, found_kind, note, verdict_date, withdrawn FROM verdicts "
         "WHERE site = ? ORDER BY verdict_date, entry",
         (site,),
     )
-    return [_Earlier(row[0], Words(*row[1:4]), *row[4:]) for row in rows]
+    return [_StoredVerdict(row[0], Verdict(*row[1:4]), *row[4:]) for row in rows]
 
 
-def _shown_verdicts(cells: _Cells, earlier: list[_Earlier]) -> list[_Earlier]:
+def _find_shown_verdicts(cells: _Row, stored: list[_StoredVerdict]) -> list[_StoredVerdict]:
     """The verdict that the export wrote in the row; without a key, any that it may have been."""
     if key := _ROW_KEY.fullmatch(cells.row_key):
-        return [verdict for verdict in earlier if verdict.entry == int(key[1])]
+        return [verdict for verdict in stored if verdict.entry == int(key[1])]
     if cells.row_key:
         raise RailsiftError(f"The row_key is {cells.row_key!r}; leave it as it was exported.")
-    return earlier if cells.last_seen else []
+    return stored if cells.last_seen else []
 
 
-def _is_on_record(cells: _Cells, words: Words, day: str, standing: list[_Earlier]) -> bool:
-    """Whether the store has these words from elsewhere, such as the command line."""
+def _is_on_record(cells: _Row, entered: Verdict, day: str, in_force: list[_StoredVerdict]) -> bool:
+    """Whether the store has this verdict from elsewhere, such as the command line."""
     if not day:
-        return not cells.row_key and any(verdict.words == words for verdict in standing[-1:])
-    rivals = standing[-1:] if cells.row_key else standing
-    return any((verdict.words, verdict.day) == (words, day) for verdict in rivals)
+        return not cells.row_key and any(verdict.entered == entered for verdict in in_force[-1:])
+    rivals = in_force[-1:] if cells.row_key else in_force
+    return any((verdict.entered, verdict.day) == (entered, day) for verdict in rivals)
 
 
-def _confirms_again(words: Words, day: str, standing: list[_Earlier]) -> bool:
+def _confirms_again(entered: Verdict, day: str, in_force: list[_StoredVerdict]) -> bool:
     """Whether a crew confirms a site again on the day on which it was confirmed and then closed.
 
-    Dates cannot order these, and the row cannot be told from an old one. It is taken as new
-    because that keeps the site on the work list. A repeated verdict that closes is not.
+    Dates cannot order these three verdicts, and the row cannot be told from an old one. Taking it
+    as new is the safe choice, since that keeps the site on the work list. For the same reason, a
+    repeated closing verdict is never taken as new.
     """
-    if words.verdict != "confirmed" or not standing or standing[-1].words.verdict == "confirmed":
+    if (
+        entered.verdict != "confirmed"
+        or not in_force
+        or in_force[-1].entered.verdict == "confirmed"
+    ):
         return False
-    last_day = standing[-1].day
-    return day in ("", last_day) and any((v.words, v.day) == (words, last_day) for v in standing)
+    last_day = in_force[-1].day
+    return day in ("", last_day) and any(
+        (v.entered, v.day) == (entered, last_day) for v in in_force
+    )
 
 
-def _shown_run(line: Store, site: int, cells: _Cells, orders: set[str]) -> int | None:
+def _find_shown_run(line: Store, site: int, cells: _Row, orders: set[str]) -> int | None:
     """The last run that the row knew of. None for a table that does not say."""
     if cells.row_key:
-        return run_of_row(line, site, cells.row_key)
+        return find_run_of_row(line, site, cells.row_key)
     if not (cells.last_seen or cells.runs_seen.isdecimal()):
         return None
     query = "SELECT run, name, date FROM events JOIN runs USING (run) WHERE site = ? ORDER BY run"

@@ -9,24 +9,42 @@ from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.dsp.intervals import proportion
 from railsift.line.location.chainage import Chainage
-from railsift.line.location.place import addressed
-from railsift.line.store import File, Store, opened, site_names
+from railsift.line.location.place import add_addresses
+from railsift.line.store import File, Store, format_site_names, open_store
 from railsift.line.store.strips import CONTRAST, load_envelopes
-from railsift.line.tables import Rows, Table
-from railsift.line.worklist.linking import near_pairs, one_to_one
-from railsift.line.worklist.readings import readings
+from railsift.line.tables import Table, UserTable
+from railsift.line.worklist.linking import find_near_pairs, match_one_to_one
+from railsift.line.worklist.readings import read_at_sites
 
 
 @shown_as_card
 @dataclass(frozen=True)
 class Recall:
-    """Against another system's list, counting only the defects on track that a run assessed."""
+    """The share of another system's defects that have a site on the line.
+
+    Attributes
+    ----------
+    recall : float
+        Found over found and missed. Defects on track that no run assessed count as neither.
+    low, high : float
+        Wilson's 95% interval.
+    defects : pandas.DataFrame
+        Each defect, the missed first, with its `outcome` (`missed`, `not covered` or `found`), its
+        `site`, and the `contrast` in the newest run that assessed it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from railsift import line
+    >>> beyond_the_end = pd.DataFrame({"km": [7.5]})
+    >>> line.import_inspection("north.line", beyond_the_end).defects["outcome"].tolist()
+    ['not covered']
+    """
 
     recall: float
     low: float
     high: float
     defects: pd.DataFrame
-    """Each with its `outcome` (missed, not covered or found), its `site` and its `contrast`."""
 
     def _card(self) -> Card:
         outcomes = self.defects["outcome"].tolist()
@@ -40,41 +58,84 @@ class Recall:
 
 
 def import_inspection(store: File, table: Table, *, tolerance_m: float = 10.0) -> Recall:
-    """Keep another inspection system's defect list, in place of any earlier one."""
+    """Store another inspection system's defects in place of any earlier list, and compare.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    table : str, path or pandas.DataFrame
+        `km` or `position_m` of each defect; optionally `rail` and `kind`.
+    tolerance_m : float
+        A defect and a site are matched one to one within this distance, of at most 500 m.
+
+    Returns
+    -------
+    Recall
+        How many of the defects have a site, and which do not.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> ultrasonic = line.sites("north.line")[["position_m"]] + 4
+    >>> line.import_inspection("north.line", ultrasonic).recall
+    1.0
+    """
     if not 0 < tolerance_m <= 500:
         raise RailsiftError(
             f"The tolerance must be above 0 and at most 500 m, not {tolerance_m:g}."
         )
-    rows = Rows.of(table, ["position_m", "km", "chainage"])
-    with opened(store, "write") as line:
-        listed = {"kind": rows.texts("kind"), "rail": rows.rails(), **rows.places()}
-        line.set_fact("inspection", listed)
+    rows = UserTable.read(table, ["position_m", "km", "chainage"])
+    with open_store(store, "write") as line:
+        defects = {"kind": rows.texts("kind"), "rail": rows.rails(), **rows.places()}
+        line.set_fact("inspection", defects)
         line.set_fact("inspection_tolerance_m", tolerance_m)
-        return _recall(line)
+        return _compute_recall(line)
 
 
 def recall(store: File) -> Recall | None:
-    """None until a list has been imported."""
-    with opened(store) as line:
-        return _recall(line) if line.fact("inspection") else None
+    """Compare the line's sites, as they stand now, with the list from `import_inspection`.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+
+    Returns
+    -------
+    Recall or None
+        None until a list has been imported.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.recall("north.line") is None
+    True
+    """
+    with open_store(store) as line:
+        return _compute_recall(line) if line.get_fact("inspection") else None
 
 
-def _recall(line: Store) -> Recall:
-    defects = Chainage.of(line).placed(line.fact("inspection"), "the inspection")
-    sites = line.table("SELECT sites.* FROM sites JOIN states USING (site)")
-    pairs = near_pairs(defects, sites, line.fact("inspection_tolerance_m"))
-    rows = one_to_one(pairs, len(defects))
+def _compute_recall(line: Store) -> Recall:
+    defects = Chainage.load(line).place_table(line.get_fact("inspection"), "the inspection")
+    sites = line.query("SELECT sites.* FROM sites JOIN states USING (site)")
+    pairs = find_near_pairs(defects, sites, line.get_fact("inspection_tolerance_m"))
+    rows = match_one_to_one(pairs, len(defects))
     contrast = np.full(len(defects), np.nan)
-    for run in line.runs()["run"][::-1]:  # From the newest run that assessed the place.
+    for run in line.read_runs()["run"][::-1]:  # The newest run that assessed a place wins.
         latest = np.full(len(defects), np.nan)
         for rail, envelope in load_envelopes(line, run).items():
-            either = defects.assign(rail=defects["rail"].replace("unknown", rail), length_m=0.0)
-            either = either.assign(rail=rail) if rail == "unknown" else either
-            latest = np.fmax(latest, readings(either, {rail: envelope})[CONTRAST])
+            on_this_rail = defects.assign(
+                rail=defects["rail"].replace("unknown", rail), length_m=0.0
+            )
+            on_this_rail = on_this_rail.assign(rail=rail) if rail == "unknown" else on_this_rail
+            latest = np.fmax(latest, read_at_sites(on_this_rail, {rail: envelope})[CONTRAST])
         contrast = np.where(np.isnan(contrast), latest, contrast)
     outcome = np.select([rows >= 0, np.isnan(contrast)], ["found", "not covered"], "missed")
-    site = np.array([*site_names(sites["site"]), ""])[rows]
-    table = addressed(line, defects).assign(outcome=outcome, site=site, contrast=contrast.round(1))
+    site = np.array([*format_site_names(sites["site"]), ""])[rows]
+    table = add_addresses(line, defects).assign(
+        outcome=outcome, site=site, contrast=contrast.round(1)
+    )
     columns = ["outcome", "address", "rail", "kind", "site", "contrast", "asset", "position_m"]
     table = table[columns].take(np.lexsort((outcome != "missed", outcome == "found")))
     found, missed = int((outcome == "found").sum()), int((outcome == "missed").sum())

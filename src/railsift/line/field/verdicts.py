@@ -9,20 +9,21 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.core.settings.severity import SEVERITIES
 from railsift.dsp.intervals import proportion
-from railsift.line.dates import checked_date, latest_possible
-from railsift.line.store import File, Store, opened, site_names
-from railsift.line.worklist.standing import regrade
+from railsift.line.dates import check_date, latest_possible
+from railsift.line.store import File, Store, format_site_names, open_store
+from railsift.line.worklist.grading import regrade
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
+"""What a crew can say of a site. The last two are closing verdicts."""
 LATEST_VERDICTS = """
 SELECT * FROM verdicts v WHERE entry = (
     SELECT entry FROM verdicts WHERE site = v.site AND NOT withdrawn
     ORDER BY verdict_date DESC, entry DESC LIMIT 1)
 """
-_SHOWN = ["site", "verdict", "found_kind", "note", "verdict_date", "severity"]
+_COLUMNS = ["site", "verdict", "found_kind", "note", "verdict_date", "severity"]
 
 
-class Words(NamedTuple):
+class Verdict(NamedTuple):
     """What a crew said, in the store's spelling."""
 
     verdict: str
@@ -30,7 +31,7 @@ class Words(NamedTuple):
     note: str
 
     @classmethod
-    def checked(cls, verdict: str, kind: str, note: str) -> "Words":
+    def parse(cls, verdict: str, kind: str, note: str) -> "Verdict":
         word = " ".join(verdict.lower().replace("-", " ").replace("_", " ").split())
         if word not in VERDICTS:
             raise RailsiftError(f"The verdict is {verdict!r}; choose from {', '.join(VERDICTS)}.")
@@ -49,41 +50,83 @@ def record_verdict(
     date: datetime.date | None = None,
     row_key: str | None = None,
 ) -> None:
-    """One of `VERDICTS`, with the kind that was found. A site's latest verdict by date counts.
+    """Record what a crew found at a site. A site's latest verdict by date counts.
 
-    It answers the site as it stands, or as it stood in the row of `sites` that had this `row_key`.
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    site : str
+        The site's name, such as `S0001`.
+    verdict : {"confirmed", "nothing found", "repaired"}
+        One of `VERDICTS`.
+    kind : str
+        The kind of defect that was found, which replaces the site's own.
+    note : str
+        Any remark.
+    date : datetime.date, optional
+        The day of the visit. By default, today.
+    row_key : str, optional
+        The `row_key` of the row of `sites` that the crew saw. The verdict then answers only the runs
+        that this row showed, rather than every run so far.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.record_verdict("north.line", "S0001", "repaired", kind="joint")
+    >>> line.sites("north.line").set_index("site").loc["S0001", "reason"]
+    'closed by its verdict'
     """
-    with opened(store, "write") as line:
-        number, words = line.site_number(site), Words.checked(verdict, kind, note)
-        shown_run = run_of_row(line, number, row_key) if row_key else None
-        day = checked_date(date, "visit") if date else None
-        insert_verdict(line, number, words, day, shown_run)
+    with open_store(store, "write") as line:
+        number, entered = line.find_site(site), Verdict.parse(verdict, kind, note)
+        shown_run = find_run_of_row(line, number, row_key) if row_key else None
+        day = check_date(date, "visit") if date else None
+        insert_verdict(line, number, entered, day, shown_run)
         regrade(line, [number])
 
 
 def withdraw_verdict(store: File, site: str, *, date: datetime.date | None = None) -> pd.Series:
-    """Take back the verdict that was entered last for a site, or for that day; and return it.
+    """Take back a site's last entered verdict, as if it had never been given.
 
-    The site then stands as if that verdict had never been given.
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    site : str
+        The site's name, such as `S0001`.
+    date : datetime.date, optional
+        Take back the last verdict with this date instead.
+
+    Returns
+    -------
+    pandas.Series
+        The withdrawn verdict, as a row of `verdicts`.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.record_verdict("north.line", "S0001", "repaired")
+    >>> line.withdraw_verdict("north.line", "S0001")["verdict"]
+    'repaired'
     """
-    with opened(store, "write") as line:
-        number, day = line.site_number(site), date and date.isoformat()[:10]
-        found = line.table(
+    with open_store(store, "write") as line:
+        number, day = line.find_site(site), date and date.isoformat()[:10]
+        latest = line.query(
             "SELECT * FROM verdicts WHERE site = ? AND NOT withdrawn "
             "AND verdict_date = coalesce(?, verdict_date) ORDER BY entry DESC LIMIT 1",
             number,
             day,
         )
-        if found.empty:
+        if latest.empty:
             dated = f" dated {day}" if day else ""
             raise RailsiftError(f"Site {site} has no verdict{dated}, so there is none to withdraw.")
         # The row stays, so that a workbook which still shows the verdict does not bring it back.
-        line.execute("UPDATE verdicts SET withdrawn = 1 WHERE entry = ?", found["entry"].tolist())
+        line.execute("UPDATE verdicts SET withdrawn = 1 WHERE entry = ?", latest["entry"].tolist())
         regrade(line, [number])
-    return found.assign(site=site_names(found["site"]))[_SHOWN].iloc[0]
+    return latest.assign(site=format_site_names(latest["site"]))[_COLUMNS].iloc[0]
 
 
-def run_of_row(line: Store, site: int, row_key: str) -> int:
+def find_run_of_row(line: Store, site: int, row_key: str) -> int:
     """The last run added that had raised the site when its row was listed; 0 if it was removed."""
     query = (
         "SELECT coalesce(max(run), 0) FROM events JOIN runs USING (run) "
@@ -93,14 +136,21 @@ def run_of_row(line: Store, site: int, row_key: str) -> int:
 
 
 def insert_verdict(
-    line: Store, site: int, words: Words, day: str | None, shown_run: int | None, since: str = ""
+    line: Store,
+    site: int,
+    entered: Verdict,
+    day: str | None,
+    shown_run: int | None,
+    exported_day: str = "",
 ) -> None:
-    """`shown_run` is the last run that the crew knew of, or None for all that the line has.
+    """Store a verdict. `shown_run` is the last run that the crew knew of; None means all.
 
-    A verdict without a day is today's, with two exceptions. One that replaced another in an
-    exported row keeps the day `since` that was left in the cell, unless the row showed a later run.
-    One whose row is outdated may be old, and must not outrank what came later: it takes the day
-    of the run that it answers.
+    A verdict without a `day` is dated today, with two exceptions:
+
+    - The crew overwrote an exported verdict and left its `exported_day` in the cell. That day stays,
+      unless the row showed a later run.
+    - The row is outdated, since a later run has raised the site. The verdict may then be old, and
+      must not outrank newer ones, so it takes the day of the run that it answers.
     """
     events = line.execute(
         "SELECT run, severity, date, run = graded_run FROM events JOIN runs USING (run) "
@@ -109,44 +159,87 @@ def insert_verdict(
     ).fetchall()
     (newest_run,) = line.execute("SELECT coalesce(max(run), 0) FROM runs").fetchone()
     shown_run = newest_run if shown_run is None else shown_run
-    known = [event for event in events if event[0] <= shown_run]
-    graded = [severity for _, severity, _, grades in known if grades]
-    severities = graded or [severity for _, severity, _, _ in known]
-    guessed = datetime.date.today().isoformat()
-    run_days = [date for _, _, date, _ in known if date and date < latest_possible().isoformat()]
-    if since and since >= max(run_days, default=""):
-        guessed = since
-    elif len(known) < len(events) and run_days:
-        guessed = max(run_days)
-    # No run that the line has already may overrule a confirmation, whichever the crew knew of.
-    after_run = newest_run if words.verdict == "confirmed" else shown_run
+    known_events = [event for event in events if event[0] <= shown_run]
+    graded = [severity for _, severity, _, grades in known_events if grades]
+    severities = graded or [severity for _, severity, _, _ in known_events]
+    assumed_day = datetime.date.today().isoformat()
+    run_days = [
+        date for _, _, date, _ in known_events if date and date < latest_possible().isoformat()
+    ]
+    if exported_day and exported_day >= max(run_days, default=""):
+        assumed_day = exported_day
+    elif len(known_events) < len(events) and run_days:
+        assumed_day = max(run_days)
+    # Only a run added later may overrule a confirmation, even if the crew knew of fewer runs.
+    after_run = newest_run if entered.verdict == "confirmed" else shown_run
     line.execute(
         "INSERT INTO verdicts "
         "(site, verdict, found_kind, note, verdict_date, date_stated, severity, after_run) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            *(site, *words, day or guessed, bool(day)),
+            *(site, *entered, day or assumed_day, bool(day)),
             *(max(severities, key=SEVERITIES.index, default=None), after_run),
         ),
     )
 
 
 def verdicts(store: File) -> pd.DataFrame:
-    """The verdicts as entered, less those withdrawn, each with its site's severity then."""
-    with opened(store) as line:
-        table = line.table("SELECT * FROM verdicts WHERE NOT withdrawn ORDER BY entry")
-    return table.assign(site=site_names(table["site"]))[_SHOWN]
+    """List the verdicts in the order of entry, without those that were withdrawn.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `site`, `verdict`, `found_kind`, `note`, `verdict_date`, and the site's `severity` then.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.record_verdict("north.line", "S0001", "confirmed", note="loose bolt")
+    >>> line.verdicts("north.line")["note"].tolist()
+    ['loose bolt']
+    """
+    with open_store(store) as line:
+        table = line.query("SELECT * FROM verdicts WHERE NOT withdrawn ORDER BY entry")
+    return table.assign(site=format_site_names(table["site"]))[_COLUMNS]
 
 
 def precision(store: File) -> pd.DataFrame:
-    """For each severity and for all, the share of the visited sites that were real."""
-    with opened(store) as line:
-        visits = line.table(LATEST_VERDICTS)
+    """Measure the share of visited sites at which the crew found a real defect.
+
+    Each site's latest verdict counts, under the severity that the site had then. `confirmed` and
+    `repaired` are real.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each `severity` and for all: the counts `visited` and `real`, and their ratio `precision`
+        with Wilson's 95% interval from `low` to `high`.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.record_verdict("north.line", "S0001", "confirmed")
+    >>> line.record_verdict("north.line", "S0002", "nothing found")
+    >>> float(line.precision("north.line").set_index("severity").loc["all", "precision"])
+    0.5
+    """
+    with open_store(store) as line:
+        visits = line.query(LATEST_VERDICTS)
     groups = {name: visits[visits["severity"] == name] for name in reversed(SEVERITIES)}
     rows = []
-    for name, own in (groups | {"all": visits}).items():
-        real = int((own["verdict"] != "nothing found").sum())
-        rows.append((name, len(own), real, *proportion(real, len(own))))
+    for name, group in (groups | {"all": visits}).items():
+        real = int((group["verdict"] != "nothing found").sum())
+        rows.append((name, len(group), real, *proportion(real, len(group))))
     table = pd.DataFrame(rows, columns=["severity", "visited", "real", "precision", "low", "high"])
     table.loc[table["visited"] == 0, ["low", "high"]] = np.nan
     return table

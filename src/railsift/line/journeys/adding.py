@@ -16,36 +16,62 @@ from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.diagnosis.kinds import network_id
-from railsift.line.alignment import Alignment, facing
-from railsift.line.alignment.laying import EVENT_COLUMNS, lay_run
+from railsift.line.alignment import Alignment, orient_rail
 from railsift.line.alignment.matching import align
-from railsift.line.dates import checked_date, is_possible
+from railsift.line.alignment.projection import EVENT_COLUMNS, project_run
+from railsift.line.dates import check_date, is_possible
+from railsift.line.journeys.duplicates import assign_journey, shows_more
 from railsift.line.journeys.measuring import Measured, measure
-from railsift.line.journeys.remarks import date_notes, rail_notes, unmatched_notes
-from railsift.line.journeys.repeats import assign_journey, shows_more
+from railsift.line.journeys.notes import (
+    describe_swapped_rails,
+    describe_uncertain_dates,
+    describe_unmatched,
+)
 from railsift.line.location.route import FIX_COLUMNS
-from railsift.line.store import File, Store, is_started, opened
+from railsift.line.store import File, Store, is_started, open_store
 from railsift.line.store.strips import load_reference, load_traces, save_trace
-from railsift.line.worklist.states import refresh
+from railsift.line.worklist.states import update_states
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import identify_origin
 from railsift.pipeline.result import Result
 
 _LEAST_MATCH = 0.5
+"""If less of the common track agrees than this, the run was mostly on another track."""
 _COUNT_SITES = "SELECT count(*) FROM sites WHERE site IN (SELECT site FROM states)"
 
 
 @shown_as_card
 @dataclass(frozen=True)
 class Added:
+    """What `add_run` did.
+
+    Attributes
+    ----------
+    run : int
+        The run's number in the store.
+    result : Result or None
+        What `detect` gives for the run. None if the store had this journey already.
+    new_sites : int
+        How many sites the run opened.
+    notes : tuple of str
+        What the user should know, such as defects on track that did not match the line.
+    doubts : tuple of str
+        Why the result may be wrong. A run with doubts can raise sites, but proves none sound.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> run = railsift.simulate(railsift.Scenario(km=0.5))
+    >>> added = railsift.line.add_run("south.line", run)
+    >>> added.run, added.doubts
+    (1, ())
+    """
+
     run: int
-    """Its number in the store."""
     result: Result | None = None
-    """What `detect` gives for it; None if the store had the run already."""
     new_sites: int = 0
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
-    """Why its result may be wrong. A run with any can raise sites, but proves none sound."""
 
     def _card(self) -> Card:
         if self.result is None:
@@ -58,8 +84,8 @@ class Added:
         return Card(title, facts, card.table, self.doubts)
 
 
-class _AlreadyAdded(Exception):
-    """Leaves the transaction, so that nothing of a second copy stays."""
+class _AlreadyAddedError(Exception):
+    """Rolls back the transaction, so that no duplicate stays. It holds the first copy's number."""
 
 
 def add_run(
@@ -73,44 +99,84 @@ def add_run(
     progress: Progress = quietly,
     **changes: Any,
 ) -> Added:
-    """Detect a run's defects, align it to the line and link them to sites; all or nothing.
+    """Detect a run's defects, align the run to the line, and link the defects to sites.
 
-    `date` is by default the day on which the recording says that it started. `fixes` is from
-    `io.read_fixes`. `renewed` says that track which does not match was relaid, and is no other
-    track. `progress` may raise to cancel. Keywords change the settings.
+    The store changes completely or not at all. A journey that it has already is not added again.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store. The first run creates it, and defines the line's positions.
+    recording : Recording
+        The run. If it has several wheels, the rail of each must be known.
+    model : Model, optional
+        As in `detect`. By default, the threshold is calibrated on the run itself.
+    settings : Settings, optional
+        As in `detect`.
+    date : datetime.date, optional
+        The day of the run. By default, the day on which the recording says that it started.
+    fixes : pandas.DataFrame, optional
+        The run's GNSS coordinates, from `railsift.io.read_fixes`.
+    renewed : bool
+        Take track that does not match the line as relaid, rather than as another track.
+    progress : callable, optional
+        Called as `progress(step, share)`. It may raise to cancel.
+    **changes
+        Settings to change, such as `false_alarms_per_100km=1`.
+
+    Returns
+    -------
+    Added
+        The run's number and result, with its notes and doubts.
+
+    Examples
+    --------
+    >>> from datetime import date
+    >>> import railsift
+    >>> from railsift import line
+    >>> track = railsift.Scenario(km=1).changed({"track.seed": 1})
+    >>> joints = railsift.place_defects(track, 5, kinds=["joint"], scale=2)
+    >>> settings = railsift.Settings(false_alarms_per_100km=0.1)
+    >>> for month in (3, 4):
+    ...     run = railsift.simulate(track.changed({"seed": month}), joints)
+    ...     added = line.add_run("north.line", run, settings=settings, date=date(2026, month, 2))
+    ...     print(added.run, added.new_sites)
+    1 5
+    2 0
     """
     if date is None and recording.started and is_possible(recording.started):
         date = recording.started
-    day = checked_date(date, "run") if date else None
+    day = check_date(date, "run") if date else None
     origin = identify_origin(recording)
     wheels = sorted(channel.name for channel in recording.channels)
     source_key = " ".join([*origin.sha256, *wheels]) if origin.sha256 else None
     try:
         if is_started(store):
-            with opened(store) as line:
+            with open_store(store) as line:
                 _check_is_new(line, recording, source_key, None)
         measured = measure(recording, (model or Settings()).changed(changes), progress)
         progress(f"Aligning {recording.name}", None)
-        with opened(store, "create") as line:
+        with open_store(store, "create") as line:
             _check_is_new(line, recording, source_key, measured.signal_key)
-            given = {"date": day, "source_key": source_key, "renewed": renewed}
-            run = _save_measured(line, recording, measured, fixes, given)
+            known_columns = {"date": day, "source_key": source_key, "renewed": renewed}
+            run = _save_measured(line, recording, measured, fixes, known_columns)
             return _join_line(line, run, recording, measured, renewed=renewed)
-    except _AlreadyAdded as known:
-        return Added(*known.args)
+    except _AlreadyAddedError as duplicate:
+        return Added(*duplicate.args)
 
 
 def _check_is_new(
     line: Store, recording: Recording, source_key: str | None, signal_key: str | None
 ) -> None:
-    if (unit := line.fact("unit", recording.unit)) != recording.unit:
+    """Refuse a quantity other than the line's, and stop at a file or signal that it has."""
+    if (unit := line.get_fact("unit", recording.unit)) != recording.unit:
         raise RailsiftError(
             f"{line.path} holds runs in {unit}, but {recording.name} is in {recording.unit}; "
             "keep force and acceleration in separate stores."
         )
     query = "SELECT run FROM runs WHERE source_key = ? OR signal_key = ?"
     if row := line.execute(query, (source_key, signal_key)).fetchone():
-        raise _AlreadyAdded(row[0])
+        raise _AlreadyAddedError(row[0])
 
 
 def _save_measured(
@@ -118,10 +184,10 @@ def _save_measured(
     recording: Recording,
     measured: Measured,
     fixes: pd.DataFrame | None,
-    given: dict[str, Any],
+    known_columns: dict[str, Any],
 ) -> int:
-    """Keep all that the run measured, in its own travel. Returns its number."""
-    row = given | {
+    """Store all that the run measured, along its own travel. Returns the run's number."""
+    row = known_columns | {
         "name": recording.name,
         "started": recording.started and f"{recording.started.isoformat():.19}",
         "doubts": " ".join(measured.doubts),
@@ -148,46 +214,52 @@ def _save_measured(
 def _join_line(
     line: Store, run: int, recording: Recording, measured: Measured, *, renewed: bool
 ) -> Added:
+    """Align a stored run, link its events to sites, and update every site's state."""
     notes = []
     if load_reference(line):
-        alignment = _aligned(line, run, recording.name, renewed=renewed)
+        alignment = _align_or_refuse(line, run, recording.name, renewed=renewed)
     else:
         alignment = _start_line(line, recording, measured)
-        if any(map(line.fact, ("posts", "route", "assets"))):
+        if any(map(line.get_fact, ("posts", "route", "assets"))):
             notes.append(
                 "The line's metres now start from this run; check that the chainage, route and "
                 "assets which were given for a removed run still fit."
             )
     (sites_before,) = line.execute(_COUNT_SITES).fetchone()
-    lay_run(line, run, alignment, renewed=renewed)
+    project_run(line, run, alignment, renewed=renewed)
     if (journey := assign_journey(line, run)) != run:
         if not renewed and not shows_more(line, run, journey):
-            raise _AlreadyAdded(journey)
+            raise _AlreadyAddedError(journey)
         notes.append(
             f"This is the same journey as run {journey}. It is kept since it shows more, and the "
             "two count as one."
         )
-    refresh(line)
+    update_states(line)
     (sites,) = line.execute(_COUNT_SITES).fetchone()
-    notes = [*unmatched_notes(line, run), *rail_notes(alignment), *notes, *date_notes(line, run)]
+    notes = [
+        *describe_unmatched(line, run),
+        *describe_swapped_rails(alignment),
+        *notes,
+        *describe_uncertain_dates(line, run),
+    ]
     return Added(run, measured.result, sites - sites_before, tuple(notes), measured.doubts)
 
 
 def _start_line(line: Store, recording: Recording, measured: Measured) -> Alignment:
-    """The first run's positions are the line's."""
+    """Let the first run define the line: its positions become the line's."""
     direction, ends = recording.direction, np.array([0.0, 1.0])
     line.set_fact("first_run", {"start_m": measured.result.summary.start_m, "direction": direction})
     line.set_fact("unit", recording.unit)
-    rails = {rail: facing(rail, direction) for rail in measured.textures}
+    rails = {rail: orient_rail(rail, direction) for rail in measured.textures}
     return Alignment(ends, direction * ends, rails)
 
 
-def _aligned(line: Store, run: int, name: str, *, renewed: bool) -> Alignment:
-    found = align(load_traces(line, run)[1], load_reference(line))
-    if found is None or (found.match < _LEAST_MATCH and not renewed):
-        share = f" (only {found.match:.0%} of their common track agrees)" if found else ""
+def _align_or_refuse(line: Store, run: int, name: str, *, renewed: bool) -> Alignment:
+    alignment = align(load_traces(line, run)[1], load_reference(line))
+    if alignment is None or (alignment.match < _LEAST_MATCH and not renewed):
+        share = f" (only {alignment.match:.0%} of their common track agrees)" if alignment else ""
         raise RailsiftError(
             f"{name} does not match the line in {line.path}{share}; check that it shares 200 m or "
             "more of its track, and that its rails are named as seen in the direction of travel."
         )
-    return found
+    return alignment

@@ -1,9 +1,10 @@
 """Recognise one journey in two recordings, though one lacks a wheel, or was cut or rescaled.
 
 Two journeys over one rail feel the same track, but never the same sensor noise. The signs of the
-signal's second difference follow that noise, whatever the gain or offset. Words of 64 signs are
-taken wherever a fixed pattern occurs, so that they do not depend on where a file starts. The
-smallest of their hashes are kept: a bottom-k MinHash sketch.
+signal's second difference follow that noise, whatever the gain or offset. A word of 64 signs is
+taken wherever a fixed pattern occurs, so the words do not depend on where a file starts. The
+fingerprint is the smallest k of their hashes: a bottom-k MinHash sketch, as in Broder (1997),
+"On the resemblance and containment of documents".
 """
 
 from collections.abc import Iterator
@@ -21,12 +22,13 @@ _BITS, _STRIDE = 64, 7
 """The stride keeps a word's signs apart, since neighbours are alike in a filtered signal."""
 _SPAN = _STRIDE * (_BITS - 1) + 2
 _PATTERN = (1, 0, 0, 1, 1, 1, 0, 1, 0, 0)
-"""It occurs about once in a thousand samples."""
+"""Ten signs, so it occurs about once in 2^10 samples."""
 _KEPT = 512
+"""The k of the sketch."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 """2^64 over the golden ratio, the multiplier of Fibonacci hashing."""
 _FEWEST_SHARED, _LEAST_SHARE = 4, 0.3
-"""Two journeys share no word but by chance, and two copies of one share nearly all."""
+"""Two journeys share a word only by chance, and two copies of one journey share nearly all."""
 
 
 class Fingerprinter:
@@ -42,27 +44,29 @@ class Fingerprinter:
         tail: Floats = np.empty((len(self._source.channels), 0), np.float32)
         for packet in self._source.packets():
             values = np.hstack([tail, packet.values])
-            hashes = np.union1d(hashes, np.concatenate([*map(_hashes, values)]))[:_KEPT]
+            hashes = np.union1d(hashes, np.concatenate([*map(_hash_words, values)]))[:_KEPT]
             tail = values[:, -_SPAN:]
             yield packet
         self.fingerprint = hashes
 
 
-def _hashes(values: Floats) -> Fingerprint:
+def _hash_words(values: Floats) -> Fingerprint:
+    """The hash of each word in one channel's samples that starts with the pattern."""
     if (count := len(values) - _SPAN) <= 0:
         return np.empty(0, np.uint64)
     with np.errstate(invalid="ignore", over="ignore"):
         steps = np.diff(values)
         signs = steps[1:] > steps[:-1]
-    either, starts = (~signs, signs), np.ones(count, bool)
+    sign_equals, starts = (~signs, signs), np.ones(count, bool)
     for bit, wanted in enumerate(_PATTERN):
-        starts &= either[wanted][_STRIDE * bit : _STRIDE * bit + count]
+        starts &= sign_equals[wanted][_STRIDE * bit : _STRIDE * bit + count]
     bits = signs[np.flatnonzero(starts)[:, None] + _STRIDE * np.arange(_BITS)]
     words = np.ascontiguousarray(np.packbits(bits, axis=1)).view("<u8").ravel()
     return np.asarray(words * _MIXER)
 
 
 def is_same_journey(one: Fingerprint, other: Fingerprint) -> bool:
+    """Whether the two sketches share enough words for one recording to be part of the other."""
     shared = len(np.intersect1d(one, other, assume_unique=True))
     if shared < _FEWEST_SHARED:
         return False

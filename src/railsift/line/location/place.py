@@ -5,13 +5,14 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
-from railsift.line.location.chainage import Chainage, address, checked_posts
-from railsift.line.location.route import Route, checked_route
-from railsift.line.store import File, Store, opened
-from railsift.line.tables import Rows, Table, parse_km
-from railsift.line.worklist.linking import near_pairs
+from railsift.line.location.chainage import Chainage, format_address, parse_posts
+from railsift.line.location.route import Route, parse_route
+from railsift.line.store import File, Store, open_store
+from railsift.line.tables import Table, UserTable, parse_km
+from railsift.line.worklist.linking import find_near_pairs
 
 _AT_ASSET_M = 5.0
+"""A site this near an asset is labelled with its name."""
 
 
 def set_place(
@@ -25,17 +26,43 @@ def set_place(
     route: Table | None = None,
     assets: Table | None = None,
 ) -> None:
-    """Replace whatever is given. Sites keep their names, and take their addresses from it.
+    """Set a line's name, chainage, route or assets. What is not given stays as it was.
 
-    `start_km` is where the first run began, and `falling` says that the kilometres fell from there.
+    Sites keep their names, and take their new addresses. Each table is a CSV file, a workbook or a
+    DataFrame.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    name, track : str, optional
+        What the line and its track are called in lists and exports.
+    start_km : float or str, optional
+        The km at which the first run began, such as `12.5` or `"12+500"`.
+    falling : bool
+        Whether the kilometres fall from `start_km` along the first run.
+    posts : table, optional
+        `position_m` and `km` of two or more posts, in place of `start_km`.
+    route : table or GeoJSON file, optional
+        `latitude` and `longitude`, with `km` or `position_m`. Without either, the route starts
+        where the first run did.
+    assets : table, optional
+        `name`, with `km` or `position_m`; optionally `type`, `rail`, and `end_km` or `end_m`.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.set_place("north.line", name="North", start_km="12+000")
+    >>> set(line.sites("north.line")["address"].str[:3])
+    {'12+'}
     """
     if (posts is not None and start_km is not None) or (falling and start_km is None):
         raise RailsiftError(
             f"Give either {option('posts')}, or {option('start_km')} "
             f"with or without {option('falling')}."
         )
-    with opened(store, "write") as line:
-        if (first_run := line.fact("first_run")) is None:
+    with open_store(store, "write") as line:
+        if (first_run := line.get_fact("first_run")) is None:
             raise RailsiftError(f"{store} holds no run; add one with {command('line add')} first.")
         for fact, text in {"name": name, "track": track}.items():
             if text is not None:
@@ -49,42 +76,42 @@ def set_place(
             step, start_m = first_run["direction"] * (-1 if falling else 1), first_run["start_m"]
             line.set_fact("posts", [[start_m, start_m + 1000], [km, km + step]])
         if posts is not None:
-            line.set_fact("posts", checked_posts(Rows.of(posts, ["position_m"])))
+            line.set_fact("posts", parse_posts(UserTable.read(posts, ["position_m"])))
         if route is not None:
-            line.set_fact("route", checked_route(route, first_run))
+            line.set_fact("route", parse_route(route, first_run))
         if assets is not None:
-            line.set_fact("assets", _checked_assets(Rows.of(assets, ["name", "asset"])))
+            line.set_fact("assets", _parse_assets(UserTable.read(assets, ["name", "asset"])))
         # Every table that is placed by km must still fit the chainage.
         for fact in ("route", "assets", "inspection"):
-            if table := line.fact(fact):
-                Chainage.of(line).placed(table, f"the {fact}")
+            if table := line.get_fact(fact):
+                Chainage.load(line).place_table(table, f"the {fact}")
 
 
-def _checked_assets(rows: Rows) -> dict[str, object]:
+def _parse_assets(rows: UserTable) -> dict[str, object]:
     names, types = rows.texts(rows.require("name", "asset")), rows.texts("type")
     labels = [
-        f"{name} ({sort})" if name and sort else name or sort or "unnamed"
-        for name, sort in zip(names, types, strict=True)
+        f"{name} ({asset_type})" if name and asset_type else name or asset_type or "unnamed"
+        for name, asset_type in zip(names, types, strict=True)
     ]
     return {"asset": labels, "rail": rows.rails(), **rows.places()}
 
 
-def addressed(store: Store, places: pd.DataFrame) -> pd.DataFrame:
+def add_addresses(store: Store, places: pd.DataFrame) -> pd.DataFrame:
     """Add the line's own address and assets, and name the rails facing rising kilometres."""
-    chainage, position_m = Chainage.of(store), places["position_m"].to_numpy(float)
+    chainage, position_m = Chainage.load(store), places["position_m"].to_numpy(float)
     labels: list[list[str]] = [[] for _ in position_m]
-    if known := store.fact("assets"):
-        assets = chainage.placed(known, "the assets")
-        for row, asset in near_pairs(places, assets, _AT_ASSET_M):
-            labels[row].append(known["asset"][asset])
+    if stored_assets := store.get_fact("assets"):
+        assets = chainage.place_table(stored_assets, "the assets")
+        for row, asset in find_near_pairs(places, assets, _AT_ASSET_M):
+            labels[row].append(stored_assets["asset"][asset])
     km = chainage.km_at(position_m)
-    latitude, longitude = np.round(Route.of(store).at(position_m), 7)
-    return chainage.turned(places).assign(
-        line=store.fact("name", store.path.stem),
-        track=store.fact("track", ""),
-        address=[address(own) for own in km.tolist()],
+    latitude, longitude = np.round(Route.load(store).at(position_m), 7)
+    return chainage.orient_rails(places).assign(
+        line=store.get_fact("name", store.path.stem),
+        track=store.get_fact("track", ""),
+        address=[format_address(value) for value in km.tolist()],
         km=km.round(4),
         latitude=latitude,
         longitude=longitude,
-        asset=["; ".join(own) for own in labels],
+        asset=["; ".join(names) for names in labels],
     )

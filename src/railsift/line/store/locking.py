@@ -1,8 +1,8 @@
 """One user of a store at a time, also where SQLite's own locks fail, as on a network share.
 
-A file server decides for all of its clients whether a file is created anew, so a lock file holds
-where byte-range locks do not. Readers take it too: one that saw a writer's journal without its
-lock would take it for the remains of a crash, and roll it back.
+Creating a file is atomic on the file server, so a lock file works where byte-range locks do not.
+Readers take the lock too. Without it, a reader could see a writer's journal, take it for the
+remains of a crash, and roll it back.
 """
 
 import errno
@@ -23,7 +23,7 @@ _RELEASE_TRIES = 50
 
 
 @contextmanager
-def locked(store: Path, *, writing: bool) -> Iterator[None]:
+def hold_lock(store: Path, *, writing: bool) -> Iterator[None]:
     """Wait for the store's lock file, and hold it."""
     lock = Path(f"{store.resolve()}.lock")
     acquired = _acquire(lock, writing=writing)
@@ -35,7 +35,7 @@ def locked(store: Path, *, writing: bool) -> Iterator[None]:
 
 
 def _acquire(lock: Path, *, writing: bool) -> bool:
-    """False for a reader in a folder that it may not write to, where it can do no harm."""
+    """Take the lock. Returns False for a reader in a read-only folder, which needs none."""
     deadline, host, denials = time.monotonic() + WAIT_S, socket.gethostname(), 0
     while True:
         try:
@@ -55,9 +55,10 @@ def _acquire(lock: Path, *, writing: bool) -> bool:
                 if writing:
                     raise
                 return False
-        holder_host, process = _holder(lock)
+        holder_host, process = _read_holder(lock)
         if holder_host == host and not psutil.pid_exists(process):
-            # Two commands here may both get past a dead holder. SQLite's locks then part them.
+            # Two local commands may both clear a dead holder's lock. That is safe, since SQLite's
+            # own locks work between the processes of one computer.
             with suppress(OSError):
                 lock.unlink()
         if time.monotonic() > deadline:
@@ -68,8 +69,8 @@ def _acquire(lock: Path, *, writing: bool) -> bool:
         time.sleep(_RETRY_S)
 
 
-def _holder(lock: Path) -> tuple[str, int]:
-    """The computer and the process, or no name while the file is being written or removed."""
+def _read_holder(lock: Path) -> tuple[str, int]:
+    """The holder's computer and process id; an empty name while the file is still empty or gone."""
     try:
         host, process = lock.read_text(encoding="utf-8").rsplit(maxsplit=1)
         return host, int(process)

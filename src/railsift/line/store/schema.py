@@ -1,8 +1,9 @@
-"""The tables of a line store, and the steps from each earlier format to the next.
+"""The tables of a line store, and the migration from each earlier format to the next.
 
-Positions are metres along the line's reference, and rails are named facing up that scale. Only
-`traces`, `detections` and a run's `fixes` are in the run's own travel: they are what it measured,
-from which the reference, `envelopes` and `events` can be made again when a run is removed.
+Positions are metres along the line's reference, and rails are named facing rising positions.
+The exceptions are `traces`, `detections` and a run's `fixes`, which keep what the run measured
+along its own travel. When a run is removed, `reference`, `envelopes` and `events` are rebuilt
+from those. docs/line.md says what each table holds.
 """
 
 FORMAT_VERSION = 2
@@ -56,8 +57,8 @@ CREATE INDEX verdicts_of_site ON verdicts (site);
 CREATE TABLE imported (row TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
-# Format 1 kept no traces, so its runs cannot be laid again. They keep their events and envelopes,
-# and the reference that they made is the start of every later one for as long as any remains.
+# Format 1 kept no traces, so its runs cannot be aligned again. They keep their events and
+# envelopes. While any of them remains, each rebuild starts from the reference that they made.
 _FROM_1 = """
 CREATE TABLE inherited_reference (
     rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);

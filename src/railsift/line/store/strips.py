@@ -1,4 +1,9 @@
-"""What the store keeps for every metre of rail: each run's envelope, and the rail's texture."""
+"""What the store keeps for every metre of rail, and how it is packed into bytes.
+
+An envelope sums up one run, with a column for each metre. A texture is the whitened signal at four
+values a metre, which shows the rail's own roughness. The reference is the line's running mean of
+its runs' textures, and later runs are aligned to it.
+"""
 
 import zlib
 from collections.abc import Iterator
@@ -13,19 +18,26 @@ from railsift.line.store import Store
 _STEPS_AN_OCTAVE, _CODE_OF_ONE = 16, 64
 _REFERENCE_STEP = 1 / 16
 _TRACE_STEP = 1 / 2
-"""A texture has unit variance, so this adds 2% to it and halves the size of a run's."""
+"""Quantising in this step adds step^2 / 12, or 2%, to a texture's unit variance. It halves the
+space that a run's texture takes."""
 _MOST_BYTES = 2**27
+"""No blob is unpacked beyond this, so that a damaged store cannot fill the memory."""
 _PIECE = 60_000
 _ENVELOPE_ROWS = 4
 PEAK, CONTRAST, SPEED, LOAD_SHIFT = range(_ENVELOPE_ROWS)
-"""`LOAD_SHIFT` is how far the metre's mean is from the run's usual, as when a wheel unloads."""
+"""The rows of an envelope. `PEAK` is the largest dynamic value in the metre, and `CONTRAST` its
+strongest whitened pulse over the rms of the rail around it. `SPEED` is in m/s. `LOAD_SHIFT` is the
+distance of the metre's mean from the static load, as when a wheel unloads."""
 FOREIGN, UNCERTAIN, RECOGNISED = range(3)
-"""How a run's metre agrees with the reference."""
+"""Agreement codes: a run's metre was on another rail, cannot be told, or was on the line's own."""
 
 
 @dataclass(frozen=True)
 class Strip:
-    """Rows of values for the cells from `first` on. NaN is track that was not assessed."""
+    """Values along the track, in equal cells that are numbered from `first` on.
+
+    The last axis of `values` runs along the track. NaN is track that was not assessed.
+    """
 
     first: int
     values: Floats
@@ -35,88 +47,97 @@ class Strip:
         return self.first + int(self.values.shape[-1])
 
     def at(self, cells: Ints) -> Floats:
+        """The values in these cells; NaN in any cell outside the strip."""
         inside = (cells >= self.first) & (cells < self.stop)
         taken = self.values.take(cells - self.first, axis=-1, mode="clip")
         return np.where(inside, taken, np.float32(np.nan))
 
 
-def pieces(first: int, stop: int) -> Iterator[slice]:
-    """Cells a few at a time, so that the work on a long line stays in the cache."""
+def split_cells(first: int, stop: int) -> Iterator[slice]:
+    """Split a range of cells into pieces, so that work on a long line fits the CPU's cache."""
     return (slice(start, min(start + _PIECE, stop)) for start in range(first, stop, _PIECE))
 
 
 def save_trace(store: Store, run: int, rail: str, envelope: Strip, texture: Strip) -> None:
-    """One rail as the run measured it, along its own travel."""
-    blobs = _packed_levels(envelope.values), _packed_texture(texture.values, _TRACE_STEP)
+    """Save one rail as the run measured it, along its own travel."""
+    blobs = _pack_levels(envelope.values), _pack_texture(texture.values, _TRACE_STEP)
     store.execute("INSERT INTO traces VALUES (?, ?, ?, ?, ?)", (run, rail, envelope.first, *blobs))
 
 
 def load_traces(store: Store, run: int) -> tuple[dict[str, Strip], dict[str, Strip]]:
-    """The envelopes and the textures, by the run's own rails."""
+    """A run's envelopes and its textures, each by the run's own name for the rail."""
     envelopes, textures = {}, {}
     query = "SELECT rail, first_m, levels, texture FROM traces WHERE run = ? ORDER BY rail"
     for rail, first, levels, texture in store.execute(query, (run,)):
-        envelopes[rail] = Strip(first, _levels(levels).reshape(_ENVELOPE_ROWS, -1))
-        textures[rail] = Strip(first * TEXTURE_A_METRE, _texture(texture, _TRACE_STEP))
+        envelopes[rail] = Strip(first, _unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1))
+        textures[rail] = Strip(first * TEXTURE_A_METRE, _unpack_texture(texture, _TRACE_STEP))
     return envelopes, textures
 
 
 def save_envelope(store: Store, run: int, rail: str, envelope: Strip, agreement: Strip) -> None:
-    """One rail of a run, on the line."""
+    """Save one rail's envelope and its agreement codes, in the line's positions."""
     codes = np.nan_to_num(agreement.at(np.arange(envelope.first, envelope.stop)), nan=UNCERTAIN)
-    blobs = _packed_levels(envelope.values), zlib.compress(codes.astype(np.uint8).tobytes(), 1)
+    blobs = _pack_levels(envelope.values), zlib.compress(codes.astype(np.uint8).tobytes(), 1)
     row = (run, rail, envelope.first, *blobs)
     store.execute("INSERT INTO envelopes VALUES (?, ?, ?, ?, ?)", row)
 
 
 def load_envelopes(store: Store, run: int) -> dict[str, Strip]:
-    """By rail, in cells of a metre. After the envelope's rows comes one of agreement."""
+    """A run's envelopes by rail, in the line's metres. The last row holds the agreement codes."""
     strips = {}
     query = "SELECT rail, first_m, levels, agreement FROM envelopes WHERE run = ?"
     for rail, first, levels, agreement in store.execute(query, (int(run),)):
         if agreement is None:  # Format 1 knew no load shift, and took a matched run as recognised.
-            rows = _levels(levels).reshape(LOAD_SHIFT, -1)
+            rows = _unpack_levels(levels).reshape(LOAD_SHIFT, -1)
             more = [np.full_like(rows[0], np.nan), np.full_like(rows[0], RECOGNISED)]
         else:
-            rows, more = _levels(levels).reshape(_ENVELOPE_ROWS, -1), [_unpacked(agreement)]
+            rows, more = (
+                _unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1),
+                [_decompress(agreement)],
+            )
         strips[rail] = Strip(first, np.vstack([rows, *more]))
     return strips
 
 
 def save_reference(store: Store, rail: str, texture: Strip) -> None:
-    row = (rail, texture.first, _packed_texture(texture.values, _REFERENCE_STEP))
+    row = (rail, texture.first, _pack_texture(texture.values, _REFERENCE_STEP))
     store.execute("INSERT OR REPLACE INTO reference VALUES (?, ?, ?)", row)
 
 
 def load_reference(store: Store) -> dict[str, Strip]:
-    """By rail, in cells of a quarter metre."""
+    """The reference texture of each rail, in cells of a quarter metre."""
     rows = store.execute("SELECT rail, first, texture FROM reference ORDER BY rail")
-    return {rail: Strip(first, _texture(blob, _REFERENCE_STEP)) for rail, first, blob in rows}
+    return {
+        rail: Strip(first, _unpack_texture(blob, _REFERENCE_STEP)) for rail, first, blob in rows
+    }
 
 
-def _packed_levels(values: Floats) -> bytes:
-    """One byte a value, on a log scale in steps of 4.4%; zero is NaN."""
+def _pack_levels(values: Floats) -> bytes:
+    """Pack each value into one byte on a log scale, and compress them.
+
+    The code is 16 log2(value) + 64, in steps of 4.4% from 0.065 to 3,900. Code 0 is NaN.
+    """
     codes = _STEPS_AN_OCTAVE * np.log2(np.maximum(values, 1e-3)) + _CODE_OF_ONE
     packed = np.nan_to_num(np.clip(codes.round(), 1, 255)).astype(np.uint8)
     return zlib.compress(packed.tobytes(), 1)
 
 
-def _levels(blob: bytes) -> Floats:
+def _unpack_levels(blob: bytes) -> Floats:
     levels = np.exp2((np.arange(256, dtype=np.float32) - _CODE_OF_ONE) / _STEPS_AN_OCTAVE)
     levels[0] = np.nan
-    return levels[_unpacked(blob)]
+    return levels[_decompress(blob)]
 
 
-def _packed_texture(values: Floats, step: float) -> bytes:
-    """One signed byte a value; -128 is NaN."""
+def _pack_texture(values: Floats, step: float) -> bytes:
+    """Pack each value into one signed byte, as a multiple of `step`. Code -128 is NaN."""
     codes = np.nan_to_num(np.clip(values / step, -127, 127).round(), nan=-128)
     return zlib.compress(codes.astype(np.int8).tobytes(), 1)
 
 
-def _texture(blob: bytes, step: float) -> Floats:
-    codes = _unpacked(blob).view(np.int8)
+def _unpack_texture(blob: bytes, step: float) -> Floats:
+    codes = _decompress(blob).view(np.int8)
     return np.where(codes == -128, np.float32(np.nan), codes * np.float32(step))
 
 
-def _unpacked(blob: bytes) -> Ints:
+def _decompress(blob: bytes) -> Ints:
     return np.frombuffer(zlib.decompressobj().decompress(blob, _MOST_BYTES), np.uint8)

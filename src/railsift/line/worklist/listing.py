@@ -12,14 +12,14 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings.severity import SEVERITIES
 from railsift.line.field.verdicts import LATEST_VERDICTS
-from railsift.line.journeys.remarks import unmatched_notes
+from railsift.line.journeys.notes import describe_unmatched
 from railsift.line.location.chainage import Chainage
-from railsift.line.location.place import addressed
+from railsift.line.location.place import add_addresses
 from railsift.line.location.route import Route
-from railsift.line.store import File, Store, opened, site_names
+from railsift.line.store import File, Store, format_site_names, open_store
 from railsift.line.store.strips import CONTRAST, PEAK, SPEED, load_envelopes
-from railsift.line.worklist.readings import agreement_at, readings
-from railsift.line.worklist.standing import CLOSED, OFF_THE_LIST
+from railsift.line.worklist.grading import CLOSED, OFF_THE_LIST
+from railsift.line.worklist.readings import read_agreement, read_at_sites
 
 _TRENDS_BY_URGENCY = ("growing", "new", "not covered", "stable", "repaired")
 _COLUMNS = [
@@ -34,10 +34,12 @@ _RUN_COLUMNS = [
     *("odometer_error", "events", "doubts"),
 ]
 _MOST_CELLS = 5_000_000
+"""The most rows that `envelopes` returns, which bounds its memory."""
 
-# `row_key` tells an import what the row showed: the last run added that raised the site, its
-# verdict, and how many it had been given. A run is known by its signal, which nothing edits.
-# CROSS JOIN keeps SQLite from walking every event.
+# `row_key` tells a later import what an exported row showed. Its three parts are the last run that
+# raised the site, the site's verdict, and its count of verdicts. The run is named by the hash of
+# its signal, since a date can be edited. CROSS JOIN fixes the order of the join, which keeps SQLite
+# from walking every event.
 _SITES = f"""
 SELECT s.*, t.runs_seen, t.kind, t.kind_confidence, t.trend, t.growth_pct, t.growth_error_pct,
     t.growth_per, e.severity, e.peak, e.peak_at_least, e.force_kn, e.speed_kmh,
@@ -57,7 +59,30 @@ LEFT JOIN ({LATEST_VERDICTS}) v ON v.site = t.site
 @shown_as_card
 @dataclass(frozen=True)
 class WorkList:
-    """Sites, with what the exports need to know of their line."""
+    """Chosen sites, with what an export needs to know of their line. `work_list` makes one.
+
+    Attributes
+    ----------
+    sites : pandas.DataFrame
+        The chosen rows of `sites`.
+    name : str
+        The name of the line and its track.
+    store : Path
+        The store that it came from.
+    route : Route
+        `route.at(position_m)` gives latitudes and longitudes.
+    chainage : Chainage
+        `chainage.km_at(position_m)` gives kilometres.
+    doubts : tuple of str
+        What `newest_run_notes` gives: why the list may be wrong or incomplete.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> work = line.work_list("north.line")
+    >>> work.name, len(work.sites), work.doubts
+    ('north', 5, ())
+    """
 
     sites: pd.DataFrame
     name: str
@@ -77,44 +102,88 @@ class WorkList:
 
 
 def sites(store: File) -> pd.DataFrame:
-    """Every site: those `on_work_list` first, then by severity, trend and peak."""
-    with opened(store) as line:
-        return listed(line)
+    """List every site of a line, the most urgent first.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each site: those `on_work_list` first, then by `severity`, `trend` and `peak`.
+        `site` is its name, `address` its km post, and `reason` why it is on or off the work list.
+        The other columns give its kind, growth, asset, verdict and coordinates.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> sorted(line.sites("north.line")["site"])
+    ['S0001', 'S0002', 'S0003', 'S0004', 'S0005']
+    """
+    with open_store(store) as line:
+        return _list_sites(line)
 
 
 def work_list(
     store: File, *, at_least: str = "minor", only: Sequence[str] = (), open_only: bool = False
 ) -> WorkList:
-    """The sites named in `only`, or all; from a severity up; and perhaps only those with work."""
+    """Choose sites to show or to export.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    at_least : {"minor", "alert", "intervention", "immediate"}
+        The lowest severity to keep.
+    only : sequence of str
+        The names of the sites to keep. By default, all.
+    open_only : bool
+        Keep only the sites that are `on_work_list`.
+
+    Returns
+    -------
+    WorkList
+        The sites that pass every choice, the most urgent first.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.work_list("north.line", only=["S0002"]).sites["site"].tolist()
+    ['S0002']
+    """
     if at_least not in SEVERITIES:
         raise RailsiftError(
             f"There is no severity {at_least}; choose from {', '.join(SEVERITIES)}."
         )
-    with opened(store) as line:
-        table = listed(line)
+    with open_store(store) as line:
+        table = _list_sites(line)
         kept = table["severity"].isin(SEVERITIES[SEVERITIES.index(at_least) :])
         if only:
-            kept &= table["site"].isin(site_names(pd.Series([*map(line.site_number, only)])))
+            kept &= table["site"].isin(format_site_names(pd.Series([*map(line.find_site, only)])))
         if open_only:
             kept &= table["on_work_list"]
-        name = " ".join(filter(None, [line.fact("name", line.path.stem), line.fact("track")]))
-        doubts = tuple(_newest_run_notes(line))
+        name = " ".join(
+            filter(None, [line.get_fact("name", line.path.stem), line.get_fact("track")])
+        )
+        doubts = tuple(_describe_newest_run(line))
         chosen = table[kept].reset_index(drop=True)
-        return WorkList(chosen, name, line.path, Route.of(line), Chainage.of(line), doubts)
+        return WorkList(chosen, name, line.path, Route.load(line), Chainage.load(line), doubts)
 
 
-def listed(line: Store) -> pd.DataFrame:
-    table = addressed(line, line.table(_SITES))
+def _list_sites(line: Store) -> pd.DataFrame:
+    table = add_addresses(line, line.query(_SITES))
     texts = ["verdict", "found_kind", "note", "verdict_date"]
     numbers = ["kind_confidence", "force_kn", "speed_kmh", "growth_pct", "growth_error_pct"]
     table[texts] = table[texts].astype(object).fillna("")
     table = table.astype(dict.fromkeys(numbers, float) | {"peak_at_least": bool})
-    named = table["found_kind"] != ""
+    has_found_kind = table["found_kind"] != ""
     table = table.assign(
-        site=site_names(table["site"]),
-        unit=line.fact("unit"),
-        kind=table["found_kind"].where(named, table["kind"]),
-        kind_confidence=table["kind_confidence"].mask(named, 1.0),
+        site=format_site_names(table["site"]),
+        unit=line.get_fact("unit"),
+        kind=table["found_kind"].where(has_found_kind, table["kind"]),
+        kind_confidence=table["kind_confidence"].mask(has_found_kind, 1.0),
         growth_per=table["growth_per"].where(table["growth_pct"].notna(), ""),
         on_work_list=~table["reason"].isin(OFF_THE_LIST),
     )
@@ -131,41 +200,98 @@ def listed(line: Store) -> pd.DataFrame:
 
 
 def runs(store: File) -> pd.DataFrame:
-    """Oldest first, each with its span on the line and how well it matched."""
-    with opened(store) as line:
+    """List a line's runs, oldest first.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each run's number `run`, `name`, `date`, count of `events` and `doubts`; its `direction`,
+        `start_m`, `end_m` and `km_assessed` on the line; the share of its track that agreed with the
+        reference, `match`; and its `odometer_error`, as a share of the distance.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.runs("north.line")["events"].tolist()
+    [5, 5]
+    """
+    with open_store(store) as line:
         counts = dict(line.execute("SELECT run, count(*) FROM events GROUP BY run").fetchall())
-        table = line.runs()
+        table = line.read_runs()
         return table.assign(events=[counts.get(run, 0) for run in table["run"]])[_RUN_COLUMNS]
 
 
 def newest_run_notes(store: File) -> list[str]:
-    """What the list of sites cannot show: the newest run's doubts, and its unmatched track."""
-    with opened(store) as line:
-        return _newest_run_notes(line)
+    """Tell what the list of sites cannot show: the newest run's doubts and unmatched track.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+
+    Returns
+    -------
+    list of str
+        Sentences for the user; none for a healthy run.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.newest_run_notes("north.line")
+    []
+    """
+    with open_store(store) as line:
+        return _describe_newest_run(line)
 
 
-def _newest_run_notes(line: Store) -> list[str]:
+def _describe_newest_run(line: Store) -> list[str]:
     notes = []
-    for run in line.runs().tail(1).to_dict("records"):
+    for run in line.read_runs().tail(1).to_dict("records"):
         if run["doubts"]:
             notes.append(f"The newest run has doubts: {run['doubts']}")
-        notes += unmatched_notes(line, run["run"])
+        notes += describe_unmatched(line, run["run"])
     return notes
 
 
 def history(store: File, site: str) -> pd.DataFrame:
-    """The site in every run, oldest first, whether or not that run raised an event there."""
-    with opened(store) as line:
-        number, table = line.site_number(site), line.runs()[["run", "name", "date"]]
-        place = line.table("SELECT * FROM sites WHERE site = ?", number)
+    """Show one site in every run, whether or not the run raised an event there.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    site : str
+        The site's name, such as `S0001`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each run, oldest first. `covered` says whether the run assessed the site, and
+        `seen` whether it raised an event. `contrast`, `envelope` (the peak) and `speed_kmh` are known
+        even without an event; `severity`, `kind`, `peak` and `run_position_m` are the event's.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.history("north.line", "S0001")["seen"].tolist()
+    [True, True]
+    """
+    with open_store(store) as line:
+        number, table = line.find_site(site), line.read_runs()[["run", "name", "date"]]
+        place = line.query("SELECT * FROM sites WHERE site = ?", number)
         values, agreements = [], []
         for run in table["run"]:
             strips = load_envelopes(line, run)
-            values.append(readings(place, strips)[:, 0])
-            agreements.append(agreement_at(place, strips).recognised[0])
+            values.append(read_at_sites(place, strips)[:, 0])
+            agreements.append(read_agreement(place, strips).recognised[0])
         peak, contrast, speed = np.reshape(values, (-1, 3)).T
         query = "SELECT run, severity, kind, peak, run_position_m FROM events WHERE site = ?"
-        events = line.table(query, number).astype({"run": int})
+        events = line.query(query, number).astype({"run": int})
     seen = table["run"].isin(events["run"])
     table = table.assign(
         covered=seen | (~np.isnan(contrast) & np.array(agreements, bool)),
@@ -178,11 +304,34 @@ def history(store: File, site: str) -> pd.DataFrame:
 
 
 def envelopes(store: File, site: str, *, around_m: float = 50.0) -> pd.DataFrame:
-    """A row for each run and each metre around the site. NaN is track that was not assessed."""
-    with opened(store) as line:
+    """Show the track around one site in every run, metre by metre.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    site : str
+        The site's name, such as `S0001`.
+    around_m : float
+        How much track to show on each side.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `run`, `position_m`, `envelope` (the metre's peak), `contrast` and `speed_kmh`. NaN is track
+        that was not assessed.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> metres = line.envelopes("north.line", "S0001", around_m=10)
+    >>> metres.pivot(index="position_m", columns="run", values="contrast").columns.tolist()
+    [1, 2]
+    """
+    with open_store(store) as line:
         query = "SELECT rail, position_m, length_m FROM sites WHERE site = ?"
-        rail, start_m, length_m = line.execute(query, (line.site_number(site),)).fetchone()
-        numbers = line.runs()["run"].tolist()
+        rail, start_m, length_m = line.execute(query, (line.find_site(site),)).fetchone()
+        numbers = line.read_runs()["run"].tolist()
         if not 0 <= 2 * around_m * len(numbers) <= _MOST_CELLS:
             raise RailsiftError(f"Cannot show {around_m:g} m around a site; ask for less.")
         cells = np.arange(np.floor(start_m - around_m), start_m + length_m + around_m).astype(int)

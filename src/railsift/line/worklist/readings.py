@@ -8,10 +8,12 @@ import pandas as pd
 from railsift.core.arrays import Floats, Mask
 from railsift.line.store.strips import CONTRAST, FOREIGN, LOAD_SHIFT, PEAK, RECOGNISED, SPEED, Strip
 
-_HEALTHY = 2.3
+_HEALTHY_CONTRAST = 2.3
 """The usual contrast of healthy rail, as the largest of three metres."""
 _FLANK_M = 100
+"""A stretch is compared with this much track on each side of it."""
 _MOST_OF_A_STRETCH = 0.8
+"""A stretch is recognised, or foreign, if this share of its metres is."""
 _LONG_WAVE_FAMILIES = ("unloading", "overload")
 """These are too long for the envelope's peak, which is high-passed, so its load shift is read."""
 
@@ -23,50 +25,64 @@ class Agreement(NamedTuple):
     foreign: Mask
 
 
-def readings(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Floats:
-    """Rows of peak, contrast and speed at each site in one run; NaN where it was not assessed."""
-    found = np.full((3, len(sites)), np.nan)
+def read_at_sites(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Floats:
+    """Rows of peak, contrast and speed at each site in one run; NaN where it was not assessed.
+
+    A point takes the largest of the three metres around it, which allows for error in alignment.
+    """
+    readings = np.full((3, len(sites)), np.nan)
     starts, lengths = sites["position_m"].to_numpy(float), sites["length_m"].to_numpy(float)
     for rail, envelope in envelopes.items():
-        own = (sites["rail"] == rail).to_numpy(bool)
-        cells = np.floor(starts[own]).astype(int)
-        found[:, own] = envelope.at(cells[:, None] + np.arange(-1, 2))[: SPEED + 1].max(axis=2)
-        for row in np.flatnonzero(own & (lengths > 0)):
-            long_wave = sites["family"].iloc[row] in _LONG_WAVE_FAMILIES
-            found[:, row] = _stretch(envelope, *_metres(starts[row], lengths[row]), long_wave)
-    return found
-
-
-def agreement_at(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Agreement:
-    found = Agreement(np.zeros(len(sites), bool), np.zeros(len(sites), bool))
-    starts, lengths = sites["position_m"].to_numpy(float), sites["length_m"].to_numpy(float)
-    for rail, envelope in envelopes.items():
-        own, strip = (
-            (sites["rail"] == rail).to_numpy(bool),
-            Strip(envelope.first, envelope.values[-1]),
+        on_rail = (sites["rail"] == rail).to_numpy(bool)
+        cells = np.floor(starts[on_rail]).astype(int)
+        readings[:, on_rail] = envelope.at(cells[:, None] + np.arange(-1, 2))[: SPEED + 1].max(
+            axis=2
         )
-        codes = strip.at(np.floor(starts[own]).astype(int))
-        found.recognised[own], found.foreign[own] = codes == RECOGNISED, codes == FOREIGN
-        for row in np.flatnonzero(own & (lengths > 0)):
-            codes = strip.at(np.arange(*_metres(starts[row], lengths[row])))
-            found.recognised[row] = np.mean(codes == RECOGNISED) >= _MOST_OF_A_STRETCH
-            found.foreign[row] = np.mean(codes == FOREIGN) >= _MOST_OF_A_STRETCH
-    return found
+        for row in np.flatnonzero(on_rail & (lengths > 0)):
+            long_wave = sites["family"].iloc[row] in _LONG_WAVE_FAMILIES
+            readings[:, row] = _read_stretch(
+                envelope, *_round_span(starts[row], lengths[row]), long_wave
+            )
+    return readings
 
 
-def _metres(start_m: float, length_m: float) -> tuple[int, int]:
+def read_agreement(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Agreement:
+    agreement = Agreement(np.zeros(len(sites), bool), np.zeros(len(sites), bool))
+    starts, lengths = sites["position_m"].to_numpy(float), sites["length_m"].to_numpy(float)
+    for rail, envelope in envelopes.items():
+        on_rail = (sites["rail"] == rail).to_numpy(bool)
+        strip = Strip(envelope.first, envelope.values[-1])
+        codes = strip.at(np.floor(starts[on_rail]).astype(int))
+        agreement.recognised[on_rail], agreement.foreign[on_rail] = (
+            codes == RECOGNISED,
+            codes == FOREIGN,
+        )
+        for row in np.flatnonzero(on_rail & (lengths > 0)):
+            codes = strip.at(np.arange(*_round_span(starts[row], lengths[row])))
+            agreement.recognised[row] = np.mean(codes == RECOGNISED) >= _MOST_OF_A_STRETCH
+            agreement.foreign[row] = np.mean(codes == FOREIGN) >= _MOST_OF_A_STRETCH
+    return agreement
+
+
+def _round_span(start_m: float, length_m: float) -> tuple[int, int]:
     return round(start_m), max(round(start_m + length_m), round(start_m) + 1)
 
 
-def _stretch(envelope: Strip, start: int, stop: int, long_wave: bool) -> Floats:
-    """Whitening adapts to a long stretch, so its contrast is its level over that of its flanks."""
+def _read_stretch(envelope: Strip, start: int, stop: int, long_wave: bool) -> Floats:
+    """The peak, contrast and speed of a stretch.
+
+    Whitening adapts to a long stretch, so the stored contrast would call it healthy. Its contrast
+    is instead its level over that of its flanks, scaled so that a ratio of 1 reads as healthy rail.
+    """
     values = envelope.at(np.arange(start - _FLANK_M, stop + _FLANK_M))
     levels = values[LOAD_SHIFT if long_wave else PEAK]
     inside, flanks = levels[_FLANK_M:-_FLANK_M], np.append(levels[:_FLANK_M], levels[-_FLANK_M:])
     if np.isnan(inside).any() or np.isnan(flanks).all():
         return np.full(3, np.nan)
     reading = np.median(values[: SPEED + 1, _FLANK_M:-_FLANK_M], axis=1)
-    if long_wave:  # It is one swing, which is set against the larger swings of its flanks.
+    if long_wave:  # It is one swing, so its maximum is compared with the flanks' 95th percentile.
         reading[PEAK] = inside.max()
-    reading[CONTRAST] = _HEALTHY * reading[PEAK] / np.nanpercentile(flanks, 95 if long_wave else 50)
+    reading[CONTRAST] = (
+        _HEALTHY_CONTRAST * reading[PEAK] / np.nanpercentile(flanks, 95 if long_wave else 50)
+    )
     return np.asarray(reading)

@@ -10,7 +10,7 @@ from railsift.core.outputs import OutputKind, staged
 from railsift.core.remedies import command, option
 from railsift.io import write_table
 from railsift.line import WorkList, holds_new_verdicts
-from railsift.report.exports.flights import PLAN_KIND, Flight, plans
+from railsift.report.exports.flights import PLAN_KIND, Flight, build_plans
 from railsift.report.exports.maps import GEOJSON_KIND, KML_KIND, write_geojson, write_kml
 from railsift.report.exports.workbook import read_headings, write_workbook
 
@@ -27,12 +27,35 @@ _SITE_COLUMNS = {"site", "address", "severity", "trend", "on_work_list", "verdic
 """The columns that a list of sites has had in every release."""
 _MAPPED = (".geojson", ".kml", ".plan")
 FORMATS = (*_WRITERS, ".plan")
+"""The endings that `export` can write."""
 
 
 def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = None) -> list[Path]:
-    """Write the format that the name's ending asks for, and return the files written.
+    """Write a line's sites as a table, a map or a drone's flight plans.
 
-    Several flights become `NAME-1.plan`, `NAME-2.plan` and so on.
+    It replaces only an earlier export, and never one with verdicts that have not been imported.
+    Maps and plans need coordinates.
+
+    Parameters
+    ----------
+    work : WorkList
+        From `railsift.line.work_list`.
+    file : str or path
+        Its ending chooses the format: `.csv`, `.xlsx`, `.geojson`, `.kml` or `.plan`.
+    flight : Flight, optional
+        How the drone flies. Only a `.plan` needs it.
+
+    Returns
+    -------
+    list of Path
+        The files written. Several flights become `NAME-1.plan`, `NAME-2.plan` and so on.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> from railsift.report import exports
+    >>> [path.name for path in exports.export(line.work_list("north.line"), "work.xlsx")]
+    ['work.xlsx']
     """
     path = Path(file)
     if (ending := path.suffix.lower()) not in FORMATS:
@@ -57,7 +80,7 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
             f"A flight plan needs {option('height_m')} and {option('offset_m')}; "
             "they have no default."
         )
-    documents = plans(work, flight)
+    documents = build_plans(work, flight)
     numbered = [path.with_stem(f"{path.stem}-{n}") for n in range(1, len(documents) + 2)]
     paths = numbered[:-1] if len(documents) > 1 else [path]
     if stale := [p for p in (path, numbered[0], numbered[-1]) if p not in paths and p.exists()]:
@@ -72,7 +95,7 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
 
 
 def _site_table_kind(work: WorkList) -> OutputKind:
-    """A column or a sheet that the user has added is work that no import would have kept."""
+    """An export may replace an earlier one, unless the user has added a column or a sheet."""
     known = {"", *work.sites.columns}
 
     def recognises(path: Path) -> bool:
@@ -86,12 +109,34 @@ def _site_table_kind(work: WorkList) -> OutputKind:
 def export_notes(
     work: WorkList, file: str | PathLike[str], flight: Flight | None = None
 ) -> list[str]:
-    """What the user should know about that export."""
+    """Tell what the user should know about an export, such as sites that its map lacks.
+
+    Parameters
+    ----------
+    work : WorkList
+        From `railsift.line.work_list`.
+    file : str or path
+        Its ending chooses the format: `.csv`, `.xlsx`, `.geojson`, `.kml` or `.plan`.
+    flight : Flight, optional
+        How the drone flies. Only a `.plan` needs it.
+
+    Returns
+    -------
+    list of str
+        Sentences for the user.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> from railsift.report import exports
+    >>> exports.export_notes(line.work_list("north.line", only=["S0001"]), "sites.kml")
+    ['These sites have no coordinates and are not on the map: S0001.']
+    """
     ending, notes = Path(file).suffix.lower(), []
-    lost = work.sites["site"][work.sites["latitude"].isna()].tolist()
-    if ending in _MAPPED and lost:
+    unmapped = work.sites["site"][work.sites["latitude"].isna()].tolist()
+    if ending in _MAPPED and unmapped:
         fate = "are not visited" if ending == ".plan" else "are not on the map"
-        names = ", ".join(lost[:5]) + (f" and {len(lost) - 5} more" if lost[5:] else "")
+        names = ", ".join(unmapped[:5]) + (f" and {len(unmapped) - 5} more" if unmapped[5:] else "")
         notes.append(f"These sites have no coordinates and {fate}: {names}.")
     if ending == ".plan" and flight:
         notes.append(

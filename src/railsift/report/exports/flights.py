@@ -23,6 +23,7 @@ _AUTOPILOTS = {"px4": 12, "ardupilot": 3}  # MAV_AUTOPILOT_PX4, MAV_AUTOPILOT_AR
 _LEG_M = 50.0
 """Short enough that a leg keeps to its side of the track: on a 300 m curve it strays by 1 m."""
 _NEAREST_M = 5.0
+"""The drone takes off and lands at its side offset, which must therefore be clear of the track."""
 
 # QGroundControl sorts the keys when it saves, so a plan that a pilot has edited does not match.
 PLAN_KIND = text_kind(
@@ -32,15 +33,34 @@ PLAN_KIND = text_kind(
 
 
 class Flight(Options):
+    """How a drone flies along the line, from site to site.
+
+    Attributes
+    ----------
+    height_m : float
+        The height above the take-off point, from 5 to 120 m.
+    offset_m : float
+        The distance to the right of the track, facing rising kilometres; negative for the left. At
+        least 5 m, since the drone also takes off there.
+    range_m : float
+        The longest flight: up, out, back and down. Further sites go to another plan.
+    hold_s : float
+        How long the drone faces each site.
+    firmware : {"px4", "ardupilot"}
+        The drone's autopilot. QGroundControl warns of a plan that was made for another.
+
+    Examples
+    --------
+    >>> from railsift.report.exports import Flight
+    >>> Flight(height_m=30, offset_m=-10).range_m
+    5000.0
+    """
+
     height_m: float = Field(ge=5, le=120)
-    """Above the take-off point."""
     offset_m: float = Field(ge=-500, le=500)
-    """To the right of the track, facing rising kilometres; negative to the left."""
     range_m: float = Field(5000.0, ge=100, le=100_000)
-    """The longest flight: up, out, back and down."""
     hold_s: float = Field(5.0, ge=0, le=600)
     firmware: Literal["px4", "ardupilot"] = "px4"
-    """The drone's autopilot. QGroundControl warns of a plan that was made for another."""
 
     @classmethod
     def of(cls, **choices: Any) -> "Flight":
@@ -57,7 +77,7 @@ class _Item(NamedTuple):
     frame: int = _ABOVE_HOME
 
 
-def plans(work: WorkList, flight: Flight) -> list[str]:
+def build_plans(work: WorkList, flight: Flight) -> list[str]:
     """One document for each flight. It starts beside its first site, and returns as it went."""
     if abs(flight.offset_m) < _NEAREST_M:
         raise RailsiftError(
@@ -69,41 +89,50 @@ def plans(work: WorkList, flight: Flight) -> list[str]:
             f"The range does not cover the climb and descent; raise {option('range_m')}."
         )
     stops_m = np.unique((work.sites["position_m"] + work.sites["length_m"] / 2).to_numpy(float))
-    stops_m = stops_m[~np.isnan(_beside(work, flight, stops_m)[0])]
+    stops_m = stops_m[~np.isnan(_offset_from_track(work, flight, stops_m)[0])]
     if len(stops_m) == 0:
         raise RailsiftError("No site is chosen, so there is nothing to fly to; widen the choice.")
     flights: list[list[float]] = []
-    left_m = 0.0
+    range_left_m = 0.0
     for stop_m in stops_m.tolist():
         if flights:
-            left_m -= 2 * steps_m(*_beside(work, flight, _between(flights[-1][-1], stop_m))).sum()
-        if flights and left_m >= 0:  # A hole in the route gives NaN, which also ends a flight.
+            range_left_m -= (
+                2
+                * steps_m(
+                    *_offset_from_track(work, flight, _split_leg(flights[-1][-1], stop_m))
+                ).sum()
+            )
+        if (
+            flights and range_left_m >= 0
+        ):  # A hole in the route gives NaN, which also ends a flight.
             flights[-1].append(stop_m)
         else:
             flights.append([stop_m])
-            left_m = flight.range_m - 2 * flight.height_m
-    return [json.dumps(_plan(work, flight, stops), indent=2) for stops in flights]
+            range_left_m = flight.range_m - 2 * flight.height_m
+    return [json.dumps(_build_plan(work, flight, stops), indent=2) for stops in flights]
 
 
-def _between(start_m: float, stop_m: float) -> Floats:
+def _split_leg(start_m: float, stop_m: float) -> Floats:
     return np.linspace(start_m, stop_m, 2 + int((stop_m - start_m) / _LEG_M))
 
 
-def _beside(work: WorkList, flight: Flight, position_m: Floats) -> tuple[Floats, Floats]:
-    """The side is taken at the first place, so that no leg crosses the track."""
+def _offset_from_track(work: WorkList, flight: Flight, position_m: Floats) -> tuple[Floats, Floats]:
+    """The drone's coordinates. The first place fixes the side, so no leg crosses the track."""
     left_m = -flight.offset_m * work.chainage.direction_at(position_m[:1])
     return work.route.beside(position_m, left_m)
 
 
-def _plan(work: WorkList, flight: Flight, stops_m: list[float]) -> dict[str, Any]:
-    legs = (_between(a, b)[1:] for a, b in pairwise(stops_m))
+def _build_plan(work: WorkList, flight: Flight, stops_m: list[float]) -> dict[str, Any]:
+    legs = (_split_leg(a, b)[1:] for a, b in pairwise(stops_m))
     along_m = np.concatenate([stops_m[:1], *legs])
-    points = np.column_stack(_beside(work, flight, along_m)).round(7).tolist()
+    points = np.column_stack(_offset_from_track(work, flight, along_m)).round(7).tolist()
     on_track = np.column_stack(work.route.at(along_m)).round(7).tolist()
     passing = [_Item(_WAYPOINT, [0, 0, 0, None, *point, flight.height_m]) for point in points]
     items = [_Item(_TAKEOFF, [0, 0, 0, None, *points[0], flight.height_m])]
     for n, position_m in enumerate(along_m):
-        items += _visit(flight, points[n], on_track[n]) if position_m in stops_m else [passing[n]]
+        items += (
+            _build_visit(flight, points[n], on_track[n]) if position_m in stops_m else [passing[n]]
+        )
     items += [*passing[-2::-1], _Item(_LAND, [0, 0, 0, None, *points[0], 0])]
     return {
         "fileType": "Plan",
@@ -124,7 +153,7 @@ def _plan(work: WorkList, flight: Flight, stops_m: list[float]) -> dict[str, Any
     }
 
 
-def _visit(flight: Flight, point: list[float], site: list[float]) -> list[_Item]:
+def _build_visit(flight: Flight, point: list[float], site: list[float]) -> list[_Item]:
     """Hold at `point` and face `site`.
 
     PX4 turns to a waypoint's yaw, but ArduPilot ignores it. A region of interest turns an

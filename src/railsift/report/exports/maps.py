@@ -16,6 +16,7 @@ from railsift.line import WorkList
 COLOURS = {"minor": "DDDDDD", "alert": "F0E442", "intervention": "E69F00", "immediate": "D55E00"}
 """Red, green and blue for each severity."""
 _VERTEX_M = 20.0
+"""The spacing of the points with which a stretch follows a curve."""
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 GEOJSON_KIND = text_kind(
@@ -29,14 +30,15 @@ KML_KIND = text_kind(
 )
 
 
-def records(work: WorkList) -> list[dict[Any, Any]]:
+def list_records(work: WorkList) -> list[dict[Any, Any]]:
+    """Each site as a dictionary of plain values, with None for a missing one."""
     return work.sites.astype(object).where(work.sites.notna(), None).to_dict("records")
 
 
-def _shapes(work: WorkList) -> Iterator[tuple[dict[str, Any], list[list[float]]]]:
+def _locate_sites(work: WorkList) -> Iterator[tuple[dict[str, Any], list[list[float]]]]:
     """Each site with its longitudes and latitudes: one pair, a line for a stretch, or none."""
-    for site in records(work):
-        site.pop("row_key", None)  # Only a table is read back.
+    for site in list_records(work):
+        site.pop("row_key", None)  # It serves imports, and a map is never imported.
         points = [[site["longitude"], site["latitude"]]] if site["latitude"] is not None else []
         if points and (length_m := site["length_m"]):
             along_m = np.linspace(0, length_m, 2 + int(length_m / _VERTEX_M))
@@ -47,7 +49,7 @@ def _shapes(work: WorkList) -> Iterator[tuple[dict[str, Any], list[list[float]]]
 
 def write_geojson(work: WorkList, path: Path) -> None:
     features = []
-    for site, points in _shapes(work):
+    for site, points in _locate_sites(work):
         shape = ("Point", points[0]) if len(points) == 1 else ("LineString", points)
         geometry = {"type": shape[0], "coordinates": shape[1]} if points else None
         features.append(
@@ -60,41 +62,41 @@ def write_geojson(work: WorkList, path: Path) -> None:
 def write_kml(work: WorkList, path: Path) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
-    _text(document, "name", work.name)
+    _add_text(document, "name", work.name)
     for severity, rgb in COLOURS.items():
         style = SubElement(document, "Style", id=severity)
         for part in ("IconStyle", "LineStyle"):
-            _text(SubElement(style, part), "color", f"ff{rgb[4:]}{rgb[2:4]}{rgb[:2]}".lower())
-        _text(style[-1], "width", 4)
+            _add_text(SubElement(style, part), "color", f"ff{rgb[4:]}{rgb[2:4]}{rgb[:2]}".lower())
+        _add_text(style[-1], "width", 4)
         # By default a viewer pastes the raw data values into its balloon, as HTML.
-        _text(SubElement(style, "BalloonStyle"), "text", "$[description]")
-    for site, points in _shapes(work):
+        _add_text(SubElement(style, "BalloonStyle"), "text", "$[description]")
+    for site, points in _locate_sites(work):
         mark = SubElement(document, "Placemark")
-        _text(mark, "name", f"{site['site']} at {site['address']}")
+        _add_text(mark, "name", f"{site['site']} at {site['address']}")
         filled = {name: value for name, value in site.items() if value not in (None, "")}
-        _text(mark, "description", _balloon(filled))
-        _text(mark, "styleUrl", f"#{site['severity']}")
+        _add_text(mark, "description", _build_balloon(filled))
+        _add_text(mark, "styleUrl", f"#{site['severity']}")
         data = SubElement(mark, "ExtendedData")
         for name, value in filled.items():
-            _text(SubElement(data, "Data", name=name), "value", value)
+            _add_text(SubElement(data, "Data", name=name), "value", value)
         if points:
             shape = SubElement(mark, "Point" if len(points) == 1 else "LineString")
-            _text(shape, "coordinates", " ".join(f"{x:.7f},{y:.7f}" for x, y in points))
+            _add_text(shape, "coordinates", " ".join(f"{x:.7f},{y:.7f}" for x, y in points))
     indent(root)
     ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
 
 
-def _balloon(site: dict[str, Any]) -> str:
+def _build_balloon(site: dict[str, Any]) -> str:
     """A description is the one place where KML holds HTML, so only here is text escaped for it."""
     rows = (f"<b>{name}</b>: {_as_html(str(value))}" for name, value in site.items())
     return "<br/>".join(rows)
 
 
 def _as_html(text: str) -> str:
-    """Text that HTML already shows as it is, such as S&C, stays so for viewers with no HTML."""
+    """Escape text for HTML only if it needs it, so that S&C stays legible in plain viewers."""
     is_plain = "<" not in text and html.unescape(text) == text
     return text if is_plain else html.escape(text, quote=False)
 
 
-def _text(parent: Element, tag: str, value: object) -> None:
+def _add_text(parent: Element, tag: str, value: object) -> None:
     SubElement(parent, tag).text = _NOT_XML.sub("", str(value))

@@ -4,12 +4,12 @@ from io import BytesIO
 from pathlib import Path
 
 from railsift.line import VERDICTS, WorkList
-from railsift.report.exports.maps import COLOURS, records
+from railsift.report.exports.maps import COLOURS, list_records
 
 _FOUND_KINDS = ["squat", "weld", "joint", "corrugation", "other"]
-_ENTERED = {"verdict": 15, "found_kind": 13, "note": 32, "verdict_date": 13}
+_CREW_COLUMNS = {"verdict": 15, "found_kind": 13, "note": 32, "verdict_date": 13}
 """Columns for the crew, and their widths."""
-_NUMBERS = {
+_NUMBER_FORMATS = {
     "0%": ["kind_confidence"],
     "0": ["speed_kmh"],
     "0.0": ["peak", "force_kn", "growth_pct", "growth_error_pct", "position_m", "length_m"],
@@ -32,27 +32,31 @@ def read_headings(path: Path) -> list[set[str]]:
 def write_workbook(work: WorkList, path: Path) -> None:
     from xlsxwriter import Workbook
 
-    names, rows = list(work.sites.columns), records(work)
+    names, rows = list(work.sites.columns), list_records(work)
     # On a full disk XlsxWriter raises errors of its own and leaves files open, so it gets no disk.
     with Workbook(content := BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet("Sites")
         numbers = {
-            n: book.add_format({"num_format": f}) for f, own in _NUMBERS.items() for n in own
+            n: book.add_format({"num_format": f})
+            for f, columns in _NUMBER_FORMATS.items()
+            for n in columns
         }
-        entered = book.add_format({"bg_color": "#EAF3FB", "num_format": "@", "border": 4})
+        crew_style = book.add_format({"bg_color": "#EAF3FB", "num_format": "@", "border": 4})
         levels = {name: book.add_format({"bg_color": f"#{rgb}"}) for name, rgb in COLOURS.items()}
         sheet.write_row(0, 0, names, book.add_format({"bold": True, "bottom": 1}))
         for column, name in enumerate(names):
             longest = max([len(name) + 2, *(len(str(row[name])) for row in rows)])
-            sheet.set_column(column, column, _ENTERED.get(name, min(longest + 2, _WIDEST)))
-        for line, row in enumerate(rows, 1):
+            sheet.set_column(column, column, _CREW_COLUMNS.get(name, min(longest + 2, _WIDEST)))
+        for row_number, row in enumerate(rows, 1):
             styles = (
-                numbers | dict.fromkeys(_ENTERED, entered) | {"severity": levels[row["severity"]]}
+                numbers
+                | dict.fromkeys(_CREW_COLUMNS, crew_style)
+                | {"severity": levels[row["severity"]]}
             )
             for column, (name, value) in enumerate(row.items()):
                 # `write` would take some text for a formula or a link.
                 write = sheet.write_string if value and isinstance(value, str) else sheet.write
-                write(line, column, value, styles.get(name))
+                write(row_number, column, value, styles.get(name))
         for name, choices in {"verdict": list(VERDICTS), "found_kind": _FOUND_KINDS}.items():
             rule = {"validate": "list", "source": choices, "show_error": name == "verdict"}
             sheet.data_validation(1, names.index(name), max(len(rows), 1), names.index(name), rule)

@@ -8,7 +8,7 @@ import pandas as pd
 from railsift import line
 from railsift.core.arrays import Floats
 from railsift.line.store import File
-from railsift.line.worklist.trends import QUIET
+from railsift.line.worklist.trends import HEALTHY_CONTRAST_LIMIT
 from railsift.report.plots import style
 
 if TYPE_CHECKING:
@@ -40,17 +40,25 @@ def plot_history(store: File, site: str, *, ax: "Axes | None" = None) -> "Axes":
 
     Examples
     --------
-    >>> railsift.report.plots.plot_history("north.line", "S0001").get_xlabel()
+    >>> from railsift.report.plots import plot_history
+    >>> plot_history("north.line", "S0001").get_xlabel()
     'Run'
     """
     runs = line.history(store, site).merge(line.runs(store)[["run", "doubts"]], on="run")
     listed = line.work_list(store, only=[site]).sites.to_dict("records")
     ax, x = style.prepare_axes(ax), _place_runs(runs)
     contrast = runs["contrast"].where(runs["covered"]).to_numpy(float)
-    top = 1.15 * np.nanmax([*contrast, 1.5 * QUIET])
+    top = 1.15 * np.nanmax([*contrast, 1.5 * HEALTHY_CONTRAST_LIMIT])
     half_width = np.diff(np.unique(x)).min(initial=x.max(initial=1.0)) / 4
 
-    ax.axhspan(0, QUIET, color=style.LIGHT_BLUE, alpha=0.4, linewidth=0, label="like healthy rail")
+    ax.axhspan(
+        0,
+        HEALTHY_CONTRAST_LIMIT,
+        color=style.LIGHT_BLUE,
+        alpha=0.4,
+        linewidth=0,
+        label="like healthy rail",
+    )
     uncovered = x[~runs["covered"]]
     style.hatch_gaps(ax, np.add.outer(uncovered, [-half_width, half_width]), "not covered")
     ax.plot(x, contrast, color=style.GREY, linewidth=1)
@@ -74,7 +82,7 @@ def plot_history(store: File, site: str, *, ax: "Axes | None" = None) -> "Axes":
     title = f"{site}: its runs have been removed"
     if listed:
         title = "{site} at km {address}, {rail} rail: {kind}, {severity}, trend {trend} ({reason})"
-        title = title.format(**listed[0])
+        title = title.format_map({str(name): cell for name, cell in listed[0].items()})
     style.add_title(ax, title, [doubts for doubts in runs["doubts"].tail(1) if doubts])
     style.add_legend(ax)
     return ax

@@ -19,7 +19,12 @@ SEVERITY_STYLES: dict[str, dict[str, Any]] = {
 """Each has a shape as well as a colour, so that a print in grey still tells them apart."""
 BLUE, GREY, LIGHT_BLUE = "#0b63a8", "#8a96a6", "#b9d3e8"
 
-_GAP_STYLE = {"facecolor": "#f1e9f7", "edgecolor": "#8b62b0", "hatch": "////", "linewidth": 0.8}
+_GAP_STYLE: dict[str, Any] = {
+    "facecolor": "#f1e9f7",
+    "edgecolor": "#8b62b0",
+    "hatch": "////",
+    "linewidth": 0.8,
+}
 """The outline keeps a gap visible even where it is narrower than a pixel."""
 _DOUBT_COLOUR = "#a3123a"
 _FIGURE_INCHES = (10, 4)

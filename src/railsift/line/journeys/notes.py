@@ -7,57 +7,57 @@ from railsift.core.remedies import command, option
 from railsift.core.settings.severity import SEVERITIES
 from railsift.core.wording import counted
 from railsift.dsp.peaks import true_spans
-from railsift.line.alignment import Alignment, facing
-from railsift.line.alignment.laying import laid_detections
-from railsift.line.location.chainage import Chainage, address
-from railsift.line.location.place import addressed
+from railsift.line.alignment import Alignment, orient_rail
+from railsift.line.alignment.projection import project_detections
+from railsift.line.location.chainage import Chainage, format_address
+from railsift.line.location.place import add_addresses
 from railsift.line.store import Store
 from railsift.line.store.strips import FOREIGN, load_envelopes
-from railsift.line.worklist.readings import agreement_at
+from railsift.line.worklist.readings import read_agreement
 
 _MOST_NAMED = 10
 
 
-def unmatched_notes(store: Store, run: int) -> list[str]:
-    """Where the run was not on the line's rail, and each defect that it found there."""
-    name, text, renewed = store.execute(
+def describe_unmatched(store: Store, run: int) -> list[str]:
+    """Notes on where the run was not on the line's rail, and on each defect that it found there."""
+    name, alignment_json, renewed = store.execute(
         "SELECT name, alignment, renewed FROM runs WHERE run = ?", (run,)
     ).fetchone()
-    if text is None:
+    if alignment_json is None:
         return []
-    alignment, envelopes = Alignment.from_json(text), load_envelopes(store, run)
+    alignment, envelopes = Alignment.from_json(alignment_json), load_envelopes(store, run)
     strip = next(iter(envelopes.values()))
     metres = np.arange(strip.first, strip.stop)
-    unmatched = np.any([own.values[-1] == FOREIGN for own in envelopes.values()], axis=0)
+    unmatched = np.any([envelope.values[-1] == FOREIGN for envelope in envelopes.values()], axis=0)
     unmatched |= alignment.is_unmatched(alignment.to_travel(metres + 0.5))
     notes = []
     if unmatched.any() and not renewed:
         ends_m = strip.first + np.array(next(iter(true_spans(unmatched))), float)
-        start, end = map(address, sorted(Chainage.of(store).km_at(ends_m)))
+        start, end = map(format_address, sorted(Chainage.load(store).km_at(ends_m)))
         notes.append(
             f"{unmatched.sum():,} m of {name}, first from km {start} to {end}, do not match the "
             "line and count as not covered; if that track was relaid, remove the run and add it "
             f"with {option('renewed')}."
         )
-    defects = laid_detections(store, run)
+    defects = project_detections(store, run)
     left_out = defects["unmatched"].to_numpy(bool)
     if left_out.any():
         notes.append(
             f"The line leaves out {counted(int(left_out.sum()), 'defect')} of {name} on track "
-            f"that does not match, which may be another track: {_named(store, defects[left_out])}."
+            f"that does not match, which may be another track: {_list_defects(store, defects[left_out])}."
         )
-    if (doubtful := agreement_at(defects, envelopes).foreign & ~left_out).any():
+    if (doubtful := read_agreement(defects, envelopes).foreign & ~left_out).any():
         notes.append(
             f"The line lists {counted(int(doubtful.sum()), 'defect')} that may be on another "
-            f"track, since the rail there does not match: {_named(store, defects[doubtful])}."
+            f"track, since the rail there does not match: {_list_defects(store, defects[doubtful])}."
         )
     return notes
 
 
-def _named(store: Store, defects: pd.DataFrame) -> str:
-    """The worst first, each with its place on the line and in its own run."""
+def _list_defects(store: Store, defects: pd.DataFrame) -> str:
+    """Name the defects, worst first, each with its place on the line and in its own run."""
     levels = pd.Index(SEVERITIES).get_indexer(pd.Index(defects["severity"]))
-    table = addressed(store, defects.take(np.argsort(-levels, kind="stable")))
+    table = add_addresses(store, defects.take(np.argsort(-levels, kind="stable")))
     labels = [
         f"{row['severity']} {'defect' if row['kind'] == 'unknown' else row['kind']} near km "
         f"{row['address']}{'' if row['rail'] == 'unknown' else ', ' + row['rail']} "
@@ -68,28 +68,33 @@ def _named(store: Store, defects: pd.DataFrame) -> str:
     return "; ".join(labels) + (f"; and {more:,} more, which `detect` lists" if more > 0 else "")
 
 
-def rail_notes(alignment: Alignment) -> list[str]:
+def describe_swapped_rails(alignment: Alignment) -> list[str]:
+    """A note for each rail whose signal matches a rail with another name than the run gives it."""
     return [
-        f"The run's {own} rail was placed by its signal, since the line names it otherwise."
-        for own, rail in alignment.rails.items()
-        if rail != facing(own, alignment.direction)
+        f"The run's {run_rail} rail was placed by its signal, since the line names it otherwise."
+        for run_rail, rail in alignment.rails.items()
+        if rail != orient_rail(run_rail, alignment.direction)
     ]
 
 
-def date_notes(store: Store, run: int) -> list[str]:
-    """Whatever makes the run's place in time uncertain."""
-    runs, notes = store.runs(), []
-    own = runs[runs["run"] == run].iloc[0]
-    if pd.notna(own["started"]) and pd.isna(own["clock_s"]):
-        fate = "not the run's date" if pd.notna(own["date"]) else "impossible, so the run has none"
-        notes.append(f"The file's own start, {own['started'][:10]}, is {fate}.")
+def describe_uncertain_dates(store: Store, run: int) -> list[str]:
+    """Notes on whatever makes the run's place in time uncertain."""
+    runs, notes = store.read_runs(), []
+    this_run = runs[runs["run"] == run].iloc[0]
+    if pd.notna(this_run["started"]) and pd.isna(this_run["clock_s"]):
+        fate = (
+            "not the run's date"
+            if pd.notna(this_run["date"])
+            else "impossible, so the run has none"
+        )
+        notes.append(f"The file's own start, {this_run['started'][:10]}, is {fate}.")
     if len(runs) > 1 and (undated := int(runs["day"].isna().sum())):
         notes.append(
             f"{counted(undated, 'run')} without a date: trends assume the order of adding, and "
             f"such a run takes no site off the work list; {command('line date')} gives one."
         )
-    later = int((runs["day"][runs["run"] < run] > own["day"]).sum())
-    if later and pd.isna(own["clock_s"]):
+    later = int((runs["day"][runs["run"] < run] > this_run["day"]).sum())
+    if later and pd.isna(this_run["clock_s"]):
         notes.append(
             f"The run is dated before {counted(later, 'run')} added earlier; if that is wrong, "
             f"correct it with {command('line date')}."

@@ -61,7 +61,7 @@ def test_a_severity_outlasts_the_runs_that_give_the_trend(store, monkeypatch):
 
 def test_a_sensor_of_narrower_band_proves_nothing(store, monkeypatch):
     monkeypatch.setattr(
-        "railsift.line.worklist.standing._MOST_BLINDNESS", np.inf
+        "railsift.line.worklist.grading._MOST_BLINDNESS", np.inf
     )  # The spectrum must tell.
     add_in_turn(store, passage(), passage("dull", 4, mended=True))
     assert site_at(store, MENDED_M)["reason"] == Reason.SLOWER

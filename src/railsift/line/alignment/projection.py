@@ -1,7 +1,7 @@
-"""Move what a run measured from its own travel onto the line.
+"""Project what a run measured from its own travel onto the line.
 
-Everything here starts from what the store keeps of the run, so that laying it again after
-another run's removal gives just what adding it without that run would have given.
+Everything here starts from what the store keeps of the run, never from the recording. So after
+one run is removed, projecting the others again gives the line as if it had never been added.
 """
 
 import zlib
@@ -13,7 +13,7 @@ import pandas as pd
 from railsift.core.arrays import Floats
 from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.alignment import Alignment
-from railsift.line.alignment.recognition import agreement
+from railsift.line.alignment.recognition import classify_agreement
 from railsift.line.location.route import FIX_COLUMNS, add_fixes
 from railsift.line.store import Store
 from railsift.line.store.strips import (
@@ -29,25 +29,27 @@ from railsift.line.store.strips import (
     save_envelope,
     save_reference,
 )
-from railsift.line.worklist.linking import link
-from railsift.line.worklist.readings import agreement_at, readings
+from railsift.line.worklist.linking import link_events
+from railsift.line.worklist.readings import read_agreement, read_at_sites
 
 EVENT_COLUMNS = [
     *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),
     *("force_kn", "speed_kmh", "signature"),
 ]
 _SHORTEST_RENEWAL_M = 300.0
+"""Alignment reports a mismatch from five windows, or 320 m, up. A shorter span is a slip."""
 _FRESH_SHARE = 0.3
-"""How much of the reference each run replaces, so that it follows a rail that wears."""
+"""The reference is an exponential moving average of the runs, so that it follows a rail that
+wears. This is the weight of the newest."""
 
 
-def lay_run(store: Store, run: int, alignment: Alignment, *, renewed: bool) -> None:
-    """Take the run into the reference, and write its envelopes and its events by site."""
+def project_run(store: Store, run: int, alignment: Alignment, *, renewed: bool) -> None:
+    """Blend the run into the reference, and store its envelopes and its events by site."""
     agreements = extend_reference(store, run, alignment, renewed=renewed)
     store.execute("UPDATE runs SET alignment = ? WHERE run = ?", (alignment.to_json(), run))
-    alignment, assessed_m = _accepted(alignment, renewed=renewed), []
-    for own, envelope in load_traces(store, run)[0].items():
-        rail, strip = alignment.rails[own], _laid_envelope(envelope, alignment)
+    alignment, assessed_m = _accept_renewal(alignment, renewed=renewed), []
+    for run_rail, envelope in load_traces(store, run)[0].items():
+        rail, strip = alignment.rails[run_rail], _project_envelope(envelope, alignment)
         save_envelope(store, run, rail, strip, agreements[rail])
         foreign = agreements[rail].at(np.arange(strip.first, strip.stop)) == FOREIGN
         assessed_m.append((np.isfinite(strip.values[CONTRAST]) & ~foreign).sum())
@@ -62,25 +64,25 @@ def lay_run(store: Store, run: int, alignment: Alignment, *, renewed: bool) -> N
     columns = ", ".join(f"{name} = ?" for name in figures)
     store.execute(f"UPDATE runs SET {columns} WHERE run = ?", (*figures.values(), run))
 
-    events, envelopes = laid_detections(store, run), load_envelopes(store, run)
+    events, envelopes = project_detections(store, run), load_envelopes(store, run)
     events = events[~events["unmatched"]]
-    found = readings(events, envelopes)
+    site_readings = read_at_sites(events, envelopes)
     rows = events[EVENT_COLUMNS].assign(
-        site=link(store, events),
+        site=link_events(store, events),
         run=run,
-        contrast=found[CONTRAST],
-        envelope=np.where(np.isnan(found[PEAK]), events["peak"], found[PEAK]),
-        on_foreign_track=agreement_at(events, envelopes).foreign,
+        contrast=site_readings[CONTRAST],
+        envelope=np.where(np.isnan(site_readings[PEAK]), events["peak"], site_readings[PEAK]),
+        on_foreign_track=read_agreement(events, envelopes).foreign,
     )
     store.insert("events", rows)
 
 
-def laid_detections(store: Store, run: int) -> pd.DataFrame:
+def project_detections(store: Store, run: int) -> pd.DataFrame:
     """The run's defects on the line. One that is `unmatched` may be on another track."""
     query = "SELECT alignment, renewed FROM runs WHERE run = ?"
-    text, renewed = store.execute(query, (run,)).fetchone()
-    alignment = _accepted(Alignment.from_json(text), renewed=renewed)
-    events = store.table("SELECT * FROM detections WHERE run = ? ORDER BY rowid", run)
+    alignment_json, renewed = store.execute(query, (run,)).fetchone()
+    alignment = _accept_renewal(Alignment.from_json(alignment_json), renewed=renewed)
+    events = store.query("SELECT * FROM detections WHERE run = ? ORDER BY rowid", run)
     travel_m, length_m = (events[name].to_numpy(float) for name in ("travel_m", "length_m"))
     return events.assign(
         position_m=(alignment.to_line(travel_m) - length_m / 2).round(2),
@@ -93,63 +95,73 @@ def laid_detections(store: Store, run: int) -> pd.DataFrame:
 def extend_reference(
     store: Store, run: int, alignment: Alignment, *, renewed: bool
 ) -> dict[str, Strip]:
-    """Take in the run's texture and coordinates. Returns its agreement by the line's rails."""
+    """Add the run's texture and coordinates to the line's. Returns its agreement codes by rail."""
     reference, agreements = load_reference(store), {}
     if not reference:
         store.set_fact("reference_direction", alignment.direction)
-    # The other direction sees the rail with another phase, so it only fills gaps.
-    share = _FRESH_SHARE * (alignment.direction == store.fact("reference_direction"))
-    for own, texture in load_traces(store, run)[1].items():
-        rail = alignment.rails[own]
+    # A run in the other direction sees the rail with another phase. Averaging it in would cancel
+    # part of the reference, so it only fills gaps.
+    share = _FRESH_SHARE * (alignment.direction == store.get_fact("reference_direction"))
+    for run_rail, texture in load_traces(store, run)[1].items():
+        rail = alignment.rails[run_rail]
         old = reference.get(rail)
-        updated, agreements[rail] = _updated(old, texture, alignment, share, renewed=renewed)
+        updated, agreements[rail] = _blend_into_reference(
+            old, texture, alignment, share, renewed=renewed
+        )
         save_reference(store, rail, updated)
     (packed,) = store.execute("SELECT fixes FROM run_samples WHERE run = ?", (run,)).fetchone()
     if len(fixes := np.frombuffer(zlib.decompress(packed), "<f8").reshape(-1, 3)):
-        laid = pd.DataFrame(fixes, columns=FIX_COLUMNS)
-        laid = laid.assign(position_m=alignment.to_line(fixes[:, 0]))
-        add_fixes(store, laid[~_accepted(alignment, renewed=renewed).is_unmatched(fixes[:, 0])])
+        on_line = pd.DataFrame(fixes, columns=FIX_COLUMNS)
+        on_line = on_line.assign(position_m=alignment.to_line(fixes[:, 0]))
+        add_fixes(
+            store, on_line[~_accept_renewal(alignment, renewed=renewed).is_unmatched(fixes[:, 0])]
+        )
     return agreements
 
 
-def _accepted(alignment: Alignment, *, renewed: bool) -> Alignment:
-    """On relaid track, only the short spans in which the odometer slipped stay unmatched."""
+def _accept_renewal(alignment: Alignment, *, renewed: bool) -> Alignment:
+    """For a renewed run, accept long unmatched spans as relaid. Slips stay unmatched."""
     slips = tuple((a, b) for a, b in alignment.unmatched_m if b - a < _SHORTEST_RENEWAL_M)
     return replace(alignment, unmatched_m=slips) if renewed else alignment
 
 
-def _metres(first_m: float, stop_m: float, alignment: Alignment) -> tuple[int, int]:
+def _span_on_line(first_m: float, stop_m: float, alignment: Alignment) -> tuple[int, int]:
     ends = alignment.to_line(np.array([first_m, stop_m]))
     return round(ends.min()), round(ends.max())
 
 
-def _updated(
+def _blend_into_reference(
     old: Strip | None, texture: Strip, alignment: Alignment, share: float, *, renewed: bool
 ) -> tuple[Strip, Strip]:
-    """The reference with this texture in it, and how each metre of the texture agreed with it."""
+    """The reference with `share` of this texture blended in, and each metre's agreement code."""
     ends_m = texture.first / TEXTURE_A_METRE, texture.stop / TEXTURE_A_METRE
-    first_m, stop_m = _metres(*ends_m, alignment)
+    first_m, stop_m = _span_on_line(*ends_m, alignment)
     cells = np.arange(first_m * TEXTURE_A_METRE, stop_m * TEXTURE_A_METRE)
     travel_m = alignment.to_travel((cells + 0.5) / TEXTURE_A_METRE)
     new = texture.at(np.floor(travel_m * TEXTURE_A_METRE).astype(int))
-    kept = old.at(cells) if old else np.full_like(new, np.nan)
-    codes = agreement(new, kept)
+    stored = old.at(cells) if old else np.full_like(new, np.nan)
+    codes = classify_agreement(new, stored)
     # Another track must not seep into the reference, or a few runs over it would be recognised.
-    other = np.repeat(codes == FOREIGN, TEXTURE_A_METRE) | alignment.is_unmatched(travel_m)
-    mixed = kept + np.where(other, np.float32(renewed), np.float32(share)) * (new - kept)
-    mixed = np.where(np.isnan(mixed), np.fmax(kept, new), mixed)
+    is_other_track = np.repeat(codes == FOREIGN, TEXTURE_A_METRE) | alignment.is_unmatched(travel_m)
+    blended = stored + np.where(is_other_track, np.float32(renewed), np.float32(share)) * (
+        new - stored
+    )
+    blended = np.where(np.isnan(blended), np.fmax(stored, new), blended)
     if renewed:  # The run now defines that rail.
-        codes[other[::TEXTURE_A_METRE]] = RECOGNISED
+        codes[is_other_track[::TEXTURE_A_METRE]] = RECOGNISED
     first, stop = int(cells[0]), int(cells[-1]) + 1
     if old:
         before, after = old.at(np.arange(old.first, first)), old.at(np.arange(stop, old.stop))
-        first, mixed = min(first, old.first), np.concatenate([before, mixed, after])
-    return Strip(first, mixed), Strip(first_m, codes.astype(np.float32))
+        first, blended = min(first, old.first), np.concatenate([before, blended, after])
+    return Strip(first, blended), Strip(first_m, codes.astype(np.float32))
 
 
-def _laid_envelope(envelope: Strip, alignment: Alignment) -> Strip:
-    """Where the line is shorter than the travel, a metre takes the larger of the two it holds."""
-    first, stop = _metres(envelope.first, envelope.stop, alignment)
+def _project_envelope(envelope: Strip, alignment: Alignment) -> Strip:
+    """Resample an envelope from travel to line.
+
+    Where two metres of travel fall into one of line, it takes the larger, so that no peak is lost.
+    """
+    first, stop = _span_on_line(envelope.first, envelope.stop, alignment)
     travel_m = alignment.to_travel(np.arange(first, stop) + 0.5)
     cells = np.floor(travel_m).astype(int)
     values: Floats = envelope.at(cells)
