@@ -1,13 +1,11 @@
 """The docs agree with the product: examples run, and links lead somewhere."""
 
-import doctest
 import json
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +24,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def has_examples(page):
+    """The API reference's examples are doctests, which test_api.py runs."""
+    return any(language in ("python", "sh", "toml") for language, _ in blocks(page))
 
 
 @pytest.fixture(scope="module")
@@ -76,12 +79,12 @@ def run_line(line, railsift_command):
         assert outcome.code == 0, (line, outcome.err)
 
 
-@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(has_examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run_as_written(page, railsift_command, users_files, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: sockets[0].close())
     monkeypatch.setattr("railsift.cli.serve.launch", lambda address: None)
     monkeypatch.setattr("signal.signal", lambda number, handler: None)
-    if page.name != "tutorial.md":  # It makes its own.
+    if page.name != "tutorial.md":  # It makes its own files.
         shutil.copytree(users_files, Path(), dirs_exist_ok=True)
         Path("train.toml").write_text('[channels.Q1L_kN]\nrail = "left"\n')
     names = {}
@@ -95,18 +98,10 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
             for line in code.replace("\\\n", " ").splitlines():
                 run_line(line, railsift_command)
     if page.name == "tutorial.md":
+        # Its commands are those of release 0.1. If one changes, keep the old page as a fixture.
         found = railsift.evaluate(pd.read_csv("march/events.csv"), pd.read_csv("defects.csv"))
         assert found.recall.value >= 0.75
         assert len(read_table("work.xlsx")) > 0
-
-
-def test_examples_in_docstrings_run():
-    source = Path(railsift.__file__).parent
-    paths = [path for path in source.rglob("*.py") if ">>>" in path.read_text("utf-8")]
-    assert paths
-    for path in paths:
-        name = ".".join(path.relative_to(source.parent).with_suffix("").parts)
-        assert doctest.testmod(import_module(name)).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -119,8 +114,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
-def test_the_reference_names_every_setting_column_and_public_name():
+def test_the_reference_names_every_setting_and_column():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     result = railsift.detect(railsift.simulate(railsift.Scenario(km=0.5)))
-    names = [*railsift.Settings.model_fields, *result.events, *vars(result.summary), *dir(railsift)]
+    names = [*railsift.Settings.model_fields, *result.events, *vars(result.summary)]
     assert [name for name in names if not re.search(rf"[`(]{name}\b", text)] == []

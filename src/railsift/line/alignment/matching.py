@@ -143,7 +143,7 @@ class _Matcher:
     def follow(
         self, rails: dict[str, str], anchor: int, place: int, slope: float
     ) -> Alignment | None:
-        """Tracking: from the window `anchor`, found at `place`, lock the others in both directions."""
+        """Tracking: from the window `anchor`, found at `place`, lock the others both ways."""
         near = slice(max(place - _SLACK, 0), min(place + _SLACK + 1, self._lags))
         slope = max(
             slope * _FINER_SCALES,

@@ -67,8 +67,8 @@ def record_verdict(
     date : datetime.date, optional
         The day of the visit. By default, today.
     row_key : str, optional
-        The `row_key` of the row of `sites` that the crew saw. The verdict then answers only the runs
-        that this row showed, rather than every run so far.
+        The `row_key` of the row of `sites` that the crew saw. The verdict then answers only the
+        runs that this row showed, rather than every run so far.
 
     Examples
     --------
@@ -127,7 +127,7 @@ def withdraw_verdict(store: File, site: str, *, date: datetime.date | None = Non
 
 
 def find_run_of_row(line: Store, site: int, row_key: str) -> int:
-    """The last run added that had raised the site when its row was listed; 0 if it was removed."""
+    """The last run that had raised the site when its row was listed; 0 if it was removed."""
     query = (
         "SELECT coalesce(max(run), 0) FROM events JOIN runs USING (run) "
         "WHERE site = ? AND 'r' || substr(signal_key, 1, 8) = ?"
@@ -143,7 +143,9 @@ def insert_verdict(
     shown_run: int | None,
     exported_day: str = "",
 ) -> None:
-    """Store a verdict. `shown_run` is the last run that the crew knew of; None means all.
+    """Store a verdict.
+
+    `shown_run` is the last run that the crew knew of, or None for all.
 
     A verdict without a `day` is dated today, with two exceptions:
 
@@ -222,8 +224,8 @@ def precision(store: File) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        For each `severity` and for all: the counts `visited` and `real`, and their ratio `precision`
-        with Wilson's 95% interval from `low` to `high`.
+        For each `severity` and for all: the counts `visited` and `real`, and their ratio
+        `precision` with Wilson's 95% interval from `low` to `high`.
 
     Examples
     --------

@@ -93,6 +93,7 @@ def add_run(
     recording: Recording,
     model: Model | None = None,
     *,
+    settings: Settings | None = None,
     date: datetime.date | None = None,
     fixes: pd.DataFrame | None = None,
     renewed: bool = False,

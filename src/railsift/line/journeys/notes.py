@@ -44,12 +44,14 @@ def describe_unmatched(store: Store, run: int) -> list[str]:
     if left_out.any():
         notes.append(
             f"The line leaves out {counted(int(left_out.sum()), 'defect')} of {name} on track "
-            f"that does not match, which may be another track: {_list_defects(store, defects[left_out])}."
+            f"that does not match, which may be another track: "
+            f"{_list_defects(store, defects[left_out])}."
         )
     if (doubtful := read_agreement(defects, envelopes).foreign & ~left_out).any():
         notes.append(
             f"The line lists {counted(int(doubtful.sum()), 'defect')} that may be on another "
-            f"track, since the rail there does not match: {_list_defects(store, defects[doubtful])}."
+            f"track, since the rail there does not match: "
+            f"{_list_defects(store, defects[doubtful])}."
         )
     return notes
 

@@ -75,8 +75,8 @@ class Chainage:
         for row in np.flatnonzero(~(np.abs(last - first) < 1)):
             problem = "occurs twice on the line" if last[row] > first[row] else "is not on the line"
             raise RailsiftError(
-                f"In {table_name}, km {format_address(kms[row])} {problem}, since its chainage jumps; "
-                "correct it, or place that table by position_m."
+                f"In {table_name}, km {format_address(kms[row])} {problem}, since its chainage "
+                "jumps; correct it, or place that table by position_m."
             )
         return first
 

@@ -58,8 +58,8 @@ class Store:
         - `day`: the run's date in days since 1970; NaN if it is unknown or impossible.
         - `file_day`: the day on which the file's own clock says that the run began.
         - `clock_s`: that start in seconds; NaN if it disagrees with `day`.
-        - `unverified`: the run comes from format 1 and matched the line only in part. That format did
-          not record which part.
+        - `unverified`: the run comes from format 1 and matched the line only in part. That format
+          did not record which part.
         """
         runs = self.query(
             "SELECT run, name, date, direction, start_m, end_m, km_assessed, match, "

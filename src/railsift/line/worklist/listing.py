@@ -211,8 +211,8 @@ def runs(store: File) -> pd.DataFrame:
     -------
     pandas.DataFrame
         Each run's number `run`, `name`, `date`, count of `events` and `doubts`; its `direction`,
-        `start_m`, `end_m` and `km_assessed` on the line; the share of its track that agreed with the
-        reference, `match`; and its `odometer_error`, as a share of the distance.
+        `start_m`, `end_m` and `km_assessed` on the line; the share of its track that agreed with
+        the reference, `match`; and its `odometer_error`, as a share of the distance.
 
     Examples
     --------
@@ -272,8 +272,9 @@ def history(store: File, site: str) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each run, oldest first. `covered` says whether the run assessed the site, and
-        `seen` whether it raised an event. `contrast`, `envelope` (the peak) and `speed_kmh` are known
-        even without an event; `severity`, `kind`, `peak` and `run_position_m` are the event's.
+        `seen` whether it raised an event. `contrast`, `envelope` (the peak) and `speed_kmh` are
+        known even without an event. `severity`, `kind`, `peak` and `run_position_m` are the
+        event's.
 
     Examples
     --------
