@@ -149,7 +149,7 @@ def insert_verdict(
 
     A verdict without a `day` is dated today, with two exceptions:
 
-    - The crew overwrote an exported verdict and left its `exported_day` in the cell. That day stays,
+    - The crew overwrote an exported verdict and left its `exported_day` in the cell. It stays,
       unless the row showed a later run.
     - The row is outdated, since a later run has raised the site. The verdict may then be old, and
       must not outrank newer ones, so it takes the day of the run that it answers.

@@ -93,7 +93,6 @@ def add_run(
     recording: Recording,
     model: Model | None = None,
     *,
-    settings: Settings | None = None,
     date: datetime.date | None = None,
     fixes: pd.DataFrame | None = None,
     renewed: bool = False,
@@ -137,10 +136,10 @@ def add_run(
     >>> from railsift import line
     >>> track = railsift.Scenario(km=1).changed({"track.seed": 1})
     >>> joints = railsift.place_defects(track, 5, kinds=["joint"], scale=2)
-    >>> settings = railsift.Settings(false_alarms_per_100km=0.1)
+    >>> strict = {"false_alarms_per_100km": 0.1}
     >>> for month in (3, 4):
     ...     run = railsift.simulate(track.changed({"seed": month}), joints)
-    ...     added = line.add_run("north.line", run, settings=settings, date=date(2026, month, 2))
+    ...     added = line.add_run("north.line", run, date=date(2026, month, 2), **strict)
     ...     print(added.run, added.new_sites)
     1 5
     2 0
