@@ -34,6 +34,7 @@ def test_from_runs_to_a_work_list(railsift_command):
         assert "1.parquet" in shown
         assert "0.parquet" not in shown
     assert "--height-m" in railsift_command("line", "sites", "a.line", "-o", "b.plan").err
+    assert "Only a flight plan" in railsift_command("line", "sites", "a.line", *flight).err
 
 
 def test_mistakes_are_undone_from_the_command_line(railsift_command):

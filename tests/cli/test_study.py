@@ -69,6 +69,7 @@ def test_train_accepts_the_reduced_set_that_explain_writes(railsift_command):
         ("compare --set colour=red", "no setting colour"),
         ("compare only.parquet", "a training run and a validation run"),
         ("compare --km 1", "not 81"),
+        ("compare --speed tacho --rate 5000", "leave out --speed and --rate"),
         ("campaign --km 1 --count 99999", "not 99,999"),
         ("campaign --detector lof:colour", "cannot be 'colour'"),
         ("campaign --inject smallest=3", "both smallest and largest"),

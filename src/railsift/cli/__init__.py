@@ -1,4 +1,7 @@
-"""The command line: parse, call the public API, show. Commands import what they need when run."""
+"""The command line. Each command parses its options, calls the library and shows the result.
+
+Commands import what they need only when they run, which keeps `--help` quick.
+"""
 
 import gc
 import io
@@ -7,6 +10,7 @@ import sys
 import typer
 
 from railsift.cli import detection, info, line, live, scoring, serve, simulation, study
+from railsift.cli.options import expand_groups
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import worded_for
 
@@ -23,7 +27,7 @@ for command in (
     *(study.compare, study.tune, study.campaign, study.explain),
     *(live.watch, live.replay, serve.serve),
 ):
-    app.command()(command)
+    app.command()(expand_groups(command))
 app.add_typer(line.app, name="line", help="Follow a line's defects over its runs.")
 
 

@@ -24,7 +24,7 @@ _RUN_ENDS_M = 10.0
 
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
-    """A bar on a terminal; nothing in a pipe or a log, but for a word when compiling starts."""
+    """Show a progress bar on a terminal. A pipe or a log gets only the notice about compiling."""
     from railsift.core.kernels import on_first_compile
 
     notice = "Compiling kernels for this machine; each is compiled only once."
@@ -60,20 +60,20 @@ def show_result(result: "Result") -> None:
     from railsift.core.settings.severity import SEVERITIES
 
     summary = result.summary
-    share = math.floor(1000 * summary.share_assessed) / 10  # Never rounded up to 100%.
+    share = math.floor(1000 * summary.share_assessed) / 10  # Rounding up could claim 100%.
     defects = counted(summary.events, "defect")
     counts = result.events["severity"].value_counts()
     if levels := [f"{counts[level]:,} {level}" for level in SEVERITIES[::-1] if level in counts]:
         defects += f" ({', '.join(levels)})"
     print(f"{summary.input.name}: {defects}; {share:.1f}% of {summary.km:,.2f} km assessed.")
     show_doubts(finding.text for finding in summary.doubts)
-    unseen = (
+    unassessed = (
         f"{metres:,.0f} m of {f'the {rail} rail' if rail in ('left', 'right') else rail}"
         for rail, metres in summary.not_assessed_m.items()
         if metres > _RUN_ENDS_M
     )
-    if listed := ", ".join(unseen):
-        print(f"Not assessed: {listed}; not_assessed.csv says where and why.")
+    if unassessed_text := ", ".join(unassessed):
+        print(f"Not assessed: {unassessed_text}; not_assessed.csv says where and why.")
     for event in result.events.head(_SHOWN_EVENTS).to_dict("records"):
         rail = "" if event["rail"] == "unknown" else event["rail"]
         peak = f"{'at least ' * event['peak_at_least']}{event['peak']:.1f} {event['unit']}"
@@ -102,7 +102,7 @@ def point_to(out: Path) -> None:
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
-    def line(name: str, estimate: "Estimate", decimals: int) -> None:
+    def show_estimate(name: str, estimate: "Estimate", decimals: int) -> None:
         value, low, high = (f"{figure:.{decimals}f}" for figure in estimate)
         print(f"{name:<24}{'undefined' if value == 'nan' else f'{value}  (95%: {low} to {high})'}")
 
@@ -110,16 +110,16 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         f"TP {evaluation.true_positives}  FP {evaluation.false_positives}  "
         f"FN {evaluation.false_negatives}  duplicates {evaluation.duplicates}"
     )
-    line("precision", evaluation.precision, 3)
-    line("recall", evaluation.recall, 3)
-    line("F1", evaluation.f1, 3)
+    show_estimate("precision", evaluation.precision, 3)
+    show_estimate("recall", evaluation.recall, 3)
+    show_estimate("F1", evaluation.f1, 3)
     if evaluation.false_alarms_per_100km is not None:
-        line("false alarms per 100 km", evaluation.false_alarms_per_100km, 1)
+        show_estimate("false alarms per 100 km", evaluation.false_alarms_per_100km, 1)
 
 
-def show_table(table: "pd.DataFrame", most: int | None = None) -> None:
+def show_table(table: "pd.DataFrame", max_rows: int | None = None) -> None:
     if len(table):
-        head = table[:most].astype(object)
+        head = table[:max_rows].astype(object)
         print(head.where(head.notna(), "").to_string(index=False))
-    if most and len(table) > most:
-        print(f"... and {len(table) - most:,} more; -o FILE exports them all.")
+    if max_rows and len(table) > max_rows:
+        print(f"... and {len(table) - max_rows:,} more; -o FILE exports them all.")

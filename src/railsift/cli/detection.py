@@ -1,4 +1,4 @@
-"""`detect` and `train`."""
+"""`detect` and `train`: commands that find defects, and that learn what healthy track is like."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,6 @@ from typer import Option
 import railsift
 from railsift.cli.console import point_to, progress_bar, show_doubts, show_result
 from railsift.cli.options import (
-    Changes,
     DetectorName,
     FalseAlarms,
     Features,
@@ -20,9 +19,7 @@ from railsift.cli.options import (
     Runs,
     Scheduler,
     Seed,
-    SettingsFile,
-    gather_settings,
-    reads_runs,
+    SettingOptions,
 )
 from railsift.core.errors import RailsiftError
 from railsift.core.wording import counted
@@ -31,8 +28,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@reads_runs
 def detect(
+    settings: SettingOptions,
     reader: Reader,
     runs: Runs,
     out: OutFolder,
@@ -41,25 +38,21 @@ def detect(
     detector: DetectorName = None,
     features: Features = None,
     join: Join = False,
-    settings: SettingsFile = None,
-    changes: Changes = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find the track defects in recordings. Of several, each gets a folder in DIR."""
+    """Find the track defects in recordings. With several, each gets a folder in DIR."""
     from railsift.core.outputs import check_targets
     from railsift.fleet.archive import Order, detect_runs
     from railsift.fleet.workers import map_jobs
     from railsift.report import result_outputs
 
-    changed = gather_settings(
-        settings,
-        changes,
+    changes = settings.changes(
         false_alarms_per_100km=false_alarms_per_100km,
         detector=detector,
         features=features,
     )
-    order = Order(model, changed, reader.keywords)
-    inputs = [*runs, *order.files, *filter(None, [settings])]
+    order = Order(model, changes, reader.keywords)
+    inputs = [*runs, *order.files, *settings.files]
     check_targets(result_outputs(out), inputs)
     if join or len(runs) == 1:
         with progress_bar() as progress:
@@ -99,8 +92,8 @@ def _show_runs(table: "pd.DataFrame", out: Path) -> None:
         )
 
 
-@reads_runs
 def train(
+    settings: SettingOptions,
     reader: Reader,
     runs: Runs,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The model file to write.")],
@@ -109,30 +102,26 @@ def train(
     false_alarms_per_100km: FalseAlarms = None,
     seed: Seed = None,
     join: Join = False,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Learn healthy track from recordings, which need no labels."""
     from railsift.core.outputs import check_targets
     from railsift.pipeline.model import MODEL_KIND
 
-    changed = gather_settings(
-        settings,
-        changes,
+    changes = settings.changes(
         detector=detector,
         features=features,
         false_alarms_per_100km=false_alarms_per_100km,
         seed=seed,
     )
-    chosen = railsift.Settings().changed(changed)
-    check_targets([MODEL_KIND.at(out)], [*runs, *reader.files, *filter(None, [settings])])
+    train_settings = railsift.Settings().changed(changes)
+    check_targets([MODEL_KIND.at(out)], [*runs, *reader.files, *settings.files])
     with progress_bar() as progress:
         recordings = [reader.read(runs)] if join else [reader.read([run]) for run in runs]
-        model = railsift.train(recordings, chosen, progress=progress)
+        model = railsift.train(recordings, train_settings, progress=progress)
         model.save(out)
-    rate = chosen.false_alarms_per_100km
+    rate = train_settings.false_alarms_per_100km
     print(
-        f"Wrote {out}: {chosen.detector}, with a threshold of "
+        f"Wrote {out}: {train_settings.detector}, with a threshold of "
         f"{model.threshold(1):.4g} for {rate:g} false alarms per 100 km."
     )
     if note := model.extrapolation:

@@ -9,15 +9,13 @@ import railsift
 from railsift.cli.options import (
     Reader,
     Run,
-    reads_runs,
 )
 from railsift.core.outputs import OutputKind, check_targets, staged
 
-# A setup file is written to be edited, so even an earlier one is the user's.
+# A setup file is written to be edited, so it is never replaced, even if railsift wrote it.
 _SETUP_KIND = OutputKind("empty: it may hold your edits", lambda path: False)
 
 
-@reads_runs
 def info(
     reader: Reader,
     run: Run,
@@ -30,8 +28,8 @@ def info(
 
     setup = [_SETUP_KIND.at(write_setup)] if write_setup else []
     check_targets(setup, [run, *reader.files])
-    found = railsift.info(run, **reader.keywords)
+    description = railsift.info(run, **reader.keywords)
     with staged(*setup) as drafts:
         for draft in drafts:
-            draft.write_text(setup_text(found), encoding="utf-8")
-    print(info_text(found))
+            draft.write_text(setup_text(description), encoding="utf-8")
+    print(info_text(description))

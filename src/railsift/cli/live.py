@@ -1,4 +1,4 @@
-"""`watch` and `replay`."""
+"""`watch` and `replay`: commands that read a live feed, and that imitate one."""
 
 import os
 import signal
@@ -12,26 +12,23 @@ from typer import Argument, Option
 
 import railsift
 from railsift.cli.options import (
-    Changes,
     FalseAlarms,
     Reader,
-    SettingsFile,
-    gather_settings,
-    reads_runs,
+    SettingOptions,
 )
 from railsift.core.errors import RailsiftError
 
 
-@reads_runs
 def watch(
+    settings: SettingOptions,
     reader: Reader,
-    model: Annotated[Path, Option(metavar="FILE", help="From `train`.")],
+    model: Annotated[Path, Option(metavar="FILE", help="A model from `train`.")],
     file: Annotated[
         Path | None, Argument(help="A file that is still growing; else standard input is read.")
     ] = None,
     log: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Also append here; a restart skips what it already holds."),
+        Option(metavar="FILE", help="Also append to this file; a restart skips what it holds."),
     ] = None,
     heartbeat: Annotated[
         float, Option(metavar="SECONDS", help="The time between heartbeats.")
@@ -41,8 +38,6 @@ def watch(
         Option(metavar="SECONDS", min=0.1, help="End when nothing has come for this long."),
     ] = None,
     false_alarms_per_100km: FalseAlarms = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Report defects as samples arrive, in JSON Lines."""
     from railsift import live
@@ -52,38 +47,39 @@ def watch(
 
     if file is None and sys.stdin.isatty():
         raise RailsiftError("There is nothing to watch; pipe samples in, or give a growing FILE.")
-    changed = gather_settings(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
-    loaded, stop = railsift.load_model(model).changed(changed), Event()
+    changes = settings.changes(false_alarms_per_100km=false_alarms_per_100km)
+    trained, stop = railsift.load_model(model).changed(changes), Event()
     feed = follow(file, stop=stop, idle_s=until_idle, **reader.keywords)
-    messages = live.watch(feed, loaded, heartbeat_s=heartbeat)
+    messages = live.watch(feed, trained, heartbeat_s=heartbeat)
     if log:
-        check_replaceable(LOG_KIND.at(log), [model, *reader.files, *filter(None, [file, settings])])
-    kept = live.Log(log, radius_m=loaded.settings.radius_m) if log else None
+        check_replaceable(
+            LOG_KIND.at(log), [model, *reader.files, *settings.files, *filter(None, [file])]
+        )
+    event_log = live.Log(log, radius_m=trained.settings.radius_m) if log else None
 
     def on_signal(number: int, _: object) -> None:
         stop.set()
-        signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
+        signal.signal(number, signal.SIG_DFL)  # A second signal ends the process at once.
 
     # Windows never sends SIGTERM: a service is stopped there by Ctrl+Break, which is SIGBREAK.
     for number in (getattr(signal, "SIGBREAK", signal.SIGTERM), signal.SIGINT):
         signal.signal(number, on_signal)
     with closing(messages):
         for message in messages:
-            if kept is None or kept.is_new(message):
-                # In this order, a crash between the two loses a message from neither.
+            if event_log is None or event_log.is_new(message):
+                # Send first and log second: a crash in between repeats a message, but loses none.
                 _send(live.as_line(message).encode())
-                if kept:
-                    kept.add(message)
+                if event_log:
+                    event_log.add(message)
 
 
-@reads_runs
 def replay(
     reader: Reader,
     run: Annotated[
         list[Path], Argument(metavar="RUN...", help="A recording, or its consecutive files.")
     ],
     pace: Annotated[
-        float, Option(metavar="N", help="So many times real time; inf does not wait.")
+        float, Option(metavar="N", help="Play at N times real time; inf does not wait.")
     ] = 1.0,
 ) -> None:
     """Write a recording to standard output as a live feed for `watch`."""
@@ -91,7 +87,7 @@ def replay(
     from railsift.io.writing.columns import columns_of
     from railsift.io.writing.csv_lines import as_csv
 
-    # Speed adds up to position, so it keeps every digit.
+    # Speed is integrated into position, so it is sent in double precision.
     for lines in as_csv(*columns_of(live.replay(reader.read(run), pace=pace), "f8")):
         _send(lines)
 

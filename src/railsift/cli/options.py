@@ -18,57 +18,63 @@ if TYPE_CHECKING:
 
     from railsift.core.recording import Recording
 
-_NAMED = "NAME[:UNIT]"
+_CHANNEL = "NAME[:UNIT]"
 
 Run = Annotated[Path, Argument(metavar="RUN", help="A recording.")]
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help="One or more recordings.")]
-OutFolder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where the results go.")]
+OutFolder = Annotated[
+    Path, Option("--out", "-o", metavar="DIR", help="The folder to write the results to.")
+]
 ModelFile = Annotated[
-    Path | None, Option(metavar="FILE", help="From `train`; else each run calibrates itself.")
+    Path | None,
+    Option(metavar="FILE", help="A model from `train`; else each run is its own baseline."),
 ]
 DetectorName = Annotated[
     str | None, Option(metavar="NAME", help=f"{', '.join(DETECTORS)}. The first is the default.")
 ]
 Features = Annotated[
-    str | None, Option(metavar="SET", help="space, spectral, mixed (the default), wavelet or emd.")
+    str | None,
+    Option(
+        metavar="SET",
+        help="The features of ocsvm, iforest and lof: space, spectral, mixed (default), "
+        "wavelet or emd.",
+    ),
 ]
 FalseAlarms = Annotated[
-    float | None, Option(metavar="N", help="The false alarms allowed on each rail (default 5).")
+    float | None, Option(metavar="N", help="False alarms allowed on each rail (default 5).")
 ]
 Waveforms = Annotated[
-    Path | None, Option(metavar="CSV", help="Your own waveforms, in place of the built-in.")
+    Path | None, Option(metavar="CSV", help="Inject these waveforms, not the built-in ones.")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, not on local cores.")
 ]
 Join = Annotated[bool, Option("--join", help="Read the files as consecutive parts of one run.")]
-Seed = Annotated[int | None, Option(help="The seed of all that is random.")]
-Changes = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="Change any setting; repeatable."),
-]
-SettingsFile = Annotated[
-    Path | None, Option("--settings", metavar="FILE.toml", help="Settings from a file.")
-]
+Seed = Annotated[int | None, Option(help="The random seed; one seed always gives one result.")]
+
+
+class OptionGroup:
+    """A dataclass whose fields are options. A command takes the whole group as one parameter."""
 
 
 @dataclass(frozen=True)
-class Reader:
-    """How to read a run, where its own names and units do not settle it."""
+class Reader(OptionGroup):
+    """The keywords of `read`, which are needed where a file's names and units are not enough."""
 
     signal: Annotated[
         list[str] | None,
-        Option(metavar=_NAMED, help="A force or acceleration channel; repeatable."),
+        Option(metavar=_CHANNEL, help="A force or acceleration channel; repeatable."),
     ] = None
-    speed: Annotated[str | None, Option(metavar=_NAMED, help="The speed channel.")] = None
-    time: Annotated[str | None, Option(metavar=_NAMED, help="The time channel.")] = None
-    distance: Annotated[str | None, Option(metavar=_NAMED, help="The distance channel.")] = None
+    speed: Annotated[str | None, Option(metavar=_CHANNEL, help="The speed channel.")] = None
+    time: Annotated[str | None, Option(metavar=_CHANNEL, help="The time channel.")] = None
+    distance: Annotated[str | None, Option(metavar=_CHANNEL, help="The distance channel.")] = None
     rate_hz: Annotated[
-        float | None, Option("--rate", metavar="HZ", help="The sample rate, in place of time.")
+        float | None,
+        Option("--rate", metavar="HZ", help="The sample rate, if there is no usable time."),
     ] = None
     setup: Annotated[
         Path | None,
-        Option(metavar="FILE.toml", help="The same, plus each channel's rail and behind_m."),
+        Option(metavar="FILE.toml", help="A file of these choices, and of each wheel's place."),
     ] = None
 
     @property
@@ -83,42 +89,72 @@ class Reader:
         return railsift.read(paths, **self.keywords)
 
 
-def reads_runs(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each field of `Reader` as an option, and hand them to the command as `reader`."""
-    shared = inspect.signature(Reader).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reader"]
+@dataclass(frozen=True)
+class SettingOptions(OptionGroup):
+    """The two ways to change any setting."""
+
+    settings_file: Annotated[
+        Path | None, Option("--settings", metavar="FILE.toml", help="Read settings from a file.")
+    ] = None
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Change any setting; repeatable."),
+    ] = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.settings_file] if self.settings_file else []
+
+    def changes(self, **named_options: Any) -> dict[str, Any]:
+        """The changes to the settings. A named option overrides --set, which overrides the file."""
+        changes: dict[str, Any] = {}
+        if self.settings_file:
+            from railsift.io.text.decoding import read_toml
+
+            changes = read_toml(self.settings_file, "a settings file")
+        return changes | parse_assignments("--set", self.assignments) | given(**named_options)
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Give Typer the fields of each `OptionGroup` that the command takes, as options of its own."""
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: parameter.annotation
+        for name, parameter in parameters.items()
+        if parameter.annotation in OptionGroup.__subclasses__()
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
-    def with_reader(**typed: Any) -> None:
-        command(reader=Reader(**{name: typed.pop(name) for name in shared}), **typed)
+    def expanded(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{member: values.pop(member) for member in members[name]})
+        command(**values)
 
-    parameters = [*own, *shared.values()]
-    with_reader.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_reader.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_reader
+    shown = [parameter for name, parameter in parameters.items() if name not in groups]
+    shown += [member for name in groups for member in members[name].values()]
+    expanded.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+    return expanded
 
 
-def gather_settings(file: Path | None, changes: list[str] | None, **named: Any) -> dict[str, Any]:
-    """Changes to some settings: the file's first, then each --set, then the named options."""
-    merged: dict[str, Any] = {}
-    if file:
-        from railsift.io.text.decoding import read_toml
-
-        merged |= read_toml(file, "a settings file")
-    for change in changes or []:
-        name, equals, value = change.partition("=")
+def parse_assignments(flag: str, assignments: list[str] | None) -> dict[str, str | None]:
+    """Parse the NAME=VALUE texts of a repeatable flag. The settings convert each value later."""
+    changes: dict[str, str | None] = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
         if not equals:
-            raise RailsiftError(f"--set takes NAME=VALUE, not {change!r}.")
-        merged[name.strip()] = None if value.lower() == "none" else value
-    return merged | given(**named)
+            raise RailsiftError(f"{flag} takes NAME=VALUE, not {assignment!r}.")
+        changes[name.strip()] = None if value.lower() == "none" else value
+    return changes
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """Without those that were left out, so that each default lives in one place."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def waveforms_in(file: Path | None) -> "pd.DataFrame | None":
+def read_waveforms(file: Path | None) -> "pd.DataFrame | None":
     from railsift.io import read_table
 
     return read_table(file) if file else None
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user gave. The others keep their default, which is in the library."""
+    return {name: value for name, value in options.items() if value is not None}

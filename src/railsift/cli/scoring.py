@@ -1,4 +1,4 @@
-"""`evaluate` and `demo`: commands that hold events against a known truth."""
+"""`evaluate` and `demo`: commands that score events against known defects."""
 
 import json
 from pathlib import Path
@@ -8,9 +8,7 @@ from typer import Argument, Option
 
 import railsift
 from railsift.cli.console import progress_bar, show_evaluation, show_result
-from railsift.cli.options import (
-    OutFolder,
-)
+from railsift.cli.options import OutFolder
 from railsift.cli.simulation import check_run_outputs, write_run
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import check_targets
@@ -21,7 +19,9 @@ _DEMO_KM = 40
 def evaluate(
     events: Annotated[Path, Argument(metavar="EVENTS", help="events.csv from `detect`.")],
     truth: Annotated[Path, Argument(metavar="TRUTH", help="A table of the known defects.")],
-    tolerance_m: Annotated[float, Option(metavar="M", help="How near an event must be.")] = 3.0,
+    tolerance_m: Annotated[
+        float, Option(metavar="M", help="How near to a defect an event must be.")
+    ] = 3.0,
     km: Annotated[
         float | None,
         Option(metavar="N", help="The km of rail assessed; by default from summary.json."),
@@ -35,13 +35,13 @@ def evaluate(
         raise RailsiftError(
             f"{events} holds several runs; give the events.csv of one run's folder."
         )
-    km = _rail_km(events.parent / "summary.json") if km is None else km
+    km = _read_rail_km(events.parent / "summary.json") if km is None else km
     show_evaluation(railsift.evaluate(*tables, tolerance_m=tolerance_m, track_km=km))
     if km is None:
         print("For false alarms per 100 km, pass --km.")
 
 
-def _rail_km(summary: Path) -> float | None:
+def _read_rail_km(summary: Path) -> float | None:
     try:
         return float(json.loads(summary.read_bytes())["rail_km_assessed"])
     except (OSError, ValueError, KeyError, TypeError):

@@ -19,10 +19,12 @@ def serve(
         int | None, Option(metavar="N", help="The port (default 8710; 0 takes a free one).")
     ] = None,
     host: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Beyond loopback, this needs a token.")
+        str | None,
+        Option(metavar="ADDRESS", help="Where to listen; beyond this machine it needs --token."),
     ] = None,
     token: Annotated[
-        str | None, Option(envvar="RAILSIFT_TOKEN", metavar="TEXT", help="A secret to ask for.")
+        str | None,
+        Option(envvar="RAILSIFT_TOKEN", metavar="TEXT", help="A secret that visitors must give."),
     ] = None,
     max_upload_mb: Annotated[
         float | None, Option(metavar="N", help="The largest upload (default 4096).")
@@ -37,8 +39,8 @@ def serve(
     from railsift.web.app import listening
     from railsift.web.settings import ServeSettings
 
-    chosen = given(host=host, port=port, token=token, max_upload_mb=max_upload_mb, tiles=tiles)
-    server, listener, address = listening(folder, ServeSettings().changed(chosen))
+    changes = given(host=host, port=port, token=token, max_upload_mb=max_upload_mb, tiles=tiles)
+    server, listener, address = listening(folder, ServeSettings().changed(changes))
     shown = address + ("?token=TOKEN" if token else "")
     print(f"Serving {folder.resolve()} at {shown}; Ctrl+C stops it.", flush=True)
     if browser:

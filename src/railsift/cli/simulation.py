@@ -8,15 +8,12 @@ from typer import Option
 import railsift
 from railsift.cli.console import progress_bar
 from railsift.cli.options import (
-    Changes,
     Reader,
     Run,
     Seed,
-    SettingsFile,
+    SettingOptions,
     Waveforms,
-    gather_settings,
-    reads_runs,
-    waveforms_in,
+    read_waveforms,
 )
 from railsift.core.errors import RailsiftError
 from railsift.core.output_kinds import table_kind, text_kind
@@ -29,7 +26,9 @@ if TYPE_CHECKING:
     from railsift.core.recording import Recording
     from railsift.io.writing.writers import Maker
 
-Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="A .parquet, .csv or .mf4 file.")]
+Out = Annotated[
+    Path, Option("--out", "-o", metavar="RUN", help="The .parquet, .csv or .mf4 file to write.")
+]
 _TRUTH = Option(metavar="CSV", help="Where to list the defects that were put in.")
 _TRUTH_KIND = table_kind(
     "a truth table from `simulate` or `inject`",
@@ -43,8 +42,11 @@ _ASSETS_KIND = text_kind(
 
 
 def simulate(
+    settings: SettingOptions,
     out: Out,
-    km: Annotated[float | None, Option(metavar="N", help="The length (default 10).")] = None,
+    km: Annotated[
+        float | None, Option(metavar="N", help="The length of the run (default 10).")
+    ] = None,
     seed: Seed = None,
     defects: Annotated[
         int, Option(metavar="N", min=0, help="Put this many squats, welds and joints in the rail.")
@@ -57,52 +59,53 @@ def simulate(
         Path | None,
         Option(metavar="CSV", help="Where to list the line's bridges, turnouts, joints and welds."),
     ] = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Simulate a measuring wheel on track."""
     from railsift.io import read_events
     from railsift.simulation import list_furniture
     from railsift.simulation.track.defects import Defect
 
-    scenario = railsift.Scenario().changed(gather_settings(settings, changes, km=km, seed=seed))
+    scenario = railsift.Scenario().changed(settings.changes(km=km, seed=seed))
     if defects and defects_from:
         raise RailsiftError("Give --defects or --defects-from, not both.")
     table = read_events(defects_from) if defects_from else railsift.place_defects(scenario, defects)
-    inputs = [*filter(None, [settings, defects_from])]
+    inputs = [*settings.files, *filter(None, [defects_from])]
     outputs = check_run_outputs("simulate", out, truth, inputs)
     furniture = {_ASSETS_KIND.at(assets): list_furniture(scenario)} if assets else {}
     check_targets([*outputs, *furniture], inputs)
     # A truth table is known by its columns, so it has them all even if the user's list did not.
-    listed = table.reindex(columns=list(dict.fromkeys([*table.columns, *Defect._fields])))
+    truth_table = table.reindex(columns=list(dict.fromkeys([*table.columns, *Defect._fields])))
     with progress_bar() as progress:
         write_run(
-            "simulate", railsift.simulate(scenario, table), listed, outputs, progress, furniture
+            "simulate",
+            railsift.simulate(scenario, table),
+            truth_table,
+            outputs,
+            progress,
+            furniture,
         )
     print(f"Wrote {out}: {scenario.km:g} simulated km with {len(table)} defects.")
 
 
-@reads_runs
 def inject(
+    settings: SettingOptions,
     reader: Reader,
     run: Run,
     out: Out,
     truth: Annotated[Path, _TRUTH],
-    count: Annotated[int | None, Option(metavar="N", help="How many (default 81).")] = None,
+    count: Annotated[int | None, Option(metavar="N", help="How many defects (default 81).")] = None,
     seed: Seed = None,
     waveforms: Waveforms = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Add known defect waveforms to a recording."""
-    chosen = railsift.Injection().changed(
-        gather_settings(settings, changes, count=count, seed=seed)
-    )
-    own = waveforms_in(waveforms)
-    inputs = [run, *reader.files, *filter(None, [settings, waveforms])]
+    injection = railsift.Injection().changed(settings.changes(count=count, seed=seed))
+    own_waveforms = read_waveforms(waveforms)
+    inputs = [run, *reader.files, *settings.files, *filter(None, [waveforms])]
     outputs = check_run_outputs("inject", out, truth, inputs)
     with progress_bar() as progress:
-        injected, table = railsift.inject(reader.read([run]), settings=chosen, waveforms=own)
+        injected, table = railsift.inject(
+            reader.read([run]), settings=injection, waveforms=own_waveforms
+        )
         write_run("inject", injected, table, outputs, progress)
     print(f"Wrote {out} with {len(table)} injected defects, listed in {truth}.")
 

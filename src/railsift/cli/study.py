@@ -9,7 +9,6 @@ from typer import Argument, Option
 import railsift
 from railsift.cli.console import point_to, progress_bar
 from railsift.cli.options import (
-    Changes,
     DetectorName,
     Features,
     ModelFile,
@@ -17,71 +16,60 @@ from railsift.cli.options import (
     Reader,
     Run,
     Scheduler,
-    Seed,
-    SettingsFile,
-    Waveforms,
-    gather_settings,
-    reads_runs,
-    waveforms_in,
+    SettingOptions,
+    read_waveforms,
 )
+from railsift.cli.trials import Trial
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import option
 
 if TYPE_CHECKING:
-    from railsift.core.recording import Recording
     from railsift.report.study.folders import StudyFolder
     from railsift.study.runs import Mapper
 
-_PAPER_KM = 113.0
 
-Pair = Annotated[
+RunPair = Annotated[
     list[Path] | None,
     Argument(metavar="[TRAINING VALIDATION]", help="Two runs; without them, both are simulated."),
 ]
-Km = Annotated[
-    float | None, Option(metavar="N", help="The length of simulated runs (default 113).")
-]
-Injecting = Annotated[
-    list[str] | None,
-    Option("--inject", metavar="NAME=VALUE", help="Change a setting of the injection; repeatable."),
-]
 
 
-@reads_runs
 def compare(
+    trial: Trial,
+    settings: SettingOptions,
     reader: Reader,
     out: OutFolder,
-    runs: Pair = None,
+    runs: RunPair = None,
     detector: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only these detectors; repeatable.")
     ] = None,
     features: Annotated[
         list[str] | None,
-        Option(metavar="SET", help="The paper's three by default; wavelet, emd or all."),
+        Option(
+            metavar="SET",
+            help="Only these feature sets, or all; by default space, spectral and mixed.",
+        ),
     ] = None,
     seeds: Annotated[int, Option(metavar="N", help="Sets of injections to average over.")] = 1,
-    km: Km = None,
-    seed: Seed = None,
-    inject: Injecting = None,
-    waveforms: Waveforms = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Compare detectors and feature sets on injected defects."""
     from railsift.report.study import folders, save_comparison
     from railsift.study import comparison
 
-    sets = _listed(features) or comparison.PAPER_SETS
-    chosen = railsift.Settings().changed(gather_settings(settings, changes, seed=seed))
-    injection = railsift.Injection().changed(gather_settings(None, inject, seed=seed))
-    inputs = _ready(folders.COMPARISON, out, reader, *runs or [], settings, waveforms)
+    feature_sets = _split_commas(features) or comparison.PAPER_SETS
+    run_settings = railsift.Settings().changed(settings.changes(seed=trial.seed))
+    injection = railsift.Injection().changed(trial.injection_changes())
+    inputs = _check_study(
+        folders.COMPARISON, out, reader, runs or [], *settings.files, *trial.files
+    )
     with progress_bar() as progress:
         result = comparison.compare(
-            *_pair(reader, runs, km, chosen.seed),
-            settings=chosen,
+            *trial.open_runs(reader, runs, run_settings.seed),
+            settings=run_settings,
             injection=injection,
-            waveforms=waveforms_in(waveforms),
-            detectors=_listed(detector) or None,
-            features=comparison.FEATURE_SETS if sets == ["all"] else sets,
+            waveforms=read_waveforms(trial.waveforms),
+            detectors=_split_commas(detector) or None,
+            features=comparison.FEATURE_SETS if feature_sets == ["all"] else feature_sets,
             seeds=seeds,
             progress=progress,
         )
@@ -89,51 +77,46 @@ def compare(
         save_comparison(result, out, inputs=inputs)
     print(f"{result.names[1]}, {len(result.truth) // seeds} injections: found / false, and F1")
     print(f"{'':<18}{'best case':>20}{'label-free':>20}")
-    for name, own in result.summary.groupby("name", sort=False):
-        counts = own[["true_positives", "false_positives", "f1"]].to_numpy()
-        cells = (f"{found:.4g} / {false:<5.4g}{f1:5.2f}" for found, false, f1 in counts)
+    for name, rows in result.summary.groupby("name", sort=False):
+        counts = rows[["true_positives", "false_positives", "f1"]].to_numpy()
+        cells = (f"{true:.4g} / {false:<5.4g}{f1:5.2f}" for true, false, f1 in counts)
         print(f"{name:<18}" + "".join(f"{cell:>20}" for cell in cells))
     point_to(out)
 
 
-@reads_runs
 def tune(
+    trial: Trial,
+    settings: SettingOptions,
     reader: Reader,
     out: OutFolder,
-    runs: Pair = None,
+    runs: RunPair = None,
     grid: Annotated[
         list[str] | None,
         Option(metavar="NAME=A,B", help="A setting and the values to try; repeatable."),
     ] = None,
     detector: Annotated[
-        str | None, Option(metavar="NAME", help="ocsvm (the default), iforest or lof.")
+        str | None, Option(metavar="NAME", help="The detector: ocsvm (default), iforest or lof.")
     ] = None,
     features: Features = None,
-    km: Km = None,
-    seed: Seed = None,
-    inject: Injecting = None,
-    waveforms: Waveforms = None,
     scheduler: Scheduler = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Search a grid of settings, and save the winning model."""
     from railsift.report.study import folders, save_tuning
     from railsift.study import tuning
 
-    changed = gather_settings(settings, changes, detector=detector, features=features, seed=seed)
-    chosen = railsift.Settings(detector="ocsvm").changed(changed)
-    injection = railsift.Injection().changed(gather_settings(None, inject, seed=seed))
-    values = _grid(grid) if grid else None
-    inputs = _ready(folders.TUNING, out, reader, *runs or [], settings, waveforms)
+    changes = settings.changes(detector=detector, features=features, seed=trial.seed)
+    run_settings = railsift.Settings(detector="ocsvm").changed(changes)
+    injection = railsift.Injection().changed(trial.injection_changes())
+    values = _parse_grid(grid) if grid else None
+    inputs = _check_study(folders.TUNING, out, reader, runs or [], *settings.files, *trial.files)
     with progress_bar() as progress:
         result = tuning.tune(
-            *_pair(reader, runs, km, chosen.seed),
+            *trial.open_runs(reader, runs, run_settings.seed),
             values,
-            settings=chosen,
+            settings=run_settings,
             injection=injection,
-            waveforms=waveforms_in(waveforms),
-            mapper=_mapper(scheduler),
+            waveforms=read_waveforms(trial.waveforms),
+            mapper=_choose_mapper(scheduler),
             progress=progress,
         )
         save_tuning(result, out, inputs=inputs)
@@ -148,18 +131,22 @@ def tune(
     point_to(out)
 
 
-@reads_runs
 def campaign(
+    trial: Trial,
+    settings: SettingOptions,
     reader: Reader,
     out: OutFolder,
     run: Annotated[
         Path | None, Argument(metavar="[RUN]", help="A recording; without one, it is simulated.")
     ] = None,
-    count: Annotated[int | None, Option(metavar="N", help="Injections (default 2000).")] = None,
+    count: Annotated[
+        int | None, Option(metavar="N", help="How many defects to inject (default 2000).")
+    ] = None,
     detector: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME[:SET]", help="Such as matched (the default) or lof:space; repeatable."
+            metavar="NAME[:SET]",
+            help="A detector, such as matched (default) or lof:space; repeatable.",
         ),
     ] = None,
     model: Annotated[
@@ -173,39 +160,39 @@ def campaign(
         float | None,
         Option(metavar="N", help="The events allowed on the untouched run (default 5)."),
     ] = None,
-    km: Km = None,
-    seed: Seed = None,
-    inject: Injecting = None,
-    waveforms: Waveforms = None,
     scheduler: Scheduler = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
-    """Measure the chance of detection against the size of a defect."""
+    """Measure the probability of detection against the size of a defect."""
     from railsift.report.study import folders, save_campaign
     from railsift.study import sensitivity
     from railsift.study.design import Design
 
-    chosen = railsift.Settings().changed(gather_settings(settings, changes, seed=seed))
-    named = {"count": count, "seed": seed, "false_alarms_per_100km": false_alarms_per_100km}
-    design = Design().changed(gather_settings(None, inject, **named))
+    run_settings = railsift.Settings().changed(settings.changes(seed=trial.seed))
+    design = Design().changed(
+        trial.injection_changes(count=count, false_alarms_per_100km=false_alarms_per_100km)
+    )
     detectors: list[Any] = [
-        chosen.changed(dict(zip(("detector", "features"), name.split(":", 1), strict=False)))
-        for name in _listed(detector)
+        run_settings.changed(dict(zip(("detector", "features"), name.split(":", 1), strict=False)))
+        for name in _split_commas(detector)
     ]
     detectors += map(railsift.load_model, model or [])
-    inputs = _ready(folders.CAMPAIGN, out, reader, run, training, *model or [], settings, waveforms)
-    healthy, recording = _pair(reader, [training or run, run] if run else None, km, chosen.seed)
+    runs = [*filter(None, [run, training])]
+    inputs = _check_study(
+        folders.CAMPAIGN, out, reader, runs, *model or [], *settings.files, *trial.files
+    )
+    healthy, recording = trial.open_runs(
+        reader, [training or run, run] if run else None, run_settings.seed
+    )
     if training and not run:
         healthy = reader.read([training])
     with progress_bar() as progress:
         result = sensitivity.campaign(
             recording,
-            detectors or [chosen],
+            detectors or [run_settings],
             training=None if run and not training else healthy,
             design=design,
-            waveforms=waveforms_in(waveforms),
-            mapper=_mapper(scheduler),
+            waveforms=read_waveforms(trial.waveforms),
+            mapper=_choose_mapper(scheduler),
             progress=progress,
         )
         save_campaign(result, out, inputs=inputs)
@@ -219,8 +206,8 @@ def campaign(
     point_to(out)
 
 
-@reads_runs
 def explain(
+    settings: SettingOptions,
     reader: Reader,
     run: Run,
     out: OutFolder,
@@ -231,76 +218,67 @@ def explain(
     events: Annotated[int, Option(metavar="N", help="Without --at, the N largest events.")] = 5,
     detector: DetectorName = None,
     features: Features = None,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
-    """Tell which features or bands raised events, and rank the features."""
+    """Show which features or bands raised events, and rank the features."""
     from railsift.report.study.explanation import cause_text, save_explanation
     from railsift.report.study.folders import EXPLANATION, REDUCED_FILE
     from railsift.study import explanation
     from railsift.study.ranking import rank_features
     from railsift.study.runs import held
 
-    changed = gather_settings(settings, changes, detector=detector, features=features)
-    loaded = railsift.load_model(model).changed(changed) if model else None
-    chosen = loaded.settings if loaded else railsift.Settings().changed(changed)
-    inputs = _ready(EXPLANATION, out, reader, run, model, settings)
+    changes = settings.changes(detector=detector, features=features)
+    trained = railsift.load_model(model).changed(changes) if model else None
+    run_settings = trained.settings if trained else railsift.Settings().changed(changes)
+    inputs = _check_study(EXPLANATION, out, reader, [run], model, *settings.files)
     with progress_bar() as progress:
         recording = held(reader.read([run]), progress)
         result = explanation.explain(
-            recording, loaded or chosen, at_m=at or (), events=events, progress=progress
+            recording, trained or run_settings, at_m=at or (), events=events, progress=progress
         )
-        ranking = rank_features(recording, chosen, progress=progress)
+        ranking = rank_features(recording, run_settings, progress=progress)
         save_explanation(result, ranking, out, inputs=inputs)
     for cause in result.causes:
         print(f"{cause.position_m:,.1f} m, {cause.channel}: {cause_text(cause)}")
-    kept = ranking.settings.windows.keep
-    print(f"{out / REDUCED_FILE} keeps {len(kept)} of {len(ranking.table)} features for `train`.")
+    kept_features = ranking.settings.windows.keep
+    print(
+        f"{out / REDUCED_FILE} keeps {len(kept_features)} of {len(ranking.table)} features for `train`."
+    )
     point_to(out)
 
 
-def _ready(study: "StudyFolder", out: Path, reader: Reader, *paths: Path | None) -> list[Path]:
-    """The inputs, once it is clear that the results can be drawn and written."""
+def _check_study(
+    study: "StudyFolder", out: Path, reader: Reader, runs: list[Path], *other_inputs: Path | None
+) -> list[Path]:
+    """Refuse before any long work what would fail after it, and return the input files."""
     from railsift.core.extras import require
     from railsift.core.outputs import check_targets
 
     require("study", "matplotlib")
-    inputs = [*reader.files, *filter(None, paths)]
+    if not runs and reader.keywords:
+        flags = " and ".join(map(option, reader.keywords))
+        raise RailsiftError(f"Simulated runs are not read from a file; leave out {flags}.")
+    inputs = [*runs, *reader.files, *filter(None, other_inputs)]
     check_targets(study.outputs(out), inputs)
     return inputs
 
 
-def _pair(
-    reader: Reader, runs: list[Path] | None, km: float | None, seed: int
-) -> "tuple[Recording, Recording]":
-    from railsift.study.runs import simulated_pair
-
-    if not runs:
-        return simulated_pair(_PAPER_KM if km is None else km, seed)
-    if km is not None:
-        raise RailsiftError("--km is the length of simulated runs; leave it out with your own.")
-    if len(runs) != 2:
-        raise RailsiftError("Give a training run and a validation run, or none to simulate both.")
-    return reader.read(runs[:1]), reader.read(runs[1:])
-
-
-def _grid(options: list[str]) -> dict[str, list[str | None]]:
+def _parse_grid(texts: list[str]) -> dict[str, list[str | None]]:
     grid: dict[str, list[str | None]] = {}
-    for option in options:
-        name, equals, values = option.partition("=")
+    for text in texts:
+        name, equals, values = text.partition("=")
         if not equals:
-            raise RailsiftError(f"--grid takes NAME=A,B,..., not {option!r}.")
-        own = [None if value.lower() == "none" else value for value in _listed([values])]
-        grid.setdefault(name.strip(), []).extend(own)
+            raise RailsiftError(f"--grid takes NAME=A,B,..., not {text!r}.")
+        choices = [None if value.lower() == "none" else value for value in _split_commas([values])]
+        grid.setdefault(name.strip(), []).extend(choices)
     return grid
 
 
-def _listed(options: list[str] | None) -> list[str]:
-    return [part.strip() for option in options or [] for part in option.split(",") if part.strip()]
+def _split_commas(texts: list[str] | None) -> list[str]:
+    return [part.strip() for text in texts or [] for part in text.split(",") if part.strip()]
 
 
-def _mapper(scheduler: str | None) -> "Mapper":
-    """Here one job at a time already fills the cores, and needs no copy of the runs."""
+def _choose_mapper(scheduler: str | None) -> "Mapper":
+    """Without a cluster, jobs run in turn, since each already uses every core."""
     if scheduler is None:
         return map
     from railsift.fleet.workers import map_jobs

@@ -3,6 +3,7 @@
 import typer
 
 from railsift.cli.line import field, journeys, location, worklist
+from railsift.cli.options import expand_groups
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 for command in (
@@ -10,4 +11,4 @@ for command in (
     *(journeys.runs, journeys.date, journeys.remove),
     *(field.verdict, field.verdicts, field.withdraw, field.inspection, field.refit),
 ):
-    app.command()(command)
+    app.command()(expand_groups(command))

@@ -25,9 +25,8 @@ def verdict(
     date: Date = None,
 ) -> None:
     """Record what a crew found at a site."""
-
     line.record_verdict(store, site, verdict, kind=kind, note=note, date=date)
-    print(f"Recorded for {site}: {verdict}.", *_standing(store, site))
+    print(f"Recorded for {site}: {verdict}.", *_describe_standing(store, site))
 
 
 def withdraw(
@@ -39,14 +38,13 @@ def withdraw(
     ] = None,
 ) -> None:
     """Take back the verdict that was entered last for a site."""
+    earlier = line.withdraw_verdict(store, site, date=date)
+    withdrawn = f"Withdrew from {site}: {earlier['verdict']}, {earlier['verdict_date']}."
+    print(withdrawn, *_describe_standing(store, site))
 
-    gone = line.withdraw_verdict(store, site, date=date)
-    withdrawn = f"Withdrew from {site}: {gone['verdict']}, {gone['verdict_date']}."
-    print(withdrawn, *_standing(store, site))
 
-
-def _standing(store: Path, site: str) -> list[str]:
-    """Nothing for a site whose runs were all removed."""
+def _describe_standing(store: Path, site: str) -> list[str]:
+    """Say whether the site is on the work list. A site with no runs left gives no sentence."""
     return [
         f"It is {'on' if row['on_work_list'] else 'off'} the work list: {row['reason']}."
         for row in line.work_list(store, only=[site]).sites.to_dict("records")
@@ -58,7 +56,6 @@ def verdicts(
     file: Annotated[Path | None, Argument(help="The exported workbook, filled in.")] = None,
 ) -> None:
     """Import verdicts, if a file is given, and show the precision that they imply."""
-
     if file:
         print(f"Imported {counted(line.import_verdicts(store, file), 'new verdict')}.")
         table = line.sites(store)
@@ -72,27 +69,27 @@ def verdicts(
 
 def inspection(
     store: Store,
-    file: Annotated[Path | None, Argument(help="km or position_m; perhaps rail and kind.")] = None,
+    file: Annotated[
+        Path | None, Argument(help="A table with km or position_m, and optionally rail and kind.")
+    ] = None,
     tolerance_m: Annotated[
         float | None, Option(metavar="M", help="How near a site must be (default 10).")
     ] = None,
 ) -> None:
     """Import another system's defect list, if a file is given, and show what was missed."""
-
     if file is None and tolerance_m is not None:
         raise RailsiftError("--tolerance-m is kept with the defect list; give its file again.")
-    within = given(tolerance_m=tolerance_m)
-    found = line.import_inspection(store, file, **within) if file else line.recall(store)
-    if found is None:
+    tolerance = given(tolerance_m=tolerance_m)
+    recall = line.import_inspection(store, file, **tolerance) if file else line.recall(store)
+    if recall is None:
         raise RailsiftError(f"{store} has no defect list from another system yet; give its file.")
-    outcomes = found.defects["outcome"]
+    outcomes = recall.defects["outcome"]
     counts = (f"{(outcomes == name).sum():,} {name}" for name in ("found", "missed", "not covered"))
-    share = f"{found.recall:.2f} (95%: {found.low:.2f} to {found.high:.2f})"
+    share = f"{recall.recall:.2f} (95%: {recall.low:.2f} to {recall.high:.2f})"
     print(f"Recall {'undefined' if share.startswith('nan') else share}: {', '.join(counts)}.")
-    show_table(found.defects[outcomes != "found"].drop(columns="site"))
+    show_table(recall.defects[outcomes != "found"].drop(columns="site"))
 
 
 def refit(store: Store) -> None:
-    """Refit this line's kinds to the verdicts from the field."""
-
+    """Refit the classifier of defect kinds to this line's verdicts from the field."""
     print(f"Refitted the kinds to the verdicts at {line.refit_kinds(store):,} sites.")

@@ -11,26 +11,24 @@ from railsift import line
 from railsift.cli.console import progress_bar, show_table
 from railsift.cli.line.arguments import Date, Run, Store
 from railsift.cli.options import (
-    Changes,
     FalseAlarms,
     Join,
     ModelFile,
     Reader,
     Runs,
-    SettingsFile,
-    gather_settings,
-    reads_runs,
+    SettingOptions,
 )
 from railsift.core.errors import RailsiftError
 from railsift.core.wording import counted
 
 Coordinate = Annotated[
-    str | None, Option(metavar="NAME", help="A GNSS channel, if its name does not tell; or none.")
+    str | None,
+    Option(metavar="NAME", help="A GNSS channel, if its name is not recognised; or none."),
 ]
 
 
-@reads_runs
 def add(
+    settings: SettingOptions,
     reader: Reader,
     store: Store,
     runs: Runs,
@@ -43,8 +41,6 @@ def add(
         bool, Option("--renewed", help="Track that does not match the line was relaid.")
     ] = False,
     join: Join = False,
-    settings: SettingsFile = None,
-    changes: Changes = None,
 ) -> None:
     """Detect defects in runs, oldest first, and link them into the line's sites.
 
@@ -53,9 +49,9 @@ def add(
     from railsift.io import read_fixes
     from railsift.pipeline.model import settings_of
 
-    changed = gather_settings(settings, changes, false_alarms_per_100km=false_alarms_per_100km)
-    loaded = railsift.load_model(model) if model else None
-    settings_of(loaded, changed)  # What every run would refuse is refused once.
+    changes = settings.changes(false_alarms_per_100km=false_alarms_per_100km)
+    trained = railsift.load_model(model) if model else None
+    settings_of(trained, changes)  # Refuse bad settings once, and not for each run.
     jobs, failures = [runs] if join else [[run] for run in runs], 0
     if date and len(jobs) > 1:
         raise RailsiftError("--date is the date of one run; add dated runs one at a time.")
@@ -65,8 +61,8 @@ def add(
                 run = reader.read(paths)
                 fixes = read_fixes(paths, latitude=latitude, longitude=longitude, **reader.keywords)
                 added = line.add_run(
-                    store, run, loaded, date=date, fixes=fixes, renewed=renewed, progress=progress,
-                    **changed,
+                    store, run, trained, date=date, fixes=fixes, renewed=renewed, progress=progress,
+                    **changes,
                 )  # fmt: skip
         except RailsiftError as error:
             if len(jobs) == 1:
@@ -108,12 +104,10 @@ def date(
     ],
 ) -> None:
     """Give a run its date, or correct it."""
-
     line.set_date(store, run, day)
     print(f"Run {run} is dated {day:%Y-%m-%d}.")
 
 
 def remove(store: Store, run: Run) -> None:
     """Take a run out, as if it had never been added. Sites keep their names and verdicts."""
-
     print(f"Removed run {run}.", *line.remove_run(store, run), sep="\n")

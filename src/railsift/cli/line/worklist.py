@@ -11,6 +11,8 @@ from railsift.cli.line.arguments import Site, Store
 from railsift.cli.options import (
     given,
 )
+from railsift.core.errors import RailsiftError
+from railsift.core.remedies import option
 from railsift.core.wording import counted
 
 _SHOWN_ROWS = 20
@@ -19,10 +21,19 @@ _SHOWN_ROWS = 20
 def sites(
     store: Store,
     out: Annotated[
-        Path | None, Option("--out", "-o", metavar="FILE", help=".csv .xlsx .geojson .kml .plan")
+        Path | None,
+        Option(
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="Export to a .csv, .xlsx, .geojson, .kml or .plan file.",
+        ),
     ] = None,
     at_least: Annotated[
-        str, Option(metavar="LEVEL", help="minor, alert, intervention or immediate.")
+        str,
+        Option(
+            metavar="LEVEL", help="The least severity: minor, alert, intervention or immediate."
+        ),
     ] = "minor",
     site: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this site; repeatable.")
@@ -47,9 +58,13 @@ def sites(
     ] = None,
 ) -> None:
     """List the sites by urgency, or export them."""
-
+    is_plan = out is not None and out.suffix.lower() == ".plan"
+    flight_options = given(height_m=height_m, offset_m=offset_m, range_m=range_m, firmware=firmware)
+    if flight_options and not is_plan:
+        flags = " and ".join(map(option, flight_options))
+        raise RailsiftError(f"Only a flight plan uses {flags}; export one with -o FILE.plan.")
     if open_only is None:
-        open_only = out is not None and out.suffix.lower() == ".plan" and not site
+        open_only = is_plan and not site
     work = line.work_list(store, at_least=at_least, only=site or (), open_only=open_only)
     tally = (
         f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
@@ -58,22 +73,20 @@ def sites(
         print(f"{work.name}: {tally}.", *work.doubts, sep="\n")
         shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
         show_table(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
-        print(_coverage(store))
+        print(_describe_coverage(store))
         return
     from railsift.report.exports import Flight, export, export_notes
 
     flight = None
     if height_m is not None and offset_m is not None:
-        flight = Flight.of(
-            **given(height_m=height_m, offset_m=offset_m, range_m=range_m, firmware=firmware)
-        )
+        flight = Flight.of(**flight_options)
     print(f"Wrote {', '.join(map(str, export(work, out, flight)))}: {tally}.")
-    for note in (*work.doubts, *export_notes(work, out, flight), _coverage(store)):
+    for note in (*work.doubts, *export_notes(work, out, flight), _describe_coverage(store)):
         print(note)
 
 
-def _coverage(store: Path) -> str:
-    """Track without sites is sound only where a run has assessed it."""
+def _describe_coverage(store: Path) -> str:
+    """Say how much the newest run assessed, since track with no site is sound only if assessed."""
     table = line.runs(store)
     if table.empty:
         return "The line has no run, so no track is assessed."
