@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from timing import once
 
 import railsift
-from railsift.web.app import listening
+from railsift.web.app import create_server
 from railsift.web.settings import ServeSettings
 
 KM, DEFECTS, ZOOMS = 113, 300, 60
@@ -44,7 +44,7 @@ def report(folder: Path) -> None:
 
 
 def app(folder: Path) -> None:
-    server, listener, address = listening(folder, ServeSettings(port=0))
+    server, listener, address = create_server(folder, ServeSettings(port=0))
     (thread := Thread(target=server.run, args=([listener],))).start()
     try:
         with httpx.Client(base_url=f"{address}api", timeout=300, trust_env=False) as client:

@@ -16,7 +16,7 @@ import typer
 import railsift
 from railsift import cli
 from railsift.io import read_table
-from railsift.io.channels.setup import gather
+from railsift.io.channels.setup import gather_choices
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -93,7 +93,7 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
             exec(code, names)
         elif language == "toml":
             Path("example.toml").write_text(code)
-            assert gather(setup="example.toml").signals
+            assert gather_choices(setup="example.toml").signals
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
                 run_line(line, railsift_command)

@@ -203,9 +203,9 @@ def test_a_feed_reads_the_dialects_that_a_file_does(encoding, lines, tmp_path):
 
 
 def test_a_long_standstill_before_the_first_move_is_not_kept(monkeypatch, tmp_path):
-    monkeypatch.setattr("railsift.io.feeds.opening._MOST_KEPT_BYTES", 2**19)
+    monkeypatch.setattr("railsift.io.feeds.opening._MAX_KEPT_BYTES", 2**19)
     monkeypatch.setattr("railsift.io.feeds.inflow._READ_BYTES", 2**16)
-    monkeypatch.setattr("railsift.io.feeds.inflow._MOST_HELD_BYTES", 2**16)
+    monkeypatch.setattr("railsift.io.feeds.inflow._MAX_BUFFER_BYTES", 2**16)
     distance = np.append(np.zeros(100_000), np.arange(10_000) / 100)
     pd.DataFrame({"distance_m": distance, "Q_kN": 70.25}).to_csv(tmp_path / "a.csv", index=False)
     read_m = samples_of(follow(tmp_path / "a.csv", idle_s=0.5).open()[0]).distance_m

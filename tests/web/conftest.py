@@ -9,7 +9,7 @@ from runs import four_squats
 from web.browsing import chromium
 
 import railsift
-from railsift.web.app import listening
+from railsift.web.app import create_server
 from railsift.web.settings import ServeSettings
 
 
@@ -58,7 +58,7 @@ def folder(tmp_path, run_file):
 def serving(folder):
     @contextmanager
     def serve(**changes):
-        server, listener, address = listening(folder, ServeSettings(port=0).changed(changes))
+        server, listener, address = create_server(folder, ServeSettings(port=0).changed(changes))
         thread = Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import railsift
-from railsift.web.app import create_app, listening
+from railsift.web.app import create_app, create_server
 from railsift.web.settings import ServeSettings
 
 TOKEN = "a-token-for-this-test"
@@ -127,4 +127,4 @@ def test_only_an_upload_may_be_long(client):
 
 def test_a_port_in_use_gets_a_sentence(app, folder):
     with pytest.raises(railsift.RailsiftError, match="another --port"):
-        listening(folder, ServeSettings(port=httpx.URL(app.address).port))
+        create_server(folder, ServeSettings(port=httpx.URL(app.address).port))

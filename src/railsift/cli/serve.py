@@ -36,11 +36,11 @@ def serve(
 ) -> None:
     """Review recordings and lines in your browser."""
     require("web", "fastapi", "uvicorn")
-    from railsift.web.app import listening
+    from railsift.web.app import create_server
     from railsift.web.settings import ServeSettings
 
     changes = given(host=host, port=port, token=token, max_upload_mb=max_upload_mb, tiles=tiles)
-    server, listener, address = listening(folder, ServeSettings().changed(changes))
+    server, listener, address = create_server(folder, ServeSettings().changed(changes))
     shown = address + ("?token=TOKEN" if token else "")
     print(f"Serving {folder.resolve()} at {shown}; Ctrl+C stops it.", flush=True)
     if browser:

@@ -239,10 +239,8 @@ def explain(
         save_explanation(result, ranking, out, inputs=inputs)
     for cause in result.causes:
         print(f"{cause.position_m:,.1f} m, {cause.channel}: {cause_text(cause)}")
-    kept_features = ranking.settings.windows.keep
-    print(
-        f"{out / REDUCED_FILE} keeps {len(kept_features)} of {len(ranking.table)} features for `train`."
-    )
+    kept = ranking.settings.windows.keep
+    print(f"{out / REDUCED_FILE} keeps {len(kept)} of {len(ranking.table)} features for `train`.")
     point_to(out)
 
 

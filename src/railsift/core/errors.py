@@ -2,4 +2,17 @@
 
 
 class RailsiftError(Exception):
-    """A problem that the user can mend, told in one sentence: the cause, then the remedy."""
+    """A problem that the user can mend, told in one sentence: the cause, then the remedy.
+
+    The remedy is in the caller's terms: a keyword in Python, a flag on the command line, a field
+    in the app. Any other exception from railsift is a fault of railsift's.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> try:
+    ...     railsift.write("run.csv", "run.parquet")
+    ... except railsift.RailsiftError as error:
+    ...     print(error)
+    In write(), `recording` cannot be 'run.csv'; give a recording from `railsift.read`.
+    """

@@ -63,7 +63,7 @@ def staged(*outputs: Output, inputs: Iterable[Path] = ()) -> Iterator[list[Path]
                 message = message.replace(str(draft), str(target))
             error.args = (message,)
             raise
-        check_targets(outputs, ())  # Writing can take hours, in which anything may appear.
+        check_targets(outputs, ())  # Writing can take hours, so a file may have appeared since.
         _replace_all(drafts, targets)
 
 
@@ -82,7 +82,7 @@ def check_targets(outputs: Sequence[Output], inputs: Iterable[Path]) -> None:
 def check_replaceable(output: Output, inputs: Iterable[Path]) -> None:
     """Refuse a path that holds anything but an earlier output of this kind, or an empty file."""
     target, kind = output
-    with _explained(target):
+    with _explain_write_errors(target):
         if file := next((parent for parent in target.parents if parent.is_file()), None):
             raise RailsiftError(f"Cannot write into {file}: it is a file, not a folder.")
         if not target.exists():
@@ -125,7 +125,7 @@ def _is_of_kind(path: Path, kind: OutputKind) -> bool:
 @contextmanager
 def _draft_for(target: Path) -> Iterator[Path]:
     with ExitStack() as stack:
-        with _explained(target):
+        with _explain_write_errors(target):
             # The nearest existing folder is on the target's disk, so the move is one rename.
             home = next((folder for folder in target.resolve().parents if folder.exists()), None)
             if home is None:
@@ -146,29 +146,29 @@ def _replace_all(drafts: Sequence[Path], targets: Sequence[Path]) -> None:
         (draft, target, target.resolve(), draft.with_name(f"{draft.name}~"))
         for draft, target in zip(drafts, targets, strict=True)
     ]
-    for _, target, place, earlier in moves[1:]:
-        with _explained(target):
-            if place.exists():
-                shutil.copy2(place, earlier)
+    for _, target, destination, backup in moves[1:]:
+        with _explain_write_errors(target):
+            if destination.exists():
+                shutil.copy2(destination, backup)
     with ExitStack() as undo:
-        for draft, target, place, earlier in reversed(moves):
-            with _explained(target):
-                place.parent.mkdir(parents=True, exist_ok=True)
-                draft.replace(place)
-            undo.callback(_restore, place, earlier)
+        for draft, target, destination, backup in reversed(moves):
+            with _explain_write_errors(target):
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(destination)
+            undo.callback(_restore, destination, backup)
         undo.pop_all()
 
 
-def _restore(place: Path, earlier: Path) -> None:
+def _restore(destination: Path, backup: Path) -> None:
     with suppress(OSError):  # The error that stopped the move is the one to report.
-        if earlier.exists():
-            earlier.replace(place)
+        if backup.exists():
+            backup.replace(destination)
         else:
-            place.unlink()
+            destination.unlink()
 
 
 @contextmanager
-def _explained(target: Path) -> Iterator[None]:
+def _explain_write_errors(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

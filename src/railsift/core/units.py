@@ -62,6 +62,8 @@ USUAL_UNITS: dict[Dimension, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Unit:
+    """What a unit measures, and its size."""
+
     dimension: Dimension
     factor: float
     """Multiplies a value in this unit to give railsift's own."""

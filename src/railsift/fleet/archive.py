@@ -20,7 +20,7 @@ from railsift.core.outputs import check_targets, staged
 from railsift.core.progress import Progress, quietly
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, write_table
-from railsift.io.channels.setup import gather
+from railsift.io.channels.setup import gather_choices
 from railsift.pipeline.detection import detect
 from railsift.pipeline.model import load_model, settings_of
 from railsift.pipeline.provenance import railsift_version, sha256_of
@@ -62,7 +62,7 @@ class Order:
         """A hash of all that sets a result but the run. It refuses what every run would."""
         start = load_model(self.model) if self.model else None
         settings = settings_of(start, self.changes)
-        choices = gather(**self.reading)
+        choices = gather_choices(**self.reading)
         parts = [railsift_version(), settings, choices, self.model and sha256_of(self.model)]
         return hashlib.sha256(to_json(parts)).hexdigest()
 

@@ -1,4 +1,7 @@
-"""Arrow arrays to NumPy and back, by their buffers: Arrow's own conversions import pandas."""
+"""Arrow arrays to NumPy and back.
+
+This works on their buffers, because Arrow's own conversions import pandas, which is slow to load.
+"""
 
 from typing import Any
 

@@ -1,29 +1,32 @@
 """`info`: what a recording holds, and what would be used for what."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Unpack
 
 import numpy as np
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
-from railsift.io.channels.choices import Choices
+from railsift.io.channels.choices import Choices, ReadingOptions
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import Pick, Role
 from railsift.io.channels.rates import measure_clock
-from railsift.io.channels.recognition import candidates, signal_candidates
-from railsift.io.channels.roles import Plan, own_time
-from railsift.io.channels.setup import gather
-from railsift.io.channels.travel import ordinary_steps
+from railsift.io.channels.recognition import axis_candidates, signal_candidates
+from railsift.io.channels.roles import Plan, find_own_time
+from railsift.io.channels.setup import gather_choices
+from railsift.io.channels.travel import steps_without_jumps
 from railsift.io.packets.conversion import read_rows
-from railsift.io.reading import File, Readable, assemble, open_sources
+from railsift.io.reading import Readable, build_recording, open_sources
 from railsift.io.source import AXES, Clock, Column, Source
 
 
 @dataclass(frozen=True)
 class ChannelInfo:
+    """One channel of a file, and what it would be used for."""
+
     name: str
     unit: str
     """As the file states it or the user gives it; empty if neither does."""
@@ -36,6 +39,8 @@ class ChannelInfo:
 
 @dataclass(frozen=True)
 class Info:
+    """What `info` found. Figures that the file does not show are None."""
+
     name: str
     format: str
     channels: tuple[ChannelInfo, ...]
@@ -51,25 +56,44 @@ class Info:
     """Whether the numbers of samples are estimates."""
 
 
+@checked
 def info(
     source: Readable,
-    *,
-    signal: str | Sequence[str] = (),
-    speed: str | None = None,
-    time: str | None = None,
-    distance: str | None = None,
-    rate_hz: float | None = None,
-    setup: File | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> Info:
-    """Describe what `read` would make of `source`. A run that it accepts is read to its end."""
-    choices = gather(signal, speed, time, distance, rate_hz, setup)
+    """Describe a recording's channels, and what `read` would use each for.
+
+    A run that `read` accepts is read to its end, to measure it. For one that it would refuse,
+    the channels are still listed, and `problem` says why.
+
+    Parameters
+    ----------
+    source : path, list of paths, DataFrame or dict of arrays
+        The run, as for `read`.
+    **reading
+        The keywords of `read`.
+
+    Returns
+    -------
+    Info
+        Its `channels`, `rate_hz`, `duration_s`, `length_m`, `notes` and `problem`.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> arrays = {"Q1L_kN": [100.0] * 5001, "speed_kmh": [72.0] * 5001}
+    >>> description = railsift.info(arrays, rate_hz=5000)
+    >>> [channel.role for channel in description.channels], round(description.length_m)
+    (['signal', 'speed'], 20)
+    """
+    choices = gather_choices(**reading)
     sources, _ = open_sources(source, choices.frames)
     first = sources[0]
     try:
-        recording, plan = assemble(sources, choices)
-        samples, duration_s, length_m = _extent(recording)
+        recording, plan = build_recording(sources, choices)
+        samples, duration_s, length_m = _measure_extent(recording)
     except RailsiftError as error:
-        channels = _channels(first, None, None, None)
+        channels = _describe_channels(first, None, None, None)
         rates = {channel.rate_hz for channel in channels}
         rate = rates.pop() if len(rates) == 1 else None
         longest = max(channel.samples or 0 for channel in channels)
@@ -78,16 +102,17 @@ def info(
             first.name, first.format, channels, choices, rate, duration_s,
             problem=str(error), notes=first.notes, estimated=first.estimated,
         )  # fmt: skip
-    channels = _channels(first, plan, recording.rate_hz, samples)
+    channels = _describe_channels(first, plan, recording.rate_hz, samples)
     return Info(
         recording.name, first.format, channels, choices, recording.rate_hz, duration_s, length_m,
         notes=(*recording.doubts, *recording.notes),
     )  # fmt: skip
 
 
-def _channels(
+def _describe_channels(
     source: Source, plan: Plan | None, rate_hz: float | None, samples: int | None
 ) -> tuple[ChannelInfo, ...]:
+    """List every column with its role in `plan` or, with no plan, its likely role."""
     uses: dict[Column, tuple[Role, str | None, Channel | None]] = {}
     if plan:
         for signal, wheel in zip(plan.signals, plan.channels, strict=True):
@@ -97,7 +122,7 @@ def _channels(
                 uses[pick.column] = (axis, pick.unit_text, None)
     else:
         for axis in AXES:
-            uses |= dict.fromkeys(candidates(source, axis), (axis, None, None))
+            uses |= dict.fromkeys(axis_candidates(source, axis), (axis, None, None))
         for column in signal_candidates(source)[0]:
             label = label_of(column)
             uses[column] = ("signal", None, label.tagged or Channel(label.name, label.rail))
@@ -105,19 +130,19 @@ def _channels(
     channels = []
     for column in source.columns:
         if column.group not in rates:
-            rates[column.group] = _rate_hz(source, column, plan)
+            rates[column.group] = _measure_rate_hz(source, column, plan)
         label = label_of(column)
-        role, unit, wheel_of = uses.get(column, (None, None, None))
+        role, unit, used_wheel = uses.get(column, (None, None, None))
         count = samples if plan and column.group == plan.base.group else column.samples
         unit = unit or " or ".join(label.units)
-        channels.append(ChannelInfo(label.name, unit, rates[column.group], count, role, wheel_of))
+        channels.append(ChannelInfo(label.name, unit, rates[column.group], count, role, used_wheel))
     return tuple(channels)
 
 
-def _rate_hz(source: Source, column: Column, plan: Plan | None) -> float | None:
+def _measure_rate_hz(source: Source, column: Column, plan: Plan | None) -> float | None:
     with suppress(RailsiftError):  # The column is listed all the same.
-        time = plan.rulers.get(column.group) if plan and plan.time else None
-        time = time or own_time(source, column)
+        time = plan.group_axes.get(column.group) if plan and plan.time else None
+        time = time or find_own_time(source, column)
         if isinstance(time, Clock):
             return time.rate_hz
         if time and (rows := next(read_rows(source, [time]), None)):
@@ -126,8 +151,11 @@ def _rate_hz(source: Source, column: Column, plan: Plan | None) -> float | None:
     return None
 
 
-def _extent(recording: Recording) -> tuple[int, float | None, float | None]:
-    """Samples, seconds and metres. The metres are the distance's steps, or else the mean speed."""
+def _measure_extent(recording: Recording) -> tuple[int, float | None, float | None]:
+    """Read the whole run, and return its samples, duration in seconds and length in metres.
+
+    The length is the sum of the distance's steps, or else the mean speed times the duration.
+    """
     samples, speeds, speed_sum = 0, 0, 0.0
     ends_s: list[float] = []
     length_m = None
@@ -138,7 +166,7 @@ def _extent(recording: Recording) -> tuple[int, float | None, float | None]:
             ends_s += [float(known[0]), float(known[-1])]
         if packet.distance_m is not None:
             known = np.concatenate([latest_m, packet.distance_m[np.isfinite(packet.distance_m)]])
-            length_m = (length_m or 0.0) + abs(float(ordinary_steps(known).sum()))
+            length_m = (length_m or 0.0) + abs(float(steps_without_jumps(known).sum()))
             latest_m = known[-1:]
         if packet.speed_mps is not None:
             speeds += int(np.isfinite(packet.speed_mps).sum())

@@ -12,7 +12,7 @@ from railsift.io.source import AXES
 
 
 def info_text(info: Info) -> str:
-    """`info` as a few lines and a table."""
+    """Lay out what `info` found as a heading, a table of channels and any notes."""
     facts = [info.format, counted(len(info.channels), "channel")]
     facts += [f"{info.rate_hz:g} Hz"] if info.rate_hz else []
     facts += [f"{info.duration_s:,.1f} s"] if info.duration_s is not None else []
@@ -36,32 +36,32 @@ def info_text(info: Info) -> str:
 
 def setup_text(info: Info) -> str:
     """A setup file to start from. What is not known is left as a comment to fill in."""
-    lines = [f"# Setup for {_quoted(info.name)}; pass it with {option('setup')}."]
+    lines = [f"# Setup for {_quote_toml(info.name)}; pass it with {option('setup')}."]
     if info.problem:
         lines.append(f"# Not settled: {''.join(filter(str.isprintable, info.problem))}")
     signals = [channel for channel in info.channels if channel.role == "signal"]
-    lines += ["", _setting(info, "signal", signals)]
+    lines += ["", _setup_line(info, "signal", signals)]
     for axis in AXES:
         if getattr(info.choices, axis) == NOT_USED:
             lines.append(f'{axis} = "{NOT_USED}"')
         else:
-            lines.append(_setting(info, axis, [c for c in info.channels if c.role == axis]))
+            lines.append(_setup_line(info, axis, [c for c in info.channels if c.role == axis]))
     rate_hz = info.choices.rate_hz
     lines.append(f"rate_hz = {rate_hz!r}" if rate_hz else "# rate_hz = 5000")
     for signal in signals:
         wheel = signal.wheel or Channel(signal.name)
-        lines += ["", f"[channels.{_quoted(signal.name)}]", f'rail = "{wheel.rail}"']
+        lines += ["", f"[channels.{_quote_toml(signal.name)}]", f'rail = "{wheel.rail}"']
         unknown = "# behind_m = 0.0  # Behind the leading axle; measured if left out."
         lines.append(unknown if wheel.behind_m is None else f"behind_m = {wheel.behind_m!r}")
     return "\n".join(lines) + "\n"
 
 
-def _setting(info: Info, role: Role, channels: list[ChannelInfo]) -> str:
-    """A unit in a setup file is trusted, so one that is not settled stays in a comment."""
-    choices = [_quoted(f"{c.name}:{c.unit or 'UNIT'}") for c in channels] or ['"NAME:UNIT"']
+def _setup_line(info: Info, role: Role, channels: list[ChannelInfo]) -> str:
+    """The line for one role. A setup's units are trusted, so an unsettled line is a comment."""
+    choices = [_quote_toml(f"{c.name}:{c.unit or 'UNIT'}") for c in channels] or ['"NAME:UNIT"']
     value = f"[{', '.join(choices)}]" if role == "signal" else " or ".join(choices)
     return f"{'' if channels and not info.problem else '# '}{role} = {value}"
 
 
-def _quoted(text: str) -> str:
+def _quote_toml(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

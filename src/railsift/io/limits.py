@@ -5,6 +5,7 @@ MAX_COLUMNS = 50_000
 MIN_RATE_HZ = 50.0
 MAX_RATE_HZ = 250_000.0
 MAX_SPEED_MPS = 170.0
+"""612 km/h, which is above the record for a train on wheels, 574.8 km/h."""
 
 MAX_HEADER_LINES = 1000
 MAX_HEADER_BYTES = 2**20

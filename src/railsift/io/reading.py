@@ -7,17 +7,18 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices, Frames
 from railsift.io.channels.head import check_given_rate, read_head
-from railsift.io.channels.roles import Plan, settle
-from railsift.io.channels.setup import gather
+from railsift.io.channels.roles import Plan, plan_reading
+from railsift.io.channels.setup import gather_choices
 from railsift.io.channels.starts import find_start
 from railsift.io.formats import open_file
-from railsift.io.packets.conversion import packets
-from railsift.io.packets.joining import Part, in_order_of, join_parts
+from railsift.io.packets.conversion import read_packets
+from railsift.io.packets.joining import Part, join_parts, match_signal_order
 from railsift.io.source import Clock, Source
 from railsift.io.text.dates import is_real_date
 
@@ -28,10 +29,11 @@ File: TypeAlias = str | PathLike[str]
 Readable: TypeAlias = "File | Sequence[File] | pd.DataFrame | Mapping[str, Any]"
 
 
+@checked
 def read(
     source: Readable,
     *,
-    signal: str | Sequence[str] = (),
+    signal: str | Sequence[str] | None = (),
     speed: str | None = None,
     time: str | None = None,
     distance: str | None = None,
@@ -40,14 +42,41 @@ def read(
 ) -> Recording:
     """Open a run: a file, its consecutive files, a DataFrame, or arrays by name.
 
-    `signal`, `speed`, `time` and `distance` are each `NAME[:UNIT]`, and are needed only where
-    names and units do not settle the matter. `rate_hz` without `time` counts samples instead of
-    reading their times. `setup` is a TOML file of the same choices, which the arguments override.
-    Only the head of the run is read here.
+    Only the first samples are read here, to settle the channels and check their units. The rest
+    is read when it is needed, one packet at a time.
+
+    Parameters
+    ----------
+    source : path, list of paths, DataFrame or dict of arrays
+        A list holds the files of one run, in the order in which they were recorded.
+    signal : str or list of str, optional
+        The vertical force or acceleration of each wheel, as ``"NAME"`` or ``"NAME:UNIT"``. It is
+        needed only where names and units do not show which channels these are.
+    speed, time, distance : str, optional
+        The channel of each, likewise. ``"none"`` leaves that channel out.
+    rate_hz : float, optional
+        The sample rate. Without `time`, samples are counted instead of their times being read.
+    setup : path, optional
+        A TOML file of these choices, and of each wheel's place on the train. Keywords override it.
+
+    Returns
+    -------
+    Recording
+        The run in kN or m/s2, metres and seconds. It can be read any number of times.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> arrays = {"Q1L_kN": [100.0] * 5001, "speed_kmh": [72.0] * 5001}
+    >>> run = railsift.read(arrays, rate_hz=5000)
+    >>> run.quantity, run.samples, run.channels[0].rail
+    ('force', 5001, 'left')
     """
-    choices = gather(signal, speed, time, distance, rate_hz, setup)
+    choices = gather_choices(
+        signal=signal, speed=speed, time=time, distance=distance, rate_hz=rate_hz, setup=setup
+    )
     sources, paths = open_sources(source, choices.frames)
-    recording = assemble(sources, choices)[0]
+    recording = build_recording(sources, choices)[0]
     # A table from `Recording.to_pandas` is no surer than the recording that it came from.
     doubts = getattr(source, "attrs", {}).get("railsift", {}).get("doubts", ())
     return replace(recording, paths=paths, doubts=(*doubts, *recording.doubts))
@@ -56,6 +85,8 @@ def read(
 def open_sources(source: Readable, frames: Frames | None) -> tuple[list[Source], tuple[Path, ...]]:
     if isinstance(source, str | PathLike):
         source = [source]
+    if isinstance(source, Recording):
+        raise RailsiftError(f"{source.name} is a recording already; give its path or its arrays.")
     if not isinstance(source, Sequence):
         from railsift.io.formats.memory import open_memory
 
@@ -69,18 +100,20 @@ def open_sources(source: Readable, frames: Frames | None) -> tuple[list[Source],
     return sources, paths
 
 
-def assemble(
-    sources: Sequence[Source], choices: Choices, plan_of: Callable[[Source, Choices], Plan] = settle
+def build_recording(
+    sources: Sequence[Source],
+    choices: Choices,
+    plan_of: Callable[[Source, Choices], Plan] = plan_reading,
 ) -> tuple[Recording, Plan]:
     """The recording of `sources`, and the plan of the first."""
     parts: list[Part] = []
     for source in sources:
         plan = plan_of(source, choices)
         if parts:
-            plan = in_order_of(parts[0], source.name, plan)
+            plan = match_signal_order(parts[0], source.name, plan)
         if choices.rate_hz and choices.time is None:
             check_given_rate(source, plan, choices.rate_hz)
-        stream = partial(packets, source, plan)
+        stream = partial(read_packets, source, plan)
         head = read_head(source.name, plan, stream())
         if choices.rate_hz and head.rate_hz and abs(head.rate_hz / choices.rate_hz - 1) > 0.05:
             raise RailsiftError(

@@ -14,6 +14,7 @@ from railsift.core.errors import RailsiftError
 from railsift.io.limits import MAX_COLUMNS
 
 BLOCK_ROWS = 2**17
+"""The rows that are read at a time. A column of float64 then takes 1 MB."""
 
 Axis = Literal["time", "speed", "distance"]
 AXES: tuple[Axis, ...] = get_args(Axis)
@@ -28,7 +29,7 @@ class Clock:
     period_s: float
     start_s: float = 0.0
     uncertainty: float = 0.0
-    """By what share of itself the period may be out."""
+    """The relative error that the period may have."""
 
     @property
     def rate_hz(self) -> float:
@@ -38,6 +39,8 @@ class Clock:
 
 @dataclass(frozen=True)
 class Column:
+    """One channel as the file describes it, before it has a role or a settled unit."""
+
     label: str
     """As the file has it, perhaps with a unit in it."""
     key: Any
@@ -59,6 +62,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Source:
+    """An opened file or set of arrays: its columns, and a way to read them."""
+
     name: str
     format: str
     columns: tuple[Column, ...]
@@ -80,27 +85,27 @@ class Source:
             yield from (block for block in self.blocks(columns) if len(block[0]))
 
 
-def distinct(name: str, columns: Iterable[Column]) -> tuple[Column, ...]:
+def make_labels_unique(name: str, columns: Iterable[Column]) -> tuple[Column, ...]:
     """The columns of the file `name`, with equal labels told apart by folder or by number."""
-    found = list(columns)
-    if len(found) > MAX_COLUMNS:
+    unique = list(columns)
+    if len(unique) > MAX_COLUMNS:
         raise RailsiftError(
-            f"{name} has {len(found):,} channels and the limit is {MAX_COLUMNS:,}; "
+            f"{name} has {len(unique):,} channels and the limit is {MAX_COLUMNS:,}; "
             "export only those of the run."
         )
-    labels = Counter(column.label for column in found)
-    places = Counter((column.folder, column.label) for column in found)
+    labels = Counter(column.label for column in unique)
+    places = Counter((column.folder, column.label) for column in unique)
     seen: Counter[str] = Counter()
-    for index, column in enumerate(found):
+    for index, column in enumerate(unique):
         if labels[column.label] > 1:
             seen[column.label] += 1
             alone = column.folder and places[column.folder, column.label] == 1
             prefix = column.folder if alone else seen[column.label]
-            found[index] = replace(column, label=f"{prefix}/{column.label}")
-    return tuple(found)
+            unique[index] = replace(column, label=f"{prefix}/{column.label}")
+    return tuple(unique)
 
 
-def seconds(values: NDArray[Any]) -> NDArray[Any]:
+def to_seconds(values: NDArray[Any]) -> NDArray[Any]:
     """NumPy's dates and durations as seconds; other arrays as they are."""
     if values.dtype.kind == "M":
         values = values - np.datetime64(0, "s")

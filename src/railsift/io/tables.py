@@ -1,7 +1,5 @@
 """Small tables that people keep: truth, events and waveforms."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from os import PathLike
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.io.channels.labels import parse_rail
 from railsift.io.formats import format_of
@@ -18,7 +17,14 @@ from railsift.io.source import explained
 from railsift.io.text.cells import Cell, Kind, kind, number
 from railsift.io.text.decoding import read_text
 from railsift.io.text.dialect import find_dialect, split
-from railsift.io.text.layout import HEAD_ROWS, Layout, Row, column_key, decimals, find_layout
+from railsift.io.text.layout import (
+    HEAD_ROWS,
+    Layout,
+    Row,
+    choose_decimal_marks,
+    column_key,
+    find_layout,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,38 +37,43 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _LINE = re.compile(r'(?:(?<![^\n,;\t|])"(?:[^"]|"")*+"(?![^\n,;\t|])|[^\n])*+\n')
 
 
-def read_table(path: str | PathLike[str]) -> pd.DataFrame:
+@checked
+def read_table(path: str | PathLike[str]) -> "pd.DataFrame":
     """A CSV file or workbook, with lower-case column names and its numbers parsed."""
-    return _read(Path(path), None)[0].reset_index(drop=True)
+    return _read_with_cells(Path(path), None)[0].reset_index(drop=True)
 
 
-def read_lines(path: str | PathLike[str], expected: Sequence[str]) -> pd.DataFrame:
+def read_lines(path: str | PathLike[str], expected: Sequence[str]) -> "pd.DataFrame":
     """`read_table`, indexed by line, with its header found by one of the `expected` names."""
     for name in expected:
-        if name in (frame := _read(Path(path), name)[0]):
+        if name in (frame := _read_with_cells(Path(path), name)[0]):
             break
     return frame
 
 
-def read_sheets(path: str | PathLike[str], expected: str) -> dict[str, pd.DataFrame]:
+def read_sheets(path: str | PathLike[str], expected: str) -> dict[str, "pd.DataFrame"]:
     """Every sheet that has this column, indexed by line, under a name fit for messages.
 
     A CSV file is one sheet.
     """
-    return {name: _table(name, *sheet)[0] for name, sheet in _sheets(Path(path), expected).items()}
+    return {
+        name: _build_table(name, *sheet)[0]
+        for name, sheet in _read_named_sheets(Path(path), expected).items()
+    }
 
 
 def has_column(path: str | PathLike[str], name: str) -> bool:
     """Whether the file is a table with this column on some sheet, even if a row of it is broken."""
     try:
-        return bool(_sheets(Path(path), name))
+        return bool(_read_named_sheets(Path(path), name))
     except RailsiftError:
         return False
 
 
-def read_events(path: str | PathLike[str]) -> pd.DataFrame:
+@checked
+def read_events(path: str | PathLike[str]) -> "pd.DataFrame":
     """A table with a number in `position_m`, and left, right or unknown in `rail` if it has one."""
-    frame, spellings = _read(Path(path), "position_m")
+    frame, spellings = _read_with_cells(Path(path), "position_m")
     if "position_m" not in frame:
         raise RailsiftError(
             f"{path} has no position_m column, only {', '.join(map(str, frame.columns[:12]))}; "
@@ -87,7 +98,7 @@ def read_events(path: str | PathLike[str]) -> pd.DataFrame:
     return frame.reset_index(drop=True)
 
 
-def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+def write_table(frame: "pd.DataFrame", path: str | PathLike[str]) -> None:
     """Write CSV in which text that a spreadsheet would take for a formula has an apostrophe.
 
     Excel takes a file for UTF-8 only if it has a byte order mark, so one with accents gets that.
@@ -103,35 +114,35 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     Path(path).write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
-def _read(path: Path, expected: str | None) -> tuple[pd.DataFrame, list[Cell]]:
+def _read_with_cells(path: Path, expected: str | None) -> tuple["pd.DataFrame", list[Cell]]:
     """The table, indexed by line, and the cells of the column `expected` as they were written."""
     with explained(str(path), "a table"):
-        sheet = _rows(path, expected)
-    frame, cells = _table(str(path), *sheet)
+        sheet = _read_rows(path, expected)
+    frame, cells = _build_table(str(path), *sheet)
     return frame, cells.get(expected or "", [])
 
 
-def _sheets(path: Path, expected: str) -> dict[str, _Sheet]:
+def _read_named_sheets(path: Path, expected: str) -> dict[str, _Sheet]:
     with explained(str(path), "a table"):
         if format_of(path)[0] != "workbook":
-            sheet = _rows(path, expected)
+            sheet = _read_rows(path, expected)
             return {str(path): sheet} if expected in map(column_key, sheet[2].names) else {}
         from railsift.io.formats.workbook import load_sheets
 
-        found = load_sheets(path, expected)
+        sheets = load_sheets(path, expected)
         return {
-            f"{path}, sheet {name}" if len(found) > 1 else str(path): _laid_out(rows, expected)
-            for name, rows in found.items()
+            f"{path}, sheet {name}" if len(sheets) > 1 else str(path): _lay_out(rows, expected)
+            for name, rows in sheets.items()
         }
 
 
-def _laid_out(rows: Sequence[Row], expected: str | None) -> _Sheet:
+def _lay_out(rows: Sequence[Row], expected: str | None) -> _Sheet:
     return rows, range(1, len(rows) + 1), find_layout(rows[:HEAD_ROWS], expected), ""
 
 
-def _table(
+def _build_table(
     path: str, rows: Sequence[Row], lines: Sequence[int], layout: Layout, separator: str
-) -> tuple[pd.DataFrame, dict[str, list[Cell]]]:
+) -> tuple["pd.DataFrame", dict[str, list[Cell]]]:
     """The table, and the cells of each column as they were written."""
     import pandas as pd
 
@@ -150,23 +161,23 @@ def _table(
                 f"{path}, line {lines[index]} has more values than there are column names; "
                 "put quotes around a cell that holds the separator."
             )
-    marks = decimals(path, layout, rows[:end], separator)
+    marks = choose_decimal_marks(path, layout, rows[:end], separator)
     cells = {
         key: [rows[index][place] if place < len(rows[index]) else "" for index in kept]
         for place, key in enumerate(keys)
         if key
     }
-    columns = {key: _parsed(column, marks[keys.index(key)]) for key, column in cells.items()}
+    columns = {key: _parse_column(column, marks[keys.index(key)]) for key, column in cells.items()}
     frame = pd.DataFrame(columns, index=[lines[index] for index in kept])
     return frame, cells
 
 
-def _rows(path: Path, expected: str | None) -> _Sheet:
+def _read_rows(path: Path, expected: str | None) -> _Sheet:
     module, format = format_of(path)
     if module == "workbook":
         from railsift.io.formats.workbook import load_sheet
 
-        return _laid_out(load_sheet(path, expected)[0], expected)
+        return _lay_out(load_sheet(path, expected)[0], expected)
     if module != "text":
         raise RailsiftError(f"{path} is {format}, not a table; save the table as CSV or xlsx.")
     texts = _LINE.findall(read_text(path, MAX_TABLE_BYTES) + "\n")
@@ -177,16 +188,20 @@ def _rows(path: Path, expected: str | None) -> _Sheet:
 
 
 def _is_footer(layout: Layout, row: Row, above: Row) -> bool:
-    """A mistyped last record must not pass for a footer, so a full row counts only as a total."""
+    """Whether a last row is a footer and not a record.
+
+    A mistyped record must not be dropped, so a footer has to be a total or to stand apart.
+    """
     if layout.is_aside(row):
         return True
     filled = [str(cell).strip().lower() for cell in row if kind(cell)]
-    total = filled[0].startswith(("total", "sum", "count", "mean", "average", "gesamt"))
-    apart = not any(map(kind, above)) or len(filled) == 1 < len(layout.names)
-    return layout.is_footer(row) and (total or apart) and not filled[0][0].isdigit()
+    is_total = filled[0].startswith(("total", "sum", "count", "mean", "average", "gesamt"))
+    stands_apart = not any(map(kind, above)) or len(filled) == 1 < len(layout.names)
+    return layout.is_footer(row) and (is_total or stands_apart) and not filled[0][0].isdigit()
 
 
-def _parsed(cells: list[Cell], decimal: str) -> Sequence[object] | np.ndarray:
+def _parse_column(cells: list[Cell], decimal: str) -> Sequence[object] | np.ndarray:
+    """Parse a column as integers or floats if every cell allows it, and else as text."""
     kinds = {kind(cell) for cell in cells}
     if kinds <= {Kind.BLANK, Kind.MISSING, Kind.NUMBER}:
         values = np.array([number(cell, decimal) for cell in cells], dtype=float)

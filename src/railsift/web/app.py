@@ -63,8 +63,8 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
     return app
 
 
-def listening(root: Path, settings: ServeSettings) -> tuple[uvicorn.Server, socket.socket, str]:
-    """A server to `run` on its socket, which already accepts connections, and its address."""
+def create_server(root: Path, settings: ServeSettings) -> tuple[uvicorn.Server, socket.socket, str]:
+    """Make the server, its socket and its address. The socket already accepts connections."""
     config = uvicorn.Config(
         create_app(root, settings), log_level="warning", proxy_headers=False, ws="none"
     )
@@ -76,7 +76,7 @@ def listening(root: Path, settings: ServeSettings) -> tuple[uvicorn.Server, sock
             f"Cannot listen on {settings.host} port {settings.port}; another program may have it, "
             "so choose another --port."
         ) from error
-    # Without this, a small answer waits 40 ms for the browser's acknowledgement.
+    # With Nagle's algorithm on, a small answer waits 40 ms for the browser's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = address_of(settings.host)
     host = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host

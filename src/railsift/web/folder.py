@@ -14,7 +14,7 @@ from railsift.report import RESULT_FILES
 
 Kind = Literal["data", "model", "setup", "line"]
 
-_MOST_FILES, _MOST_FOLDERS = 2000, 2000
+_MAX_FILES, _MAX_FOLDERS = 2000, 2000
 _NOT_DATA = {".html", ".png", ".jpg", ".pdf", ".md", ".py", ".pyc", ".js", ".kml", ".plan", ".lock"}
 
 
@@ -33,7 +33,7 @@ class Folder:
             raise RailsiftError(f"{root} is not a folder; name the one that holds your recordings.")
 
     def path(self, name: str) -> Path:
-        """Links are followed first, so none leads outside. Hidden files stay hidden."""
+        """The path of a name in the folder. Refuses hidden files, and links that lead outside."""
         wanted = self.root / name
         # On Windows, even resolving a path such as \\host\share would contact that host.
         is_remote = wanted.drive.startswith("\\\\") and wanted.anchor != self.root.anchor
@@ -45,23 +45,23 @@ class Folder:
             f"{name!r} is not a file in the app's folder; upload it, or start the app where it is."
         )
 
-    def sentence(self, told: RailsiftError | str) -> str:
-        """As the command line would put it, run in this folder."""
+    def sentence(self, message: RailsiftError | str) -> str:
+        """The message with its paths relative to this folder, which is all that the page knows."""
         root = re.escape(os.path.join(self.root, ""))  # noqa: PTH118
-        return re.sub(rf"(?<![\w.]){root}({re.escape(DRAFT_PREFIX)}\w+[/\\])?", "", str(told))
+        return re.sub(rf"(?<![\w.]){root}({re.escape(DRAFT_PREFIX)}\w+[/\\])?", "", str(message))
 
     def entries(self) -> list[Entry]:
-        """The newest first. In a huge tree the search stops, but any path can still be typed."""
-        found: list[Entry] = []
+        """List the files, newest first. A huge tree is cut short, but any path can be typed."""
+        entries: list[Entry] = []
         for number, (home, folders, names) in enumerate(os.walk(self.root)):
             folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
-            for path in (Path(home, name) for name in names[:_MOST_FILES]):
+            for path in (Path(home, name) for name in names[:_MAX_FILES]):
                 if path.suffix.lower() not in _NOT_DATA and path.name not in RESULT_FILES:
                     with suppress(RailsiftError, OSError):
-                        found += [self.entry(path)] if self.path(str(path)).is_file() else []
-            if len(found) >= _MOST_FILES or number >= _MOST_FOLDERS:
+                        entries += [self.entry(path)] if self.path(str(path)).is_file() else []
+            if len(entries) >= _MAX_FILES or number >= _MAX_FOLDERS:
                 break
-        return sorted(found, key=lambda entry: -entry.modified_s)
+        return sorted(entries, key=lambda entry: -entry.modified_s)
 
     def entry(self, path: Path) -> Entry:
         name, stat = path.relative_to(self.root).as_posix(), path.stat()
@@ -69,6 +69,7 @@ class Folder:
 
 
 def file_kind(path: Path) -> Kind:
+    """Tell a line store, a model and a setup file from data."""
     with path.open("rb") as file:
         start = file.read(40)
     if start.startswith(b"SQLite format 3"):

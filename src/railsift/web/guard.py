@@ -13,7 +13,7 @@ from railsift.web.settings import ServeSettings, address_of, is_loopback
 
 UPLOADS = "/api/uploads"
 _COOKIE = "railsift-token"
-_MOST_BODY_BYTES = 2**20
+_MAX_BODY_BYTES = 2**20
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 
 
@@ -22,6 +22,8 @@ def refusal(status: int, sentence: str) -> Response:
 
 
 class Guard:
+    """Middleware that checks the host, origin, token and size of every request."""
+
     def __init__(self, settings: ServeSettings) -> None:
         self._settings = settings
         policy = (
@@ -41,22 +43,26 @@ class Guard:
         self, request: Request, call_next: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         with worded_for("app"):
-            response = self._stopped(request) or await call_next(request)
+            response = self._intercept(request) or await call_next(request)
         response.headers.update(self._headers)
         return response
 
-    def _stopped(self, request: Request) -> Response | None:
+    def _intercept(self, request: Request) -> Response | None:
+        """The answer to a request that must not reach the app, or None to let it through."""
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "").lower()
-        if not self._is_own(host):
+        if not self._is_own_host(host):
             return refusal(403, "That host name is not this app's; use the address it printed.")
-        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        linked = request.method == "GET" and path == "/"
+        is_cross_site = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        is_home_page = request.method == "GET" and path == "/"
         origin = headers.get("origin", f"http://{host}")
-        if (foreign and not linked) or origin not in (f"http://{host}", f"https://{host}"):
+        if (is_cross_site and not is_home_page) or origin not in (
+            f"http://{host}",
+            f"https://{host}",
+        ):
             return refusal(403, "Other sites may not use this app; open it in its own tab.")
         if self._settings.token:
-            if linked and self._is_token(token := request.query_params.get("token", "")):
+            if is_home_page and self._is_token(token := request.query_params.get("token", "")):
                 # The token leaves the address bar, where it would be copied along with links.
                 redirect = RedirectResponse("/", 303)
                 redirect.set_cookie(_COOKIE, token, httponly=True, samesite="lax")
@@ -64,16 +70,16 @@ class Guard:
             bearer = headers.get("authorization", "").removeprefix("Bearer ")
             if not (self._is_token(bearer) or self._is_token(request.cookies.get(_COOKIE, ""))):
                 return refusal(401, "This app needs its token; add /?token=TOKEN to its address.")
-        long = int(headers.get("content-length", 0)) > _MOST_BODY_BYTES
-        if path != UPLOADS and (long or "transfer-encoding" in headers):
+        is_too_long = int(headers.get("content-length", 0)) > _MAX_BODY_BYTES
+        if path != UPLOADS and (is_too_long or "transfer-encoding" in headers):
             return refusal(413, "The request is too long; only an upload may exceed 1 MB.")
         return None
 
-    def _is_own(self, host: str) -> bool:
-        """Another site can point its own name at this machine, so names are not taken on trust."""
-        if not (found := _HOST.fullmatch(host)):
+    def _is_own_host(self, host: str) -> bool:
+        """Whether the Host header names this app. Another name may be DNS rebinding."""
+        if not (match := _HOST.fullmatch(host)):
             return False
-        name, bound = found[1] or found[2], self._settings.host
+        name, bound = match[1] or match[2], self._settings.host
         if is_loopback(name) or is_loopback(bound):
             return is_loopback(name)
         return bool(address_of(name)) or name in (bound.lower(), socket.gethostname().lower())

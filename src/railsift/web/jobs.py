@@ -15,9 +15,9 @@ from railsift.core.remedies import keep_wording
 Kind = Literal["run", "comparison", "explanation", "line"]
 Outcome = TypeVar("Outcome")
 
-_AT_ONCE = 2
-_MOST_WAITING = 20
-_KEPT_OF_A_KIND = 8
+_MAX_RUNNING = 2
+_MAX_WAITING = 20
+_MAX_KEPT_PER_KIND = 8
 
 
 class _CancelledError(BaseException):
@@ -26,6 +26,8 @@ class _CancelledError(BaseException):
 
 @dataclass
 class Status:
+    """What the page shows of a job."""
+
     kind: Kind
     title: str
     id: str = field(default_factory=lambda: secrets.token_hex(6))
@@ -40,25 +42,28 @@ class Status:
 
 
 class Jobs:
+    """The app's jobs and their outcomes. `sentence` words an error for the page."""
+
     def __init__(self, sentence: Callable[[RailsiftError], str]) -> None:
-        self._sentence, self._pool, self._lock = sentence, ThreadPoolExecutor(_AT_ONCE), Lock()
+        self._sentence, self._pool, self._lock = sentence, ThreadPoolExecutor(_MAX_RUNNING), Lock()
         self._statuses: dict[str, Status] = {}
         self._outcomes: dict[str, object] = {}
 
     def start(self, kind: Kind, title: str, work: Callable[[Progress], object]) -> Status:
         status = Status(kind, title)
         with self._lock:
-            if sum(not other.over for other in self._statuses.values()) >= _MOST_WAITING:
-                raise RailsiftError(f"{_MOST_WAITING} jobs are waiting; let some finish first.")
-            over = [s for s in self._statuses.values() if s.over and s.kind == kind]
-            for old in sorted(over, key=lambda s: s.state == "done")[: 1 - _KEPT_OF_A_KIND]:
+            if sum(not other.over for other in self._statuses.values()) >= _MAX_WAITING:
+                raise RailsiftError(f"{_MAX_WAITING} jobs are waiting; let some finish first.")
+            finished = [s for s in self._statuses.values() if s.over and s.kind == kind]
+            # Results hold memory, so old ones are dropped: failed jobs first, then the oldest.
+            for old in sorted(finished, key=lambda s: s.state == "done")[: 1 - _MAX_KEPT_PER_KIND]:
                 del self._statuses[old.id]
                 self._outcomes.pop(old.id, None)
             self._statuses[status.id] = status
-        self._pool.submit(keep_wording(self._do), status, work)
+        self._pool.submit(keep_wording(self._run_job), status, work)
         return status
 
-    def _do(self, status: Status, work: Callable[[Progress], object]) -> None:
+    def _run_job(self, status: Status, work: Callable[[Progress], object]) -> None:
         def progress(step: str, share: float | None) -> None:
             if status.state == "cancelling":
                 raise _CancelledError
@@ -96,7 +101,7 @@ class Jobs:
         return outcome
 
     def cancel(self, job: str) -> Status:
-        """It stops at its next report of progress."""
+        """Ask a job to stop, which it does at its next report of progress."""
         with self._lock:
             if not (status := self.status(job)).over:
                 status.state = "cancelling"

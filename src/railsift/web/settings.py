@@ -42,7 +42,7 @@ class ServeSettings(Options):
 
     @property
     def tile_origin(self) -> str:
-        return found[1] if (found := _TILES.fullmatch(self.tiles or "")) else ""
+        return match[1] if (match := _TILES.fullmatch(self.tiles or "")) else ""
 
 
 def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -20,7 +20,7 @@ _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 
 
 async def receive_upload(
-    folder: Folder, name: str, chunks: AsyncIterable[bytes], most_bytes: float, *, table: bool
+    folder: Folder, name: str, chunks: AsyncIterable[bytes], max_bytes: float, *, table: bool
 ) -> Entry:
     """Keep an upload once it is whole and can be opened. It never replaces a file.
 
@@ -33,7 +33,7 @@ async def receive_upload(
         with draft_folder(folder.root) as drafts:
             with (draft := Path(drafts, name)).open("wb") as file:
                 async for chunk in chunks:
-                    check_size(name, file.tell() + len(chunk), most_bytes)
+                    check_size(name, file.tell() + len(chunk), max_bytes)
                     await run_in_threadpool(file.write, chunk)
             if not table:
                 await run_in_threadpool(_check_readable, draft)
@@ -43,6 +43,7 @@ async def receive_upload(
 
 
 def _claim_name(folder: Folder, name: str) -> Path:
+    """Reserve a free name among the uploads by creating it, so that no two uploads share one."""
     home, wanted = folder.path(_UPLOADS), Path(name)
     home.mkdir(exist_ok=True)
     for number in count(1):
@@ -53,10 +54,10 @@ def _claim_name(folder: Folder, name: str) -> Path:
     return path
 
 
-def check_size(name: str, size: int, most_bytes: float) -> None:
-    if size > most_bytes:
+def check_size(name: str, size: int, max_bytes: float) -> None:
+    if size > max_bytes:
         raise RailsiftError(
-            f"{name} is over the upload limit of {most_bytes / 2**20:,g} MB; copy it into the "
+            f"{name} is over the upload limit of {max_bytes / 2**20:,g} MB; copy it into the "
             "app's folder, or raise --max-upload-mb."
         )
 

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+import railsift
 from railsift import io
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel
 from railsift.core.units import parse_unit
+from railsift.io import read_fixes
+from railsift.io.feeds import follow
 
 
 def renamed(run, old, new, factor=1.0):
@@ -133,3 +136,14 @@ def test_a_bad_setup_file_is_refused(text, words, run, tmp_path):
     (tmp_path / "setup.toml").write_text(text)
     with pytest.raises(RailsiftError, match=words):
         io.read(run, setup=tmp_path / "setup.toml")
+
+
+def test_reading_options_that_would_have_no_effect_are_refused(run, refusal, tmp_path):
+    (setup := tmp_path / "train.toml").write_text(
+        'signal = "Q1L_kN"\n[channels.speed_kmh]\nunit = "mph"'
+    )
+    assert "describes it as a wheel" in refusal(run, setup=setup)
+    with pytest.raises(railsift.RailsiftError, match="One coordinate"):
+        read_fixes(run, latitude="none", longitude="speed_kmh")
+    with pytest.raises(railsift.RailsiftError, match="above 0"):
+        follow(tmp_path / "growing.csv", idle_s=0)

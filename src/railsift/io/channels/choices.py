@@ -1,14 +1,27 @@
-"""What the user says about a recording."""
+"""The user's choices about how to read a recording, from keywords or a setup file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
+from typing import TypedDict
 
 from railsift.core.recording import Rail
 
 
+class ReadingOptions(TypedDict, total=False):
+    """The keywords of `read`, for the functions that take the same ones."""
+
+    signal: str | Sequence[str] | None
+    speed: str | None
+    time: str | None
+    distance: str | None
+    rate_hz: float | None
+    setup: str | PathLike[str] | None
+
+
 @dataclass(frozen=True)
 class Wheel:
-    """One `[channels.NAME]` table."""
+    """What a `[channels.NAME]` table of the setup file says about one wheel."""
 
     rail: Rail | None = None
     behind_m: float | None = None
@@ -29,7 +42,7 @@ class Frames:
 
 @dataclass(frozen=True)
 class Choices:
-    """Each channel is given as `NAME[:UNIT]`."""
+    """All the choices. Each channel is given as `NAME[:UNIT]`; None leaves it to be recognised."""
 
     signals: tuple[str, ...] = ()
     speed: str | None = None

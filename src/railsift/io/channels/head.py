@@ -1,4 +1,4 @@
-"""A look at the head of a run: its rate, its direction, and whether its units can be right."""
+"""Check the first samples of a run: its rate, its direction, and whether its units can be right."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,24 +9,31 @@ from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Packet
 from railsift.core.remedies import option
-from railsift.io.channels.picks import Pick, ask
+from railsift.io.channels.picks import Pick, unit_remedy
 from railsift.io.channels.rates import measure_clock
-from railsift.io.channels.roles import Plan, own_time
+from railsift.io.channels.roles import Plan, find_own_time
 from railsift.io.channels.travel import Travel
 from railsift.io.limits import MAX_RATE_HZ, MAX_SPEED_MPS, MIN_RATE_HZ
 from railsift.io.packets.conversion import read_rows
 from railsift.io.source import Axis, Clock, Source
 
-_STALL_M = 50.0  # No odometer counts in steps as long as this.
-# A quarter of the gap between the two closest usual rates, 5,000 and 5,120 Hz.
+# No odometer counts in steps this long, so a distance that stands still for longer has failed.
+_STALL_M = 50.0
+# A given rate may be out by a quarter of the gap between the closest usual rates, 5,000 and
+# 5,120 Hz, so that one is never taken for the other.
 _RATE_TOLERANCE = 0.006
-_DISAGREEMENT = 1.4  # Below the ratio of the two closest units, mph and km/h.
-_CRAWL_MPS = MAX_SPEED_MPS / 1000  # No run in km, read as metres, seems faster.
+# Distance and integrated speed may differ by less than the closest two units do: mph and km/h, 1.6.
+_MAX_DISTANCE_RATIO = 1.4
+# The fastest train seems to go at this speed if its kilometres are read as metres.
+_CRAWL_MPS = MAX_SPEED_MPS / 1000
+# The least and greatest sample spacing that is believed of a file with no time.
 _SPACING_M = (1e-4, 2.0)
 
 
 @dataclass(frozen=True)
 class Head:
+    """What the first samples of a file show."""
+
     rate_hz: float | None
     direction: int
     """1 if the distance rises and -1 if it falls; 0 if there is none, or it does not move."""
@@ -39,27 +46,27 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
     """Read until every axis has shown values and the distance has moved, or to the end."""
     picks: dict[Axis, Pick | Clock | None]
     picks = {"time": plan.time, "speed": plan.speed, "distance": plan.distance}
-    unseen = {role: pick for role, pick in picks.items() if pick}
+    awaited = {role: pick for role, pick in picks.items() if pick}
     starts: dict[Axis, float] = {}
     rate_hz = 1 / plan.time.period_s if isinstance(plan.time, Clock) else None
     travel = Travel()
     for packet in packets:
         axes = (packet.time_s, packet.speed_mps, packet.distance_m)
         for role, values in zip(picks, axes, strict=True):
-            if role in unseen and values is not None and (known := np.isfinite(values)).any():
+            if role in awaited and values is not None and (known := np.isfinite(values)).any():
                 starts[role] = float(values[known.argmax()])
-                del unseen[role]
+                del awaited[role]
         if packet.time_s is not None and rate_hz is None:
-            clock = measure_clock(packet.time_s, _sampled(packet.values))
+            clock = measure_clock(packet.time_s, _rows_with_signal(packet.values))
             rate_hz = clock.rate_hz if clock else None
         _check_speed(name, plan.speed, packet.speed_mps)
         travel.add(packet)
-        timed = rate_hz is not None or plan.time is None
-        if not unseen and timed and (plan.distance is None or travel.is_far(rate_hz)):
+        is_rate_settled = rate_hz is not None or plan.time is None
+        if not awaited and is_rate_settled and (plan.distance is None or travel.is_far(rate_hz)):
             break
     if not travel.samples:
         raise RailsiftError(f"{name} has no samples; check that the export finished.")
-    for role, pick in unseen.items():
+    for role, pick in awaited.items():
         if isinstance(pick, Pick):
             raise RailsiftError(
                 f"{name}: {pick.name} has no numbers while the signal runs; "
@@ -74,19 +81,19 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
 def check_given_rate(source: Source, plan: Plan, rate_hz: float) -> None:
     """Refuse a rate that the file's own time contradicts.
 
-    A clock that is coarse or steps back still has the right rate, and one that shows no possible
-    rate at all is what the option is for.
+    A clock that is coarse or steps back still shows the right rate on average. A clock that shows
+    no possible rate is not held against the user, since `rate_hz` exists for such files.
     """
     try:
-        time = own_time(source, plan.base)
+        time = find_own_time(source, plan.base)
     except RailsiftError:  # Its unit is unknown, or there are several.
         return
     if isinstance(time, Pick):
         signals = [signal for signal in plan.signals if signal.column.group == plan.base.group]
         rows = next(read_rows(source, [time, *signals]), None)
-        if rows is None or _spans_as_counted(rows.get(time), rate_hz):
+        if rows is None or _lasts_as_counted(rows.get(time), rate_hz):
             return
-        sampled = _sampled(np.array([rows.get(signal) for signal in signals]))
+        sampled = _rows_with_signal(np.array([rows.get(signal) for signal in signals]))
         clock, cause = measure_clock(rows.get(time), sampled), f"{time.name} gives"
     else:
         clock, cause = time, "it states"
@@ -100,7 +107,7 @@ def check_given_rate(source: Source, plan: Plan, rate_hz: float) -> None:
         )
 
 
-def _spans_as_counted(time_s: Floats, rate_hz: float) -> bool:
+def _lasts_as_counted(time_s: Floats, rate_hz: float) -> bool:
     """Whether the rows last as long as `rate_hz` says, though they may be stamped in bursts."""
     known = np.flatnonzero(np.isfinite(time_s))
     if len(known) < 2:
@@ -109,12 +116,13 @@ def _spans_as_counted(time_s: Floats, rate_hz: float) -> bool:
     return bool(abs((time_s[known[-1]] - time_s[known[0]]) / counted_s - 1) <= _RATE_TOLERANCE)
 
 
-def _sampled(values: Floats) -> Ints:
+def _rows_with_signal(values: Floats) -> Ints:
     """The rows in which some signal has a value."""
     return np.flatnonzero(np.isfinite(values).any(axis=0))
 
 
 def _check_speed(name: str, speed: Pick | None, speed_mps: Floats | None) -> None:
+    """Refuse a speed that is mostly impossible, unless the user vouched for its unit."""
     if speed is None or speed_mps is None or speed.unit_given:
         return
     known = np.abs(speed_mps[np.isfinite(speed_mps)])
@@ -122,7 +130,7 @@ def _check_speed(name: str, speed: Pick | None, speed_mps: Floats | None) -> Non
         raise RailsiftError(
             f"{name}: {speed.name}, read in {speed.unit_text}, gives "
             f"{float(np.median(known)) * KMH_PER_MPS:.4g} km/h, which no train reaches; "
-            f"{ask('speed', speed.column)}."
+            f"{unit_remedy('speed', speed.column)}."
         )
 
 
@@ -138,7 +146,7 @@ def _check_rate(name: str, time: Pick | Clock | None, rate_hz: float | None) -> 
     cause, remedy = "the file states", f"use {option('rate_hz', 'HZ')} if that is wrong"
     if isinstance(time, Pick):
         cause = f"{time.name}, read in {time.unit_text}, gives"
-        remedy = f"{ask('time', time.column)}, or {option('rate_hz', 'HZ')}"
+        remedy = f"{unit_remedy('time', time.column)}, or {option('rate_hz', 'HZ')}"
     raise RailsiftError(
         f"{name}: {cause} a sample rate of {rate_hz:.6g} Hz, outside the limits of "
         f"{MIN_RATE_HZ:g} to {MAX_RATE_HZ:,.0f} Hz; {remedy}."
@@ -148,6 +156,7 @@ def _check_rate(name: str, time: Pick | Clock | None, rate_hz: float | None) -> 
 def _check_distance(
     name: str, plan: Plan, travel: Travel, rate_hz: float | None
 ) -> tuple[str, ...]:
+    """Refuse a distance that fails or is in the wrong unit. A unit that was given gets a note."""
     distance = plan.distance
     if distance is None:
         return ()
@@ -159,24 +168,26 @@ def _check_distance(
                 f"use {option('distance', 'none')} to work from time and speed."
             )
         return ()
-    doubt = _doubt(spacing_m, speed_mps, rate_hz)
-    if doubt is None:
+    problem = _distance_unit_problem(spacing_m, speed_mps, rate_hz)
+    if problem is None:
         return ()
-    cause = f"{name}: {distance.name}, read in {distance.unit_text}, {doubt}"
+    cause = f"{name}: {distance.name}, read in {distance.unit_text}, {problem}"
     if distance.unit_given:
         return (f"{cause}; positions follow {distance.name}.",)
-    others = f", or mend the unit of {option('speed')}" if plan.speed else ""
-    raise RailsiftError(f"{cause}; {ask('distance', distance.column)}{others}.")
+    speed_remedy = f", or mend the unit of {option('speed')}" if plan.speed else ""
+    raise RailsiftError(f"{cause}; {unit_remedy('distance', distance.column)}{speed_remedy}.")
 
 
-def _doubt(spacing_m: Floats, speed_mps: Floats, rate_hz: float | None) -> str | None:
-    """Why the distance cannot be in the unit that it was read in."""
+def _distance_unit_problem(
+    spacing_m: Floats, speed_mps: Floats, rate_hz: float | None
+) -> str | None:
+    """Say why the distance cannot be in the unit that it was read in, or None if it can."""
     moving = speed_mps > 1.0
     if moving.any():
         implied_hz = float(np.median(speed_mps[moving] / spacing_m[moving]))
         if rate_hz is None and not MIN_RATE_HZ / 5 <= implied_hz <= MAX_RATE_HZ:
             return f"advances an impossible {np.median(spacing_m[moving]):.2g} m a sample"
-        if rate_hz and not 1 / _DISAGREEMENT < rate_hz / implied_hz < _DISAGREEMENT:
+        if rate_hz and not 1 / _MAX_DISTANCE_RATIO < rate_hz / implied_hz < _MAX_DISTANCE_RATIO:
             return f"advances {rate_hz / implied_hz:.3g} times as far as speed and time say"
         return None
     if np.isfinite(speed_mps).any() and np.median(spacing_m) < _SPACING_M[0]:

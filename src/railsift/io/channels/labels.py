@@ -45,6 +45,8 @@ _BRACKETS = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
 
 @dataclass(frozen=True)
 class Label:
+    """A column's label, taken apart."""
+
     name: str
     """Without a unit in brackets or a tag."""
     units: tuple[str, ...]
@@ -53,27 +55,27 @@ class Label:
     """The name without a unit at its end."""
     words: frozenset[str]
     tagged: Channel | None
-    """The wheel that `tag` described."""
+    """The wheel's place on the train, if railsift wrote it into the label or the comment."""
 
     @property
     def axis(self) -> Axis | None:
-        """The axis that the name speaks of."""
+        """The axis that the name suggests."""
         named = (axis for axis, words in _AXIS_WORDS.items() if words & self.words)
         return next(named, _AXIS_LETTERS.get(self.stem.lower()))
 
     @property
     def is_time(self) -> bool:
-        """Whether the name speaks of a time, perhaps another channel's: `time_Q` or `t_Q`."""
+        """Whether the name suggests a time, perhaps another channel's: `time_Q` or `t_Q`."""
         return bool(self.words & _AXIS_WORDS["time"]) or self.stem.startswith("t_")
 
     @property
     def is_wheel(self) -> bool:
-        """Whether the name speaks of a wheel's vertical force or acceleration."""
+        """Whether the name suggests a wheel's vertical force or acceleration."""
         return bool(self.words & _SIGNAL_WORDS or self.rail != "unknown") and not self.is_other
 
     @property
     def is_other(self) -> bool:
-        """Whether the name speaks of another direction or another part of the train."""
+        """Whether the name suggests another direction or another part of the train."""
         return bool(self.words & _OTHER_WORDS)
 
     @property
@@ -89,21 +91,21 @@ def label_of(column: Column) -> Label:
 @lru_cache(maxsize=4096)
 def parse_label(text: str, units: tuple[str, ...] = (), comment: str = "") -> Label:
     """Take apart a label such as `Q1L_kN`, `Q [kN]` or `velocità km/h`."""
-    found = _TAG.search(text) or _TAG.search(comment)
+    tag_match = _TAG.search(text) or _TAG.search(comment)
     name = " ".join(_TAG.sub("", text).split())
     stated = [unit.strip() for unit in units if unit.strip(" -")]
     if match := _BRACKETS.fullmatch(name):
         inside = (match[2] or match[3] or "").strip()
         # Square brackets hold a unit even if it is unknown, but not an index or a rail.
-        rail = any(folded(inside) in words for words in _RAIL_WORDS.values())
+        rail = any(fold_text(inside) in words for words in _RAIL_WORDS.values())
         if parse_unit(inside) or (match[2] and not inside.isdigit() and not rail):
             name = match[1]
             stated.append(inside)
     stem, ending = _split_ending(name)
     tagged = None
-    if found:
-        behind_m = float(found[2].replace(",", ".")) if found[2] else None
-        tagged = Channel(name, cast(Rail, found[1].lower()), behind_m)
+    if tag_match:
+        behind_m = float(tag_match[2].replace(",", ".")) if tag_match[2] else None
+        tagged = Channel(name, cast(Rail, tag_match[1].lower()), behind_m)
     return Label(name, tuple(dict.fromkeys(stated or ending)), stem, _split_words(stem), tagged)
 
 
@@ -121,7 +123,7 @@ def tag(channel: Channel) -> str:
     return f"{{rail={channel.rail}{behind.rstrip('0').rstrip('.')}}}"
 
 
-def folded(text: str) -> str:
+def fold_text(text: str) -> str:
     """`text` without case, accents and repeated spaces, for comparing names."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
@@ -139,5 +141,6 @@ def _split_ending(name: str) -> tuple[str, list[str]]:
 
 
 def _split_words(stem: str) -> frozenset[str]:
+    """The words of a name in lower case, split at separators, digits and camel case."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", stem)
-    return frozenset(re.findall(r"[a-z]+", folded(spaced)))
+    return frozenset(re.findall(r"[a-z]+", fold_text(spaced)))

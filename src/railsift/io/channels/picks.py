@@ -8,7 +8,7 @@ from typing import Literal
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
 from railsift.core.units import USUAL_UNITS, Dimension, Unit, parse_unit
-from railsift.io.channels.labels import folded, label_of
+from railsift.io.channels.labels import fold_text, label_of
 from railsift.io.source import Axis, Column, Source
 
 Role = Literal["signal"] | Axis
@@ -16,11 +16,13 @@ Role = Literal["signal"] | Axis
 
 @dataclass(frozen=True)
 class Pick:
+    """A column with the unit in which it is read."""
+
     column: Column
     unit: Unit
     unit_text: str
     unit_given: bool
-    """Whether the unit is the user's word rather than the file's."""
+    """Whether the user gave the unit. Such a unit is trusted even where it seems implausible."""
 
     @property
     def name(self) -> str:
@@ -28,6 +30,7 @@ class Pick:
 
 
 def dimensions(role: Role) -> tuple[Dimension, ...]:
+    """The physical dimensions that a column in this role may have."""
     return ("force", "acceleration") if role == "signal" else (role,)
 
 
@@ -36,7 +39,7 @@ def stated_dimension(column: Column) -> Dimension | None:
     return next((unit.dimension for unit in units), None)
 
 
-def matches(source: Source, name: str) -> list[Column]:
+def match_columns(source: Source, name: str) -> list[Column]:
     """The columns that `name` stands for, by the closest spelling that fits any."""
     labels = [label_of(column) for column in source.columns]
     spellings = (
@@ -47,27 +50,28 @@ def matches(source: Source, name: str) -> list[Column]:
         [label.name.rpartition("/")[2] for label in labels],
         [label.stem.rpartition("/")[2] for label in labels],
     )
-    for form in (str, _bare):
+    for form in (str, _letters_and_digits):
         wanted = form(name)
         for texts in spellings:
-            found = [c for c, t in zip(source.columns, texts, strict=True) if form(t) == wanted]
-            if found and wanted:
-                return found
+            columns = [c for c, t in zip(source.columns, texts, strict=True) if form(t) == wanted]
+            if columns and wanted:
+                return columns
     return []
 
 
-def find(source: Source, name: str, keyword: str) -> Column:
-    found = matches(source, name)
-    if len(found) == 1:
-        return found[0]
-    problem = f"{len(found)} channels called" if found else "no channel"
+def find_column(source: Source, name: str, keyword: str) -> Column:
+    """The one column called `name`. A refusal tells the user to mend the option `keyword`."""
+    columns = match_columns(source, name)
+    if len(columns) == 1:
+        return columns[0]
+    problem = f"{len(columns)} channels called" if columns else "no channel"
     raise RailsiftError(
         f"{source.name} has {problem} {name!r}; "
-        f"for {option(keyword)}, choose one of {listed(found or source.columns)}."
+        f"for {option(keyword)}, choose one of {list_names(columns or source.columns)}."
     )
 
 
-def pick_named(
+def pick_by_name(
     source: Source, role: Role, choice: str, units: Mapping[str, str] | None = None
 ) -> Pick:
     """The pick that `NAME[:UNIT]` asks for, or else with the unit that `units` has for its label.
@@ -75,9 +79,9 @@ def pick_named(
     A name may itself hold a colon.
     """
     name, colon, unit = choice.rpartition(":")
-    if not colon or (not parse_unit(unit) and matches(source, choice)):
+    if not colon or (not parse_unit(unit) and match_columns(source, choice)):
         name, unit = choice, ""
-    column = find(source, name.strip(), role)
+    column = find_column(source, name.strip(), role)
     return pick(source, role, column, unit.strip() or (units or {}).get(column.label))
 
 
@@ -89,30 +93,33 @@ def pick(source: Source, role: Role, column: Column, given: str | None = None) -
         problem = "has no unit"
     elif not units:
         problem = f"is in {texts[0]!r}, which is not a unit that railsift knows"
-    elif len(units) < len(texts) or any(not _same(unit, units[0][1]) for _, unit in units):
+    elif len(units) < len(texts) or any(not _is_same_unit(unit, units[0][1]) for _, unit in units):
         problem = f"is said to be both in {' and in '.join(texts)}"
     elif units[0][1].dimension not in dimensions(role):
         problem = f"is in {texts[0]}, which is not a unit of {' or '.join(dimensions(role))}"
     else:
         return Pick(column, units[0][1], units[0][0], bool(given))
-    raise RailsiftError(f"{source.name}: {label_of(column).name} {problem}; {ask(role, column)}.")
+    raise RailsiftError(
+        f"{source.name}: {label_of(column).name} {problem}; {unit_remedy(role, column)}."
+    )
 
 
-def ask(role: Role, column: Column) -> str:
+def unit_remedy(role: Role, column: Column) -> str:
     """The remedy for a missing or doubtful unit."""
     usual = ", ".join(unit for dimension in dimensions(role) for unit in USUAL_UNITS[dimension])
     return f"use {option(role, label_of(column).name + ':UNIT')} with its unit ({usual})"
 
 
-def listed(columns: Iterable[Column]) -> str:
+def list_names(columns: Iterable[Column]) -> str:
+    """The columns' names for a message, cut short so that it stays readable."""
     names = [label_of(column).name[:60] for column in columns]
     more = f" and {len(names) - 12} more that {command('info')} lists" if len(names) > 12 else ""
     return ", ".join(names[:12]) + more
 
 
-def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, folded(text)))
+def _letters_and_digits(text: str) -> str:
+    return "".join(filter(str.isalnum, fold_text(text)))
 
 
-def _same(one: Unit, other: Unit) -> bool:
+def _is_same_unit(one: Unit, other: Unit) -> bool:
     return one.dimension == other.dimension and math.isclose(one.factor, other.factor)

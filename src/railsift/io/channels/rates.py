@@ -15,12 +15,13 @@ _USUAL_RATES_HZ = frozenset(
     | {float(2**doublings * 10**power) for doublings in range(18) for power in range(3)}
     | {base / divisor for base in (50_000, 51_200) for divisor in range(1, 32)}
 )
+# An interval that is exactly a usual one is taken as written to the microsecond.
 _HALF_MICROSECOND_S = 0.5e-6
 # A rate that is out by less than this moves a position by under 0.1 m a kilometre.
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE_RATE_ERROR = 1e-4
 
 
-def changes(values: Floats) -> Ints:
+def change_rows(values: Floats) -> Ints:
     """The rows at which a new value appears: there, a rounded or held value is exact."""
     rows = np.flatnonzero(np.isfinite(values))
     known = values[rows]
@@ -36,8 +37,8 @@ def measure_clock(time_s: Floats, sampled: Ints | None = None) -> Clock | None:
     if sampled is None or len(sampled) < 2:
         sampled = np.arange(len(time_s))
     time_s = time_s[sampled]
-    rows = changes(time_s)
-    # The first stamp may have begun before the first row.
+    rows = change_rows(time_s)
+    # A coarse clock may have shown its first value before the file began, so that step is dropped.
     rows = rows[1:] if len(rows) > 2 else rows
     with np.errstate(all="ignore"):
         steps, counts = np.diff(time_s[rows]), np.diff(rows)
@@ -47,6 +48,7 @@ def measure_clock(time_s: Floats, sampled: Ints | None = None) -> Clock | None:
             steps, counts = steps[unbroken], counts[unbroken]
         if not len(steps) or not (typical := np.median(steps)) > 0:
             return None
+        # Steps back, and steps of over 2.5 times the typical one, are breaks and not sampling.
         even = (steps > 0) & (steps < 2.5 * typical * np.maximum(counts / np.median(counts), 1))
         steps, counts = steps[even], counts[even]
         if not 0 < (span_s := float(steps.sum())) < np.inf:
@@ -79,4 +81,4 @@ def rounded_clock(interval: str, unit_s: float = 1.0) -> Clock | None:
     if len(fitting) == 1:
         return Clock(1 / fitting[0])
     uncertainty = rounding_s / period_s
-    return Clock(period_s, uncertainty=uncertainty if uncertainty > _NEGLIGIBLE else 0.0)
+    return Clock(period_s, uncertainty=uncertainty if uncertainty > _NEGLIGIBLE_RATE_ERROR else 0.0)

@@ -7,8 +7,12 @@ from railsift.io.channels.picks import stated_dimension
 from railsift.io.source import Axis, Column, Source
 
 
-def candidates(source: Source, role: Axis) -> list[Column]:
-    """The columns that may hold `role`, from the best kind of evidence that any has."""
+def axis_candidates(source: Source, role: Axis) -> list[Column]:
+    """The columns that may hold `role`, from the best rank of evidence that any of them has.
+
+    Rank 0 is the format's own word, or a name and a unit that agree. Rank 1 is a unit of speed
+    alone, and rank 2 is a name alone.
+    """
     ranked: dict[tuple[Any, int], list[Column]] = {}
     for column in source.columns:
         label, dimension = label_of(column), stated_dimension(column)

@@ -9,11 +9,18 @@ from railsift.core.recording import Channel, Quantity
 from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices, Wheel
 from railsift.io.channels.labels import label_of
-from railsift.io.channels.picks import Pick, find, listed, pick, pick_named, stated_dimension
-from railsift.io.channels.recognition import candidates, signal_candidates
+from railsift.io.channels.picks import (
+    Pick,
+    find_column,
+    list_names,
+    pick,
+    pick_by_name,
+    stated_dimension,
+)
+from railsift.io.channels.recognition import axis_candidates, signal_candidates
 from railsift.io.channels.time_arrays import find_time_array, measure_duration_s
 from railsift.io.limits import MAX_SIGNALS
-from railsift.io.source import Axis, Clock, Column, Source
+from railsift.io.source import AXES, Axis, Clock, Column, Source
 
 NOT_USED = "none"
 """Given as the time, speed or distance, this leaves that channel out."""
@@ -21,15 +28,17 @@ NOT_USED = "none"
 
 @dataclass(frozen=True)
 class Plan:
+    """The column and unit of each role, from which packets can be read."""
+
     signals: tuple[Pick, ...]
     channels: tuple[Channel, ...]
     base: Column
-    """The signal whose rows the packets have."""
+    """The signal with the most samples, onto whose rows the others are interpolated."""
     time: Pick | Clock | None
     speed: Pick | None
     distance: Pick | None
-    rulers: Mapping[Any, Pick | Clock]
-    """What places the rows of each group, when the picks come from several."""
+    group_axes: Mapping[Any, Pick | Clock]
+    """By group, the time or distance to align it on. Empty if all picks share their rows."""
     notes: tuple[str, ...]
 
     @property
@@ -37,94 +46,106 @@ class Plan:
         return cast(Quantity, self.signals[0].unit.dimension)
 
 
-def settle(source: Source, choices: Choices) -> Plan:
+def plan_reading(source: Source, choices: Choices) -> Plan:
     """Give each role a column and a unit, or say which option is needed."""
-    wheels = {find(source, name, "setup").label: w for name, w in choices.wheels.items()}
-    signals, notes = _signals(source, choices, wheels)
+    wheels = {find_column(source, name, "setup").label: w for name, w in choices.wheels.items()}
+    signals, notes = _choose_signals(source, choices, wheels)
     base = max((signal.column for signal in signals), key=lambda column: column.samples or 0)
-    taken = {signal.column.label for signal in signals}
-    free = replace(source, columns=tuple(c for c in source.columns if c.label not in taken))
+    signal_labels = {signal.column.label for signal in signals}
+    remaining = replace(
+        source, columns=tuple(c for c in source.columns if c.label not in signal_labels)
+    )
 
     time: Pick | Clock | None
     if choices.time in (None, NOT_USED) and choices.rate_hz is not None:
         time = Clock(1 / choices.rate_hz)
     elif choices.time:
-        time = _axis(free, "time", choices.time, base)
+        time = _choose_axis(remaining, "time", choices.time, base)
     else:
-        time = own_time(free, base)
+        time = find_own_time(remaining, base)
     if isinstance(time, Pick) and not (time.unit_given or label_of(time.column).units):
         notes += (f"{source.name}: {time.name} has no unit, and only seconds fit its steps.",)
-    speed = _axis(free, "speed", choices.speed, base)
-    distance = _axis(free, "distance", choices.distance, base)
+    speed = _choose_axis(remaining, "speed", choices.speed, base)
+    distance = _choose_axis(remaining, "distance", choices.distance, base)
     if distance is None and (time is None or speed is None):
-        raise _unplaced(free, time is not None, speed is not None)
+        raise _no_position_error(remaining, time is not None, speed is not None)
     if isinstance(time, Pick) and time.column.group != base.group:
         raise RailsiftError(
             f"{source.name}: {time.name} does not hold the times of {label_of(base).name}; "
             f"choose the channel that does for {option('time')}, "
             f"or use {option('rate_hz', 'HZ')}."
         )
+    for role, axis in zip(AXES, (time, speed, distance), strict=True):
+        if isinstance(axis, Pick) and axis.column.label in wheels:
+            raise RailsiftError(
+                f"{source.name}: {axis.name} is the {role}, but the setup file describes it as a "
+                f'wheel; remove that table, and write {role} = "{axis.name}:UNIT" for its unit.'
+            )
     picks = [*signals, *(axis for axis in (speed, distance) if axis)]
-    rulers = rulers_of(free, base, picks, time, counted=choices.time is None)
-    channels = tuple(_channel(s, wheels.get(s.column.label, Wheel())) for s in signals)
-    return Plan(signals, channels, base, time, speed, distance, rulers, notes)
+    group_axes = find_group_axes(remaining, base, picks, time, counted=choices.time is None)
+    channels = tuple(_describe_wheel(s, wheels.get(s.column.label, Wheel())) for s in signals)
+    return Plan(signals, channels, base, time, speed, distance, group_axes, notes)
 
 
-def own_time(
+def find_own_time(
     source: Source, column: Column, duration_s: float | None = None
 ) -> Pick | Clock | None:
     """The time that the file itself gives to the rows of `column`.
 
     `duration_s` is how long the signal lasts. It tells the unit of a time array that states none.
     """
-    found = [c for c in candidates(source, "time") if c.group == column.group]
-    with_units = list(filter(stated_dimension, found))
+    times = [c for c in axis_candidates(source, "time") if c.group == column.group]
+    with_units = list(filter(stated_dimension, times))
     if column.clock and not with_units:
         return column.clock
-    if source.has_time_arrays and len(with_units) != 1 and not any(c.axis for c in found):
+    if source.has_time_arrays and len(with_units) != 1 and not any(c.axis for c in times):
         array = find_time_array(source, column, duration_s)
         if array and (not with_units or array.column in with_units):
             return array
-    # A relative time beside a time stamp says the same, and is the finer of the two.
-    counted = [c for c in found if stated_dimension(c) == "time" and c.axis is None]
-    masters = [c for c in found if c.axis == "time"]
-    return _only(source, "time", counted if len(counted) == 1 else masters or found)
+    # Elapsed time is preferred to a time stamp beside it, because it is the finer of the two.
+    elapsed = [c for c in times if stated_dimension(c) == "time" and c.axis is None]
+    masters = [c for c in times if c.axis == "time"]
+    return _pick_sole(source, "time", elapsed if len(elapsed) == 1 else masters or times)
 
 
-def _signals(
+def _choose_signals(
     source: Source, choices: Choices, wheels: Mapping[str, Wheel]
 ) -> tuple[tuple[Pick, ...], tuple[str, ...]]:
+    """The wheels' signals, and a note if others that may be wheels are left out."""
+
     def with_unit(column: Column) -> Pick:
         return pick(source, "signal", column, wheels.get(column.label, Wheel()).unit)
 
     notes: tuple[str, ...] = ()
     if choices.signals:
         with_units = {label: wheel.unit for label, wheel in wheels.items() if wheel.unit}
-        signals = [pick_named(source, "signal", c, with_units) for c in choices.signals]
+        signals = [pick_by_name(source, "signal", c, with_units) for c in choices.signals]
     else:
         named, unnamed = signal_candidates(source)
         signals = [with_unit(column) for column in source.columns if column.label in wheels]
-        others = {"force", "acceleration"} - {signal.unit.dimension for signal in signals}
+        other_quantities = {"force", "acceleration"} - {signal.unit.dimension for signal in signals}
         signals += [
             with_unit(column)
             for column in named or (unnamed if len(unnamed) == 1 and not wheels else [])
-            if column.label not in wheels and not (wheels and stated_dimension(column) in others)
+            if column.label not in wheels
+            and not (wheels and stated_dimension(column) in other_quantities)
         ]
         signals.sort(key=lambda signal: source.columns.index(signal.column))
         if not signals:
             raise RailsiftError(
                 f"{source.name}: names and units do not tell which channels hold vertical wheel "
                 f"force or acceleration; use {option('signal', 'NAME:UNIT')} for each, "
-                f"choosing from {listed(unnamed or source.columns)}."
+                f"choosing from {list_names(unnamed or source.columns)}."
             )
         labels = ((column, label_of(column)) for column in source.columns)
         unitless = [
             c for c, label in labels if label.is_wheel and not (label.units or label.is_time)
         ]
         used = {signal.column for signal in signals}
-        if left := [column for column in unnamed + unitless if column not in used]:
+        if unused := [column for column in unnamed + unitless if column not in used]:
             notes = (
-                f"{source.name}: {listed(left)} left out; name wheels with {option('signal')}.",
+                f"{source.name}: {list_names(unused)} left out; "
+                f"name wheels with {option('signal')}.",
             )
     _check_signals(source, signals)
     return tuple(signals), notes
@@ -140,7 +161,8 @@ def _check_signals(source: Source, signals: list[Pick]) -> None:
     if 0 < len(force) < len(signals):
         others = [signal.column for signal in signals if signal.column not in force]
         raise RailsiftError(
-            f"{source.name} has both force ({listed(force)}) and acceleration ({listed(others)}); "
+            f"{source.name} has both force ({list_names(force)}) "
+            f"and acceleration ({list_names(others)}); "
             f"choose channels of one kind with {option('signal')}."
         )
     names = [signal.name for signal in signals]
@@ -151,68 +173,78 @@ def _check_signals(source: Source, signals: list[Pick]) -> None:
         )
 
 
-def _channel(signal: Pick, wheel: Wheel) -> Channel:
+def _describe_wheel(signal: Pick, wheel: Wheel) -> Channel:
     label = label_of(signal.column)
-    own = label.tagged or Channel(label.name, label.rail)
-    behind_m = own.behind_m if wheel.behind_m is None else wheel.behind_m
-    return Channel(label.name, wheel.rail or own.rail, behind_m)
+    stated = label.tagged or Channel(label.name, label.rail)
+    behind_m = stated.behind_m if wheel.behind_m is None else wheel.behind_m
+    return Channel(label.name, wheel.rail or stated.rail, behind_m)
 
 
-def _axis(source: Source, role: Axis, choice: str | None, base: Column) -> Pick | None:
+def _choose_axis(source: Source, role: Axis, choice: str | None, base: Column) -> Pick | None:
     if choice:
-        return None if choice == NOT_USED else pick_named(source, role, choice)
-    found = candidates(source, role)
-    masters = [column for column in found if column.axis and column.group == base.group]
-    return _only(source, role, masters or [column for column in found if not column.axis])
+        return None if choice == NOT_USED else pick_by_name(source, role, choice)
+    columns = axis_candidates(source, role)
+    masters = [column for column in columns if column.axis and column.group == base.group]
+    return _pick_sole(source, role, masters or [column for column in columns if not column.axis])
 
 
-def _only(source: Source, role: Axis, found: list[Column]) -> Pick | None:
-    if len(found) > 1:
-        example = option(role, label_of(found[0]).name)
+def _pick_sole(source: Source, role: Axis, columns: list[Column]) -> Pick | None:
+    """Pick the only candidate for a role. Several are refused, since a guess could be wrong."""
+    if len(columns) > 1:
+        example = option(role, label_of(columns[0]).name)
         raise RailsiftError(
-            f"{source.name} has several channels that may be the {role} ({listed(found)}); "
+            f"{source.name} has several channels that may be the {role} ({list_names(columns)}); "
             f"choose one, as in {example}."
         )
-    return pick(source, role, found[0]) if found else None
+    return pick(source, role, columns[0]) if columns else None
 
 
-def _unplaced(source: Source, has_time: bool, has_speed: bool) -> RailsiftError:
+def _no_position_error(source: Source, has_time: bool, has_speed: bool) -> RailsiftError:
     time_remedy = f"{option('time', 'NAME:UNIT')} (or {option('rate_hz', 'HZ')})"
-    lacks = [] if has_time else [("time", time_remedy)]
-    lacks += [] if has_speed else [("speed", option("speed", "NAME:UNIT"))]
-    others = f", choosing from {listed(source.columns)}" if source.columns else ""
+    missing = [] if has_time else [("time", time_remedy)]
+    missing += [] if has_speed else [("speed", option("speed", "NAME:UNIT"))]
+    choices_text = f", choosing from {list_names(source.columns)}" if source.columns else ""
     return RailsiftError(
-        f"{source.name} has no recognised {' or '.join(what for what, _ in lacks)} to place its "
-        f"samples on the track; use {' and '.join(remedy for _, remedy in lacks)}, "
-        f"or else {option('distance', 'NAME:UNIT')}{others}."
+        f"{source.name} has no recognised {' or '.join(what for what, _ in missing)} to place its "
+        f"samples on the track; use {' and '.join(remedy for _, remedy in missing)}, "
+        f"or else {option('distance', 'NAME:UNIT')}{choices_text}."
     )
 
 
-def rulers_of(
+def find_group_axes(
     source: Source, base: Column, picks: list[Pick], time: Pick | Clock | None, counted: bool
 ) -> dict[Any, Pick | Clock]:
+    """Find the axis on which each group of columns is aligned with `base`.
+
+    That is time, or distance in a file without time. `counted` says that the user named no time
+    channel, so `time` may be only a count of samples.
+    """
     others = {p.column.group: p.column for p in picks if p.column.group != base.group}
     if not others:
         return {}
-    # Even when samples are counted, the groups still meet on the file's own time.
-    own = own_time(source, base) if counted and isinstance(time, Clock) else None
-    on_time = own or time
+    # Even when the user gave a rate, the groups are aligned on the file's own time.
+    file_time = find_own_time(source, base) if counted and isinstance(time, Clock) else None
+    base_time = file_time or time
     duration_s = None
-    if on_time and source.has_time_arrays:
-        duration_s = measure_duration_s(source, base, on_time)
+    if base_time and source.has_time_arrays:
+        duration_s = measure_duration_s(source, base, base_time)
 
-    def ruler(column: Column) -> Pick | Clock:
+    def axis_of_group(column: Column) -> Pick | Clock:
         masters = [c for c in source.columns if c.axis == "distance" and c.group == column.group]
-        found = (
-            own_time(source, column, duration_s) if on_time else _only(source, "distance", masters)
+        axis = (
+            find_own_time(source, column, duration_s)
+            if base_time
+            else _pick_sole(source, "distance", masters)
         )
-        if found is None:
+        if axis is None:
             one, other = (label_of(c).name for c in (base, next(iter(others.values()))))
             other = other if column is base else label_of(column).name
             raise RailsiftError(
                 f"{source.name}: {one} and {other} share neither rows nor a time base, so they "
                 "cannot be aligned; export both with their times, or choose other channels."
             )
-        return found
+        return axis
 
-    return {base.group: on_time or ruler(base)} | {g: ruler(c) for g, c in others.items()}
+    return {base.group: base_time or axis_of_group(base)} | {
+        g: axis_of_group(c) for g, c in others.items()
+    }

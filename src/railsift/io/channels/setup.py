@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import MAX_BEHIND_M
 from railsift.core.remedies import option
-from railsift.io.channels.choices import Choices, Frames, Wheel
+from railsift.io.channels.choices import Choices, Frames, ReadingOptions, Wheel
 from railsift.io.channels.labels import parse_rail
 from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
 from railsift.io.text.decoding import read_toml
@@ -24,28 +23,24 @@ _FIELD_TYPES = (
 )
 
 
-def gather(
-    signal: str | Sequence[str] | None = None,
-    speed: str | None = None,
-    time: str | None = None,
-    distance: str | None = None,
-    rate_hz: float | None = None,
-    setup: str | PathLike[str] | None = None,
-) -> Choices:
+def gather_choices(**reading: Unpack[ReadingOptions]) -> Choices:
     """The setup file's choices, overridden by the arguments that are given."""
+    signal, time, rate_hz = reading.get("signal"), reading.get("time"), reading.get("rate_hz")
+    setup = reading.get("setup")
     base = Choices() if setup is None else _load_setup(Path(setup))
-    if time is not None or rate_hz is not None:  # Two answers to one question: replace both.
+    if time is not None or rate_hz is not None:  # Each stands for the other, so replace both.
         base = replace(base, time=time, rate_hz=rate_hz)
     if base.rate_hz is not None and not MIN_RATE_HZ <= base.rate_hz <= MAX_RATE_HZ:
         raise RailsiftError(
             f"A sample rate of {base.rate_hz} Hz is outside the limits; "
-            f"give {option('rate_hz')} {MIN_RATE_HZ:g} to {MAX_RATE_HZ:.0f}."
+            f"choose {MIN_RATE_HZ:g} to {MAX_RATE_HZ:,.0f} for {option('rate_hz')}."
         )
+    signals = (signal,) if isinstance(signal, str) else tuple(() if signal is None else signal)
     return replace(
         base,
-        signals=((signal,) if isinstance(signal, str) else tuple(signal or ())) or base.signals,
-        speed=speed or base.speed,
-        distance=distance or base.distance,
+        signals=signals or base.signals,
+        speed=reading.get("speed") or base.speed,
+        distance=reading.get("distance") or base.distance,
     )
 
 
@@ -61,13 +56,13 @@ def _load_setup(path: Path) -> Choices:
         keys.get(axis, (str,), '"NAME:UNIT"') for axis in ("speed", "time", "distance")
     )
     rate_hz = keys.get("rate_hz", (int, float), "a number without quotes")
-    wheels = {name: _wheel(path, name, table) for name, table in channels.items()}
+    wheels = {name: _parse_wheel(path, name, table) for name, table in channels.items()}
     table = keys.get("frames", (dict,), "a table, [frames]")
-    frames = None if table is None else _frames(path, table)
+    frames = None if table is None else _parse_frames(path, table)
     return Choices(tuple(signals), speed, time, distance, rate_hz, wheels, frames)
 
 
-def _frames(path: Path, table: dict[str, Any]) -> Frames:
+def _parse_frames(path: Path, table: dict[str, Any]) -> Frames:
     keys = _Table(path, "frames.", {"fields": {}} | table, _FRAME_KEYS)
     types = f"a table [frames.fields] of NAME = TYPE, with types from {', '.join(_FIELD_TYPES)}"
     fields = keys.get("fields", (dict,), types)
@@ -88,7 +83,7 @@ def _frames(path: Path, table: dict[str, Any]) -> Frames:
     return Frames(fields, order == "big", sync, header_bytes)
 
 
-def _wheel(path: Path, name: str, table: object) -> Wheel:
+def _parse_wheel(path: Path, name: str, table: object) -> Wheel:
     if not isinstance(table, dict):
         raise RailsiftError(f"{path}: channels.{name} must be a table; write [channels.{name}].")
     keys = _Table(path, f"channels.{name}.", table, _WHEEL_KEYS)
@@ -109,7 +104,7 @@ class _Table:
 
     def __init__(self, path: Path, prefix: str, table: dict[str, Any], known: Sequence[str]):
         self._where = f"{path}: {prefix}"
-        spellings = {"rate": "rate_hz", "signals": "signal"}  # As the options suggest them.
+        spellings = {"rate": "rate_hz", "signals": "signal"}  # Users often write these two.
         self._table = {spellings.get(k.lower(), k.lower()): value for k, value in table.items()}
         for key in self._table:
             if key not in known:

@@ -8,12 +8,13 @@ import numpy as np
 from railsift.core.errors import RailsiftError
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import Pick, pick
-from railsift.io.channels.recognition import candidates
+from railsift.io.channels.recognition import axis_candidates
 from railsift.io.channels.roles import Plan
 from railsift.io.packets.conversion import read_rows
 from railsift.io.source import Clock, Source
 from railsift.io.text.dates import from_unix_time
 
+# A time master that starts over a year from the header's date does not count from that date.
 _LONGEST_OFFSET_S = 366 * 86_400.0
 
 
@@ -41,6 +42,7 @@ def find_start(source: Source, plan: Plan, start_s: float | None) -> datetime | 
 
 
 def _names_gps(time: Pick) -> bool:
+    """Whether the name says GPS time, and not UTC or Unix time from a GPS receiver."""
     words = label_of(time.column).words
     return bool(words & {"gps", "gnss"}) and not words & {"utc", "unix"}
 
@@ -49,7 +51,7 @@ def _time_bases(source: Source, plan: Plan) -> list[Pick | Clock]:
     """Everything that gives a time to the rows of the signal, whether the plan uses it or not."""
     bases = [time for time in (plan.time, plan.base.clock) if time]
     used = plan.time.column if isinstance(plan.time, Pick) else None
-    for column in candidates(source, "time"):
+    for column in axis_candidates(source, "time"):
         if column.group == plan.base.group and column != used and not column.time_of_day:
             with suppress(RailsiftError):  # A time without a unit tells no date.
                 bases.append(pick(source, "time", column))

@@ -22,17 +22,17 @@ _DURATION_RATIO = 3.0
 
 def pair_arrays(source: Source) -> Source:
     """Split arrays of one length that have different times, by their names or their folders."""
-    owners: dict[Column, Column] = {}
+    time_of: dict[Column, Column] = {}
     for group in {column.group for column in source.columns}:
         members = [column for column in source.columns if column.group == group]
         if sum(map(_is_named_as_time, members)) < 2:
             continue
         times = _rising_times(source, members)
         if len(times) > 1 and not _are_equal(source, times):
-            found = {c: owner for c in members if (owner := _owner(c, times))}
-            owners |= found if len(found) == len(members) else {}
+            paired = {c: time for c in members if (time := _find_time_of(c, times))}
+            time_of |= paired if len(paired) == len(members) else {}
     columns = (
-        replace(column, group=owners[column].label) if column in owners else column
+        replace(column, group=time_of[column].label) if column in time_of else column
         for column in source.columns
     )
     return replace(source, columns=tuple(columns), has_time_arrays=True)
@@ -50,7 +50,7 @@ def find_time_array(source: Source, column: Column, duration_s: float | None) ->
     for text in label_of(time).units:
         if unit := parse_unit(text):
             return Pick(time, unit, text, False)
-    period = _period(source, time)
+    period = _measure_period(source, time)
     if duration_s is None:
         lowest_hz, highest_hz = _RATES_IN_SECONDS_HZ
         # A program that hands over arrays knows their unit, and is asked for it.
@@ -67,7 +67,7 @@ def measure_duration_s(source: Source, column: Column, time: Pick | Clock) -> fl
     """About how long `column` lasts, from the rate at its head."""
     if isinstance(time, Clock):
         return time.period_s * (column.samples or 1)
-    return _period(source, time.column) * time.unit.factor * (column.samples or 1)
+    return _measure_period(source, time.column) * time.unit.factor * (column.samples or 1)
 
 
 def _is_named_as_time(column: Column) -> bool:
@@ -82,33 +82,35 @@ def _rising_times(source: Source, columns: Sequence[Column]) -> list[Column]:
         return [
             column
             for column in filter(_is_named_as_time, columns)
-            if np.mean(np.diff(_head(source, column)) > 0) > 0.9
+            if np.mean(np.diff(_read_first_block(source, column)) > 0) > 0.9
         ]
 
 
 def _are_equal(source: Source, times: Sequence[Column]) -> bool:
-    first = _head(source, times[0])
-    return all(np.array_equal(first, _head(source, time), equal_nan=True) for time in times[1:])
+    first = _read_first_block(source, times[0])
+    return all(
+        np.array_equal(first, _read_first_block(source, time), equal_nan=True) for time in times[1:]
+    )
 
 
-def _owner(column: Column, times: Sequence[Column]) -> Column | None:
+def _find_time_of(column: Column, times: Sequence[Column]) -> Column | None:
     """The time of `column`: `time_Q1` for `Q1`, or the only time in its folder."""
     if column in times:
         return column
     beside = [time for time in times if time.folder == column.folder]
     named = [time for time in beside if _name_parts(column) <= _name_parts(time)]
-    return next((found[0] for found in (named, beside) if len(found) == 1), None)
+    return next((times_found[0] for times_found in (named, beside) if len(times_found) == 1), None)
 
 
 def _name_parts(column: Column) -> set[str]:
     return set(re.findall(r"[^\W_]+", label_of(column).stem.lower()))
 
 
-def _head(source: Source, column: Column) -> Floats:
+def _read_first_block(source: Source, column: Column) -> Floats:
     return np.asarray(next(source.read([column]))[0], np.float64)
 
 
-def _period(source: Source, time: Column) -> float:
+def _measure_period(source: Source, time: Column) -> float:
     """The step of a time array, in its own unit; NaN if it has none."""
-    clock = measure_clock(_head(source, time))
+    clock = measure_clock(_read_first_block(source, time))
     return clock.period_s if clock else np.nan

@@ -8,38 +8,42 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
-from railsift.io.channels.rates import changes
+from railsift.io.channels.rates import change_rows
 
 FAR_ENOUGH_M = 200.0
 """The movement that settles the direction: more than a train sets back before it departs."""
 
-_MARKS_PER_PACKET = 32
+# Only so many changes of the distance are kept from a packet, which bounds the memory.
+_CHECKPOINTS_PER_PACKET = 32
 # With fewer spans, the two jumps of one stray sample could pass for ordinary steps.
 _FEWEST_SPANS = 10
 # Within a packet, the step at the highest speed is never this many times the usual one.
 _JUMP_STEPS = 20.0
 
 
-def ordinary_steps(distance_m: Floats) -> Floats:
+def steps_without_jumps(distance_m: Floats) -> Floats:
     """The differences of consecutive values, with each jump set to zero."""
     steps = np.diff(distance_m.clip(-1e15, 1e15))
     sizes = np.abs(steps)
     if not sizes.any():
         return steps
     usual = np.percentile(sizes[sizes > 0], 80, method="lower")
-    # A jump stands alone, or with the jump back. A departure has neighbours of its own size.
+    # A jump is one large step, or two if it jumps back. Comparing with the steps two places away
+    # spares a train that departs, whose steps all grow together.
     padded = np.pad(sizes, 2)
     neighbours = np.minimum(padded[:-4], padded[4:])
     return np.where(sizes > _JUMP_STEPS * np.maximum(usual, neighbours), 0.0, steps)
 
 
 class Travel:
-    """The head of the run, cut into spans between changes of the distance."""
+    """The start of the run, cut into spans between changes of the distance."""
 
     def __init__(self) -> None:
         self.samples = 0
         self.speed_sum = 0.0
-        self._marks = np.empty((4, 0))  # Row, distance less jumps, sum of speeds, count of speeds.
+        # Each checkpoint is a column: its row, the distance without jumps, and the running sum
+        # and count of the speeds. A span lies between two checkpoints.
+        self._checkpoints = np.empty((4, 0))
         self._speeds = 0
         self._latest_m = np.nan
         self._travelled_m = 0.0
@@ -51,33 +55,36 @@ class Travel:
             counts = self._speeds + np.cumsum(np.isfinite(speed))
             self.speed_sum, self._speeds = float(sums[-1]), int(counts[-1])
             distance_m = np.concatenate([[self._latest_m], packet.distance_m])
-            changed = changes(distance_m)
+            changed = change_rows(distance_m)
             if len(changed):
-                steps = ordinary_steps(distance_m[changed])
+                steps = steps_without_jumps(distance_m[changed])
                 travelled_m = self._travelled_m + np.concatenate([[0.0], np.cumsum(steps)])
                 self._latest_m, self._travelled_m = distance_m[changed[-1]], travelled_m[-1]
                 # The run's first value is no change, but a short run has nothing better.
                 first = int(len(changed) > 2 or changed[0] == 0)
-                kept = slice(first, None, len(changed) // _MARKS_PER_PACKET + 1)
+                kept = slice(first, None, len(changed) // _CHECKPOINTS_PER_PACKET + 1)
                 rows = changed[kept] - 1
-                marks = [self.samples + rows, travelled_m[kept], sums[rows], counts[rows]]
-                self._marks = np.hstack([self._marks, marks])
+                checkpoints = [self.samples + rows, travelled_m[kept], sums[rows], counts[rows]]
+                self._checkpoints = np.hstack([self._checkpoints, checkpoints])
         self.samples += len(packet)
 
     def spans(self) -> tuple[Floats, Floats]:
         """The metres a sample and the mean recorded speed of each span that moves."""
-        rows, moves, sums, counts = np.diff(self._marks)
+        rows, moves, sums, counts = np.diff(self._checkpoints)
         with np.errstate(invalid="ignore"):
             return (np.abs(moves) / rows)[moves != 0], (sums / counts)[moves != 0]
 
     def direction(self) -> int:
-        """1 or -1 as the distance first goes far, or else as it has gone in all; 0 if it stands."""
+        """The sign of the first long movement, or else of the net movement; 0 if there is none."""
         path_m = self._path_m()
         far_m = path_m[np.abs(path_m) >= FAR_ENOUGH_M]
         return int(np.sign(far_m[0] if len(far_m) else path_m[-1:].sum()))
 
     def is_far(self, rate_hz: float | None) -> bool:
-        """Whether enough has been seen. The speed tells if the distance is in too large a unit."""
+        """Whether the train has gone far enough to settle the direction and check the unit.
+
+        Integrated speed counts too, since kilometres that are read as metres never seem far.
+        """
         path_m = self._path_m()
         by_speed_m = self.speed_sum / rate_hz if rate_hz else 0.0
         return len(path_m) >= _FEWEST_SPANS and bool(
@@ -85,8 +92,12 @@ class Travel:
         )
 
     def _path_m(self) -> Floats:
-        """The net movement after each span that moves. A packet may be too short to show a jump."""
-        moves: Floats = np.diff(self._marks[1])
+        """The net movement after each span that moves.
+
+        Spans are clipped to twice the usual one, because a packet may be too short for
+        `steps_without_jumps` to have seen a jump in it.
+        """
+        moves: Floats = np.diff(self._checkpoints[1])
         moves = moves[moves != 0]
         if not len(moves):
             return np.empty(0)

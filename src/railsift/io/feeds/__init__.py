@@ -1,21 +1,23 @@
 """`follow`: text or binary frames that are still arriving, as a recording that is read once."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from threading import Event
+from typing import Unpack
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.core.remedies import command
-from railsift.io.channels.choices import Choices
-from railsift.io.channels.setup import gather
+from railsift.io.channels.choices import Choices, ReadingOptions
+from railsift.io.channels.setup import gather_choices
 from railsift.io.feeds.inflow import Inflow
 from railsift.io.feeds.opening import open_frame_feed, open_text_feed
 from railsift.io.formats import format_of
-from railsift.io.reading import assemble
+from railsift.io.reading import build_recording
 
 
 @dataclass(frozen=True)
@@ -29,34 +31,57 @@ class Feed:
         """Wait for the head. Returns the recording, and a hash that tells it from other feeds."""
         name, chunks, frames = self.inflow.name, self.inflow.chunks(), self.choices.frames
         opened = open_frame_feed(name, chunks, frames) if frames else open_text_feed(name, chunks)
-        source, tape, head = opened
-        recording = assemble([source], self.choices)[0]
+        source, rewindable, head = opened
+        recording = build_recording([source], self.choices)[0]
 
         def packets() -> Iterator[Packet]:
-            tape.keeps = False
+            rewindable.keeps = False
             return recording.packets()
 
-        once = replace(recording, packets=packets, samples=None)
-        return once, hashlib.sha256(head).hexdigest()[:16]
+        single_pass = replace(recording, packets=packets, samples=None)
+        return single_pass, hashlib.sha256(head).hexdigest()[:16]
 
 
+@checked
 def follow(
     path: str | PathLike[str] | None = None,
     *,
     stop: Event | None = None,
     idle_s: float | None = None,
-    signal: str | Sequence[str] = (),
-    speed: str | None = None,
-    time: str | None = None,
-    distance: str | None = None,
-    rate_hz: float | None = None,
-    setup: str | PathLike[str] | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> Feed:
-    """A growing file from its start, or else standard input, with the keywords of `read`.
+    """Follow text or binary frames that are still arriving, for `watch` to scan.
 
-    The feed ends with its input, when `stop` is set, or after `idle_s` without a byte.
+    The feed ends with its input, when `stop` is set, or after `idle_s` without data.
+
+    Parameters
+    ----------
+    path : path, optional
+        A growing file, which is read from its start. By default standard input is read.
+    stop : threading.Event, optional
+        Set it from another thread to end the feed.
+    idle_s : float, optional
+        The seconds without data after which the feed ends. By default it waits for ever.
+    **reading
+        The keywords of `read`.
+
+    Returns
+    -------
+    Feed
+        Nothing is read from it until `watch` opens it, and it can be read only once.
+
+    Examples
+    --------
+    >>> from railsift.io.feeds import follow
+    >>> feed = follow("growing.csv", idle_s=10, rate_hz=5000)
+    >>> feed.inflow.name
+    'growing.csv'
     """
-    choices = gather(signal, speed, time, distance, rate_hz, setup)
+    if idle_s is not None and not idle_s > 0:
+        raise RailsiftError(
+            f"A feed cannot end after {idle_s} s without data; give a time above 0."
+        )
+    choices = gather_choices(**reading)
     file = None if path is None else Path(path)
     if file and file.is_file() and file.stat().st_size and format_of(file)[0] != "text":
         raise RailsiftError(

@@ -12,10 +12,12 @@ from railsift.core.errors import RailsiftError
 from railsift.io.source import explained
 
 _POLL_S = 0.005
+"""The pause after a read of less than `_TRICKLE_BYTES`, so that a slow feed keeps no core busy."""
 _GATHER_S = 0.04
 """The least time between chunks, each of which has a fixed cost."""
 _READ_BYTES = 2**20
-_MOST_HELD_BYTES = 2**23
+_MAX_BUFFER_BYTES = 2**23
+"""With this much waiting, reading pauses, so memory stays flat."""
 _TRICKLE_BYTES = 2**12
 
 
@@ -29,7 +31,7 @@ class Inflow:
     def __init__(self, path: Path | None, stop: Event, idle_s: float | None) -> None:
         self.name = str(path or "standard input")
         self._path, self._stop, self._idle_s = path, stop, idle_s or float("inf")
-        self._held = bytearray()
+        self._buffer = bytearray()
         self._changed = Condition()
         self._ended = False
         self._has_backlog = path is not None and path.is_file()
@@ -37,9 +39,9 @@ class Inflow:
         self._failure: RailsiftError | None = None
 
     def chunks(self) -> Iterator[bytes]:
-        Thread(target=self._pump, daemon=True).start()
+        Thread(target=self._fill_buffer, daemon=True).start()
         try:
-            yield from self._taken()
+            yield from self._take_chunks()
         finally:
             with self._changed:
                 self._ended = True
@@ -47,14 +49,14 @@ class Inflow:
         if self._failure:
             raise self._failure
 
-    def _taken(self) -> Iterator[bytes]:
+    def _take_chunks(self) -> Iterator[bytes]:
         latest_s, last = time.monotonic(), False
         while not last:
             with self._changed:
-                self._changed.wait_for(lambda: self._held or self._ended, timeout=0.1)
-                chunk, last = bytes(self._held), self._ended or self._stop.is_set()
+                self._changed.wait_for(lambda: self._buffer or self._ended, timeout=0.1)
+                chunk, last = bytes(self._buffer), self._ended or self._stop.is_set()
                 idle = not self._has_backlog and time.monotonic() - latest_s > self._idle_s
-                self._held.clear()
+                self._buffer.clear()
                 self._changed.notify()
             if chunk:
                 latest_s = time.monotonic()
@@ -63,16 +65,16 @@ class Inflow:
             elif idle:
                 return
 
-    def _pump(self) -> None:
+    def _fill_buffer(self) -> None:
         try:
             with explained(self.name, "a feed"):
-                for chunk in self._reads():
+                for chunk in self._read_input():
                     with self._changed:
-                        self._held += chunk
+                        self._buffer += chunk
                         self._has_backlog &= bool(chunk)
                         self._changed.notify()
                         self._changed.wait_for(
-                            lambda: len(self._held) < _MOST_HELD_BYTES or self._ended
+                            lambda: len(self._buffer) < _MAX_BUFFER_BYTES or self._ended
                         )
                     if self._ended:
                         return
@@ -85,8 +87,8 @@ class Inflow:
                 self._ended = True
                 self._changed.notify()
 
-    def _reads(self) -> Iterator[bytes]:
-        """Empty while a file waits for more."""
+    def _read_input(self) -> Iterator[bytes]:
+        """Yield each read. An empty one means that a growing file has nothing new yet."""
         path = self._path
         # Unbuffered: a thread that waits in a buffered read would block the interpreter's exit.
         with open(path or sys.stdin.fileno(), "rb", buffering=0, closefd=bool(path)) as file:

@@ -15,14 +15,15 @@ from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.text.decoding import encoding_of
 from railsift.io.text.layout import HEAD_ROWS
 
-_MOST_KEPT_BYTES = 2**26
+_MAX_KEPT_BYTES = 2**26
 _LONGEST_LINE_BYTES = 2**16
 
 
-class _Tape:
-    """Chunks that can be read again from the start, so that the head can be looked at first.
+class _Rewindable:
+    """Chunks that can be read again from the start while `keeps` is true.
 
-    That look waits for the train to move, so what is kept of a long standstill is its end.
+    The head of a run is read once to check it and again to scan it. The check waits for the train
+    to move, so of a long standstill only the end is kept.
     """
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
@@ -40,49 +41,58 @@ class _Tape:
             if self.keeps:
                 self._kept.append(chunk)
                 self._size += len(chunk)
-                while self._size > _MOST_KEPT_BYTES:
+                while self._size > _MAX_KEPT_BYTES:
                     self._size -= len(self._kept.popleft())
             yield chunk
 
 
 def open_frame_feed(
     name: str, chunks: Iterator[bytes], frames: Frames
-) -> tuple[Source, _Tape, bytes]:
+) -> tuple[Source, _Rewindable, bytes]:
+    """Wait for the first frames. Returns the source, its chunks, and bytes that identify it."""
     size = frame_type(frames).itemsize
-    wanted, most = frames.header_bytes + HEAD_ROWS * size, BLOCK_ROWS * size
-    head = _at_least(name, chunks, wanted)
+    head_bytes, block_bytes = frames.header_bytes + HEAD_ROWS * size, BLOCK_ROWS * size
+    head = _read_at_least(name, chunks, head_bytes)
 
-    def whole_frames() -> Iterator[bytes]:  # So that the tape drops no part of one.
+    def whole_frames() -> Iterator[bytes]:
+        """Cut at the ends of frames, so that dropping an old chunk never splits a frame."""
         rest = b""
         for chunk in chain([head[frames.header_bytes :]], chunks):
             chunk = rest + chunk
             end = len(chunk) // size * size
             rest = chunk[end:]
-            yield from (chunk[at : min(at + most, end)] for at in range(0, end, most))
+            yield from (chunk[at : min(at + block_bytes, end)] for at in range(0, end, block_bytes))
         yield rest
 
-    tape = _Tape(whole_frames())
-    return frame_source(name, replace(frames, header_bytes=0), tape, None), tape, head[:wanted]
+    rewindable = _Rewindable(whole_frames())
+    return (
+        frame_source(name, replace(frames, header_bytes=0), rewindable, None),
+        rewindable,
+        head[:head_bytes],
+    )
 
 
-def open_text_feed(name: str, chunks: Iterator[bytes]) -> tuple[Source, _Tape, bytes]:
-    start = _at_least(name, chunks, text.ENCODING_BYTES)
+def open_text_feed(name: str, chunks: Iterator[bytes]) -> tuple[Source, _Rewindable, bytes]:
+    """Wait for the first lines. Returns the source, its chunks, and bytes that identify it."""
+    start = _read_at_least(name, chunks, text.ENCODING_BYTES)
     encoding = encoding_of(name, start[: text.ENCODING_BYTES])
     lines = _whole_lines(chain([start.removeprefix(codecs.BOM_UTF8)], chunks), encoding)
-    head = _at_least(name, lines, MAX_HEADER_BYTES, HEAD_ROWS)
+    head = _read_at_least(name, lines, MAX_HEADER_BYTES, HEAD_ROWS)
     columns, body = text.describe(name, head, len(head))
-    tape = _Tape(chain([head[body.header_bytes :]], lines))
+    rewindable = _Rewindable(chain([head[body.header_bytes :]], lines))
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
-        for chunk in tape():
+        for chunk in rewindable():
             ended = chunk.endswith((b"\n", b"\r"))
             yield body.parse(chunk if ended else body.without_footer(chunk), wanted)
 
     first_lines = b"".join(head[:MAX_HEADER_BYTES].splitlines()[:HEAD_ROWS])
-    return Source(name, "text", columns, blocks, estimated=True), tape, first_lines
+    return Source(name, "text", columns, blocks, estimated=True), rewindable, first_lines
 
 
-def _at_least(name: str, chunks: Iterator[bytes], size: int, lines: int | None = None) -> bytes:
+def _read_at_least(
+    name: str, chunks: Iterator[bytes], size: int, lines: int | None = None
+) -> bytes:
     """The first chunks, up to so many bytes or lines, or to the end."""
     head = b""
     for chunk in chunks:

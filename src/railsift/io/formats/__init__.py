@@ -1,4 +1,4 @@
-"""One module a format. Each has `open_source(path)`."""
+"""The file formats that can be read, one module each. A file's reader has `open_source(path)`."""
 
 from importlib import import_module
 from pathlib import Path
@@ -42,7 +42,7 @@ def format_of(path: Path) -> tuple[str, str]:
 
 
 def open_file(path: Path, frames: Frames | None = None) -> Source:
-    """With `frames`, a file of no known format holds binary frames and not text."""
+    """Open a file of any format. With `frames`, one of no known format is binary and not text."""
     module, name = format_of(path)
     if frames and module == "text":
         return open_frames(path, frames)

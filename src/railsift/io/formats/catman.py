@@ -58,7 +58,7 @@ def catman_start(titles: Sequence[Row]) -> datetime | None:
 def with_intervals(columns: Sequence[Column], titles: Sequence[Row]) -> tuple[Column, ...]:
     """The columns, grouped by their `dt`: a slower channel fills only the first rows."""
     row = next((row for row in titles if any(_INTERVAL.match(str(cell)) for cell in row)), ())
-    clocks = [_clock(str(row[c.key])) if c.key < len(row) else None for c in columns]
+    clocks = [_parse_interval(str(row[c.key])) if c.key < len(row) else None for c in columns]
     shortest_s = min((clock.period_s for clock in clocks if clock), default=0.0)
     fastest = next((clock for clock in clocks if clock and clock.period_s == shortest_s), None)
     grouped = []
@@ -70,7 +70,7 @@ def with_intervals(columns: Sequence[Column], titles: Sequence[Row]) -> tuple[Co
     return tuple(grouped)
 
 
-def _clock(cell: str) -> Clock | None:
+def _parse_interval(cell: str) -> Clock | None:
     match = _INTERVAL.fullmatch(cell)
     unit = match and parse_unit(match[2])
     return rounded_clock(match[1], unit.factor) if match and unit else None

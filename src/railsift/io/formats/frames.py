@@ -12,7 +12,8 @@ from railsift.core.errors import RailsiftError
 from railsift.io.channels.choices import Frames
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 
-_MOST_UNSYNCED_BYTES = 2**20
+_MAX_UNSYNCED_BYTES = 2**20
+"""If no frame is found in so many bytes, the setup does not describe this input."""
 
 
 def open_frames(path: Path, frames: Frames) -> Source:
@@ -27,7 +28,7 @@ def open_frames(path: Path, frames: Frames) -> Source:
 
 
 def frame_type(frames: Frames) -> np.dtype[Any]:
-    """The fields are named by their place, after the sync word."""
+    """NumPy's type for one frame: the sync word, then the fields, named by their index."""
     fields = [(str(place), kind) for place, kind in enumerate(frames.fields.values())]
     packed = np.dtype([("sync", "u1", (len(frames.sync) // 2,)), *fields])
     return packed.newbyteorder(">" if frames.big_endian else "<")
@@ -39,51 +40,54 @@ def frame_source(
     """A source of the bytes that each call of `chunks` gives from their start, cut anywhere."""
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
-        for parts in _records(name, frames, chunks()):
+        for parts in _split_frames(name, frames, chunks()):
             with np.errstate(invalid="ignore"):
-                yield [np.concatenate([_values(p, column.key) for p in parts]) for column in wanted]
+                yield [
+                    np.concatenate([_field_values(p, column.key) for p in parts])
+                    for column in wanted
+                ]
 
     labels = enumerate(frames.fields)
     columns = tuple(Column(label, str(place), samples=samples) for place, label in labels)
     return Source(name, "binary frames", columns, blocks)
 
 
-def _values(part: NDArray[Any] | int, field: str) -> NDArray[Any]:
+def _field_values(part: NDArray[Any] | int, field: str) -> NDArray[Any]:
     return np.full(part, np.nan) if isinstance(part, int) else part[field].astype(np.float64)
 
 
-def _records(
+def _split_frames(
     name: str, frames: Frames, chunks: Iterable[bytes]
 ) -> Iterator[list[NDArray[Any] | int]]:
     """For each chunk, its runs of sound frames, and between them how many frames were lost.
 
     A frame is sound if the sync word both opens and follows it.
     """
-    kind, sync = frame_type(frames), bytes.fromhex(frames.sync)
-    size, word = kind.itemsize, np.frombuffer(sync, np.uint8)
-    held, at, skipped, found = b"", frames.header_bytes, 0, False
+    frame_dtype, sync = frame_type(frames), bytes.fromhex(frames.sync)
+    size, sync_word = frame_dtype.itemsize, np.frombuffer(sync, np.uint8)
+    buffer, offset, skipped, has_synced = b"", frames.header_bytes, 0, False
     for chunk in chunks:
-        held += chunk
+        buffer += chunk
         parts: list[NDArray[Any] | int] = []
-        while (count := (len(held) - at - len(sync)) // size) > 0:
-            # After a slip, look at a little first: another may follow at once.
+        while (count := (len(buffer) - offset - len(sync)) // size) > 0:
+            # After lost bytes, check only a few frames, since another loss may follow at once.
             count = min(count, 64) if skipped else count
-            words = np.ndarray((count + 1, len(sync)), np.uint8, held, at, (size, 1))
-            synced = (words == word).all(axis=1)
+            words = np.ndarray((count + 1, len(sync)), np.uint8, buffer, offset, (size, 1))
+            synced = (words == sync_word).all(axis=1)
             sound = count if synced.all() else int(synced.argmin()) - 1
             if sound > 0:
-                parts += [-(-skipped // size), np.frombuffer(held, kind, sound, at)]
-                at, skipped, found = at + sound * size, 0, True
+                parts += [-(-skipped // size), np.frombuffer(buffer, frame_dtype, sound, offset)]
+                offset, skipped, has_synced = offset + sound * size, 0, True
             else:
-                following = held.find(sync, at + 1)
-                following = len(held) - len(sync) + 1 if following < 0 else following
-                at, skipped = following, skipped + following - at
+                following = buffer.find(sync, offset + 1)
+                following = len(buffer) - len(sync) + 1 if following < 0 else following
+                offset, skipped = following, skipped + following - offset
         if parts:
             yield parts
-        if not found and skipped > _MOST_UNSYNCED_BYTES:
+        if not has_synced and skipped > _MAX_UNSYNCED_BYTES:
             break
-        held, at = held[at:], max(at - len(held), 0)
-    if skipped and not found:
+        buffer, offset = buffer[offset:], max(offset - len(buffer), 0)
+    if skipped and not has_synced:
         raise RailsiftError(
             f"{name} does not have the sync word {frames.sync.upper()} every {size} bytes; "
             "check [frames] in the setup file."

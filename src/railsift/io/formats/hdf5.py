@@ -15,12 +15,12 @@ from railsift.io.formats.arrays import (
     MAX_CELLS,
     RATE_NAMES,
     START_NAMES,
-    clock_of,
-    moment_of,
-    one_rate_one_length,
-    vectors,
+    channel_slices,
+    keep_rate_for_longest,
+    parse_clock,
+    parse_start,
 )
-from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct
+from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, make_labels_unique
 
 
 def open_source(path: Path) -> Source:
@@ -29,7 +29,7 @@ def open_source(path: Path) -> Source:
     datasets: dict[str, Any] = {}
 
     def collect(name: str, item: Any) -> None:
-        if name.startswith("#") or not _is_own_data(item):  # MATLAB's store has no names.
+        if name.startswith("#") or not _is_own_data(item):  # MATLAB keeps cells in #refs#.
             return
         if h5py.check_ref_dtype(item.dtype) is h5py.Reference and item.size <= MAX_CELLS:
             # A MATLAB cell array, or one field of a struct array.
@@ -39,32 +39,34 @@ def open_source(path: Path) -> Source:
         else:
             datasets[name] = item
 
-    with _opened(path) as file:
+    with _open_hdf5(path) as file:
         file.visititems(collect)  # This follows no link that leaves the file.
         clocks = {
-            name.rpartition("/")[0]: clock_of(dataset[()])
+            name.rpartition("/")[0]: parse_clock(dataset[()])
             for name, dataset in datasets.items()
             if name.rpartition("/")[2].lower() in RATE_NAMES and dataset.size == 1
         }
-        columns = [c for name, item in datasets.items() for c in _columns(name, item, clocks)]
+        columns = [c for name, item in datasets.items() for c in _list_columns(name, item, clocks)]
         started = _start_time(file, datasets)
-    found = distinct(str(path), one_rate_one_length(columns))
-    return pair_arrays(Source(str(path), format, found, partial(_blocks, path), started=started))
+    unique = make_labels_unique(str(path), keep_rate_for_longest(columns))
+    return pair_arrays(
+        Source(str(path), format, unique, partial(_read_blocks, path), started=started)
+    )
 
 
 def _start_time(file: Any, datasets: dict[str, Any]) -> datetime | None:
     """The start that an attribute or a scalar states, in the file or beside any dataset."""
     owners = [file, *(owner for item in datasets.values() for owner in (item.parent, item))]
-    stated = [v for owner in owners for k, v in _attributes(owner).items() if k in START_NAMES]
+    stated = [v for owner in owners for k, v in _read_attributes(owner).items() if k in START_NAMES]
     stated += [
         dataset[()]
         for name, dataset in datasets.items()
         if name.rpartition("/")[2].lower() in START_NAMES and dataset.size == 1
     ]
-    return next(filter(None, map(moment_of, stated)), None)
+    return next(filter(None, map(parse_start, stated)), None)
 
 
-def _opened(path: Path) -> Any:
+def _open_hdf5(path: Path) -> Any:
     return h5py.File(path, "r", locking=False)
 
 
@@ -74,46 +76,46 @@ def _is_own_data(dataset: Any) -> bool:
         return False
     if dataset.external or dataset.is_virtual or dataset.shape is None:
         return False
-    attributes = _attributes(dataset)
-    matlab_class = _text(attributes.get("matlab_class", "double"))
+    attributes = _read_attributes(dataset)
+    matlab_class = _to_text(attributes.get("matlab_class", "double"))
     numeric = matlab_class.startswith(("double", "single", "int", "uint", "cell"))
     return numeric and "matlab_empty" not in attributes
 
 
-def _attributes(item: Any) -> dict[str, Any]:
+def _read_attributes(item: Any) -> dict[str, Any]:
     """The attributes that matter here, by lower-case name."""
     known = {*RATE_NAMES, "unit", "units", "columns", "scale_factor", "scale", "add_offset"}
     known |= {"offset", "_fillvalue", "matlab_class", "matlab_empty", *START_NAMES}
     return {name.lower(): item.attrs[name] for name in item.attrs if name.lower() in known}
 
 
-def _text(value: Any) -> str:
+def _to_text(value: Any) -> str:
     value = np.ravel(value)[0] if np.size(value) == 1 else ""
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _columns(name: str, dataset: Any, clocks: dict[str, Clock | None]) -> Iterator[Column]:
+def _list_columns(name: str, dataset: Any, clocks: dict[str, Clock | None]) -> Iterator[Column]:
     folder, _, leaf = name.rpartition("/")
-    attributes = _attributes(dataset)
-    nearest = (attributes, _attributes(dataset.parent), _attributes(dataset.file))
-    rates = [clock_of(found[key]) for found in nearest for key in RATE_NAMES if key in found]
+    attributes = _read_attributes(dataset)
+    nearest = (attributes, _read_attributes(dataset.parent), _read_attributes(dataset.file))
+    rates = [parse_clock(stated[key]) for stated in nearest for key in RATE_NAMES if key in stated]
     clock = next(iter(rates), clocks.get(folder, clocks.get("")))
     fields = dataset.dtype.names
     parts = [
         (field or leaf + suffix, field, index, samples)
-        for suffix, index, samples in vectors(dataset.shape)
+        for suffix, index, samples in channel_slices(dataset.shape)
         for field in fields or [None]
         if (dataset.dtype[field] if field else dataset.dtype).kind in "fiu"
         and fields != ("real", "imag")
     ]
 
-    def each(*keys: str) -> list[str] | None:
+    def per_channel(*keys: str) -> list[str] | None:
         """An attribute that gives one text for each channel, or one for all."""
         texts = next((list(np.ravel(attributes[key])) for key in keys if key in attributes), [])
         texts = texts * len(parts) if len(texts) == 1 and keys != ("columns",) else texts
-        return [_text(text) for text in texts] if len(texts) == len(parts) else None
+        return [_to_text(text) for text in texts] if len(texts) == len(parts) else None
 
-    labels, units = each("columns"), each("unit", "units")
+    labels, units = per_channel("columns"), per_channel("unit", "units")
     for place, (label, field, index, samples) in enumerate(parts):
         # Slices cannot be hashed before Python 3.12.
         key = (dataset.name, field, tuple(None if isinstance(i, slice) else i for i in index))
@@ -123,10 +125,10 @@ def _columns(name: str, dataset: Any, clocks: dict[str, Clock | None]) -> Iterat
         )  # fmt: skip
 
 
-def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
-    with _opened(path) as file:
+def _read_blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
+    with _open_hdf5(path) as file:
         datasets = {column.key[0]: file[column.key[0]] for column in columns}
-        attributes = {name: _attributes(dataset) for name, dataset in datasets.items()}
+        attributes = {name: _read_attributes(dataset) for name, dataset in datasets.items()}
         for name, dataset in datasets.items():
             if not dataset.id.get_storage_size():
                 raise ValueError(f"{name} was never written")
@@ -140,11 +142,11 @@ def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
                         tuple(rows if i is None else np.s_[:] for i in index)
                     ]
                 values = slabs[name][tuple(np.s_[:] if i is None else i for i in index)]
-                block.append(_physical(values[field] if field else values, attributes[name]))
+                block.append(_to_physical(values[field] if field else values, attributes[name]))
             yield block
 
 
-def _physical(raw: NDArray[Any], attributes: dict[str, Any]) -> NDArray[Any]:
+def _to_physical(raw: NDArray[Any], attributes: dict[str, Any]) -> NDArray[Any]:
     """Apply the scale, offset and fill value of the netCDF conventions."""
     scale = attributes.get("scale_factor", attributes.get("scale"))
     offset = attributes.get("add_offset", attributes.get("offset"))

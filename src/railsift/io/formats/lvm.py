@@ -23,6 +23,7 @@ _LONGEST_LAG_S = 1.0  # A segment's time comes from the computer's clock, which 
 
 
 def lvm_dialect(name: str, lines: Sequence[str]) -> tuple[Dialect, Clock | None]:
+    """The layout of the first lines, and the sampling that their `Delta_X` states."""
     separator = "," if any(re.match(r"Separator\WComma", line) for line in lines) else "\t"
     rows = [[cell.strip() for cell in split(line, separator)] for line in lines]
     header = next((index for index, row in enumerate(rows) if row[0] == "X_Value"), None)
@@ -60,23 +61,23 @@ def lvm_dialect(name: str, lines: Sequence[str]) -> tuple[Dialect, Clock | None]
 
 def check_segments(name: str, rows: Sequence[Row], titles: Sequence[Row]) -> None:
     """Refuse a later segment whose channels, units or interval differ from those in `titles`."""
-    first = {row[0]: _filled(row) for row in titles if row[0] in _SEGMENT_FACTS}
+    first = {row[0]: _filled_cells(row) for row in titles if row[0] in _SEGMENT_FACTS}
     for row in rows:
-        if row[0] in first and _filled(row) != first[row[0]]:
+        if row[0] in first and _filled_cells(row) != first[row[0]]:
             raise RailsiftError(
                 f"{name}: the {row[0]} line of a later segment differs from that of the first; "
                 "save the segments as separate files."
             )
 
 
-def _filled(row: Row) -> Row:
+def _filled_cells(row: Row) -> Row:
     return [text for cell in row if (text := str(cell).strip()) not in ("", "Comment")]
 
 
 def without_pauses(name: str, chunks: Iterable[bytes], period_s: float) -> Iterator[bytes]:
     """The chunks of a file whose rows have no times, unless logging paused between two segments."""
     facts: dict[bytes, str] = {}
-    before = None
+    expected_start_s = None
     for chunk in chunks:
         for key, separator, cells in _TIMING_LINE.findall(b"\n" + chunk):
             facts[key] = cells.split(separator)[0].decode(errors="replace")
@@ -86,13 +87,16 @@ def without_pauses(name: str, chunks: Iterable[bytes], period_s: float) -> Itera
             offset_s = number(facts.get(b"X0", "0").replace(",", "."), ".")
             # Writers advance either the date and time or X0 from one segment to the next.
             start_s = np.array([moment.timestamp() if moment else 0.0, offset_s])
-            if before is not None and (pause_s := np.fmax(*(start_s - before))) > _LONGEST_LAG_S:
+            if (
+                expected_start_s is not None
+                and (pause_s := np.fmax(*(start_s - expected_start_s))) > _LONGEST_LAG_S
+            ):
                 raise RailsiftError(
                     f"{name}: logging pauses for {pause_s:,.0f} s before the segment of "
                     f"{facts.get(b'Time', '')[:8]!r}; log with an X column, or save the segments "
                     "as separate files and give those as one run."
                 )
-            before = start_s + number(facts.get(b"Samples", ""), ".") * period_s
+            expected_start_s = start_s + number(facts.get(b"Samples", ""), ".") * period_s
         yield chunk
 
 

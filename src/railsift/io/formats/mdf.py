@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
 from railsift.io.formats.mdf_recovery import PatchedFile, Patches, find_patches, is_unfinalised
-from railsift.io.source import BLOCK_ROWS, Axis, Block, Column, Source, distinct
+from railsift.io.source import BLOCK_ROWS, Axis, Block, Column, Source, make_labels_unique
 from railsift.io.text.dates import parse_moment
 
 logging.getLogger("asammdf").setLevel(logging.CRITICAL + 1)  # It prints what it also raises.
@@ -42,21 +42,21 @@ def open_source(path: Path) -> Source:
     if patches:
         notes.append(f"{path} was not finalised by its logger; it is read as far as it goes.")
     columns: list[Column] = []
-    with _opened(path, patches) as mdf:
+    with _open_mdf(path, patches) as mdf:
         for number, group in enumerate(mdf.groups):
-            held, declared = _records(group), group.channel_group.cycles_nr
-            if held < declared:
+            stored, declared = _count_records(group), group.channel_group.cycles_nr
+            if stored < declared:
                 notes.append(
-                    f"{path} is cut short: group {number} has {held:,} of {declared:,} samples."
+                    f"{path} is cut short: group {number} has {stored:,} of {declared:,} samples."
                 )
-            columns += _columns(mdf, number)
+            columns += _list_columns(mdf, number)
         format = f"MDF {mdf.version}"
         time_zero = _start_time(mdf)
-    found, blocks = distinct(str(path), columns), partial(_blocks, path, patches)
-    return Source(str(path), format, found, blocks, tuple(notes), time_zero=time_zero)
+    unique, blocks = make_labels_unique(str(path), columns), partial(_read_blocks, path, patches)
+    return Source(str(path), format, unique, blocks, tuple(notes), time_zero=time_zero)
 
 
-class _Bounded(io.BufferedReader):
+class _SeekLimitedFile(io.BufferedReader):
     """A file that stops asammdf from following a ring of damaged links for ever."""
 
     seeks_left = 0.0
@@ -69,21 +69,21 @@ class _Bounded(io.BufferedReader):
 
 
 @contextmanager
-def _opened(path: Path, patches: Patches) -> Iterator[Any]:
-    """From an open file: given a path, asammdf maps it and reads channels whole."""
+def _open_mdf(path: Path, patches: Patches) -> Iterator[Any]:
+    """Open the file for asammdf, which given a path would map it and read channels whole."""
     with ExitStack() as stack:
         raw = PatchedFile(path, patches) if patches else io.FileIO(path)
-        file = stack.enter_context(_Bounded(raw))
+        file = stack.enter_context(_SeekLimitedFile(raw))
         file.seeks_left = 10_000 + min(path.stat().st_size, 2**24)
-        mdf = stack.enter_context(_load(file))
+        mdf = stack.enter_context(_load_quietly(file))
         file.seeks_left = np.inf
         if patches:  # The patches leave the records uncounted.
             for group in mdf.groups:
-                group.channel_group.cycles_nr = _records(group)
+                group.channel_group.cycles_nr = _count_records(group)
         yield mdf
 
 
-def _load(file: Any) -> Any:
+def _load_quietly(file: Any) -> Any:
     """Open quietly: asammdf prints tracebacks, and a half-made file fails again when collected."""
     hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
     try:
@@ -118,16 +118,16 @@ def _record_bytes(group: Any) -> int:
     return int(group.channel_group.samples_byte_nr + flags)
 
 
-def _records(group: Any) -> int:
+def _count_records(group: Any) -> int:
     """The records that the file really holds."""
     stored = sum(block.original_size for block in group.data_blocks)
     return int(min(group.channel_group.cycles_nr, stored // max(_record_bytes(group), 1)))
 
 
-def _columns(mdf: Any, number: int) -> Iterator[Column]:
+def _list_columns(mdf: Any, number: int) -> Iterator[Column]:
     group, is_v4 = mdf.groups[number], mdf.version >= "4"
     # In column storage, groups share the master of another.
-    owner = mdf.virtual_groups_map.get(number, number)
+    master_group = mdf.virtual_groups_map.get(number, number)
     folder = getattr(group.channel_group, "acq_name", "") or f"group{number}"
     for index, channel in enumerate(group.channels):
         if channel.data_type not in _NUMBER_TYPES[is_v4] or group.channel_dependencies[index]:
@@ -142,17 +142,17 @@ def _columns(mdf: Any, number: int) -> Iterator[Column]:
             units = units if any(units) else (standard,)
         key = (number, index)
         yield Column(
-            channel.name, key, units, _records(group), owner, folder, axis=axis,
+            channel.name, key, units, _count_records(group), master_group, folder, axis=axis,
             comment=channel.comment,
         )  # fmt: skip
 
 
-def _blocks(path: Path, patches: Patches, columns: Sequence[Column]) -> Iterator[Block]:
-    with _opened(path, patches) as mdf:
+def _read_blocks(path: Path, patches: Patches, columns: Sequence[Column]) -> Iterator[Block]:
+    with _open_mdf(path, patches) as mdf:
         for column in columns:
             _check_channel(path, mdf, *column.key)
         groups = {column.key[0]: mdf.groups[column.key[0]] for column in columns}
-        total = min(map(_records, groups.values()))
+        total = min(map(_count_records, groups.values()))
         widest = max(1, *map(_record_bytes, groups.values()))
         step = max(min(BLOCK_ROWS, _MAX_BLOCK_BYTES // widest), 1)
         mdf.configure(read_fragment_size=step * widest)
@@ -164,14 +164,15 @@ def _blocks(path: Path, patches: Patches, columns: Sequence[Column]) -> Iterator
                 for number, group in groups.items()
             }
             rows = range(start, start + count)
-            block = [_samples(mdf, c.key, records[c.key[0]], rows) for c in columns]
+            block = [_decode_samples(mdf, c.key, records[c.key[0]], rows) for c in columns]
             getattr(mdf._mdf, "_invalidation_cache", {}).clear()
             if any(len(values) != count for values in block):
                 raise ValueError(f"samples are missing from {start:,} on")
             yield block
 
 
-def _samples(mdf: Any, key: tuple[int, int], records: Any, rows: range) -> NDArray[Any]:
+def _decode_samples(mdf: Any, key: tuple[int, int], records: Any, rows: range) -> NDArray[Any]:
+    """The physical values of one channel in `records`, with NaN for those marked invalid."""
     number, index = key
     channel, is_v4 = mdf.groups[number].channels[index], mdf.version >= "4"
     if is_v4 and channel.flags & _ALL_INVALID:  # asammdf takes this flag for a bit in each record.
@@ -194,6 +195,7 @@ def _samples(mdf: Any, key: tuple[int, int], records: Any, rows: range) -> NDArr
 
 
 def _check_channel(path: Path, mdf: Any, number: int, index: int) -> None:
+    """Refuse a channel that lies outside its record, or whose conversion could run code."""
     group = mdf.groups[number]
     channel = group.channels[index]
     if mdf.version < "4":

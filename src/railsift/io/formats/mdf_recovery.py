@@ -32,28 +32,29 @@ def is_unfinalised(path: Path) -> bool:
 
 
 def find_patches(path: Path) -> Patches:
-    """What finalises the file."""
+    """Work out the flags, counts and lengths that the logger would have written on closing."""
     patches = {0: b"MDF     ", _FLAGS_ADDRESS: bytes(4)}
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if content[8:9] != b"4":
             return patches
         (flags,) = struct.unpack_from("<H", content, _FLAGS_ADDRESS)
-        data_groups = list(_chain(content, _links(content, _HEADER_ADDRESS)[0]))
+        data_groups = list(_walk_chain(content, _read_links(content, _HEADER_ADDRESS)[0]))
         for data_group in data_groups:
-            _, first_channel_group, data, *_ = _links(content, data_group)
-            for channel_group in _chain(content, first_channel_group):
-                count_address = _body(content, channel_group) + 8  # It follows the record's ID.
+            _, first_channel_group, data, *_ = _read_links(content, data_group)
+            for channel_group in _walk_chain(content, first_channel_group):
+                # The count of records follows the 8 bytes of the record ID.
+                count_address = _body_address(content, channel_group) + 8
                 patches[count_address] = struct.pack("<Q", _ENDLESS_RECORDS)
-            if _name(content, data) == b"##HL":
-                data = _links(content, data)[0]
-            if _name(content, data) == b"##DL":
+            if _block_id(content, data) == b"##HL":
+                data = _read_links(content, data)[0]
+            if _block_id(content, data) == b"##DL":
                 # A block that no list names yet can be given to a group only if there is no other.
-                adopts = bool(flags & _STALE_LIST) and len(data_groups) == 1
-                data = _close_lists(content, data, adopts, patches)
-            if _name(content, data) == b"##DT":
+                takes_unlisted = bool(flags & _STALE_LIST) and len(data_groups) == 1
+                data = _close_lists(content, data, takes_unlisted, patches)
+            if _block_id(content, data) == b"##DT":
                 (length,) = struct.unpack_from("<Q", content, data + 8)
                 if flags & _STALE_LENGTH or data + length > len(content):
-                    patches[data + 8] = struct.pack("<Q", _next_block(content, data) - data)
+                    patches[data + 8] = struct.pack("<Q", _find_next_block(content, data) - data)
     return patches
 
 
@@ -87,40 +88,44 @@ class PatchedFile(io.RawIOBase):
         return count
 
 
-def _close_lists(content: mmap.mmap, first_list: int, adopts: bool, patches: Patches) -> int:
+def _close_lists(
+    content: mmap.mmap, first_list: int, takes_unlisted: bool, patches: Patches
+) -> int:
     """End the last data list at its last block, and return the group's last block."""
-    *earlier, last_list = _chain(content, first_list)
-    slots = _links(content, last_list)[1:]
+    *earlier, last_list = _walk_chain(content, first_list)
+    slots = _read_links(content, last_list)[1:]
     blocks = [address for address in slots if 0 < address <= len(content) - _BLOCK_HEADER_BYTES]
-    listed = [block for address in earlier[-1:] for block in _links(content, address)[1:] if block]
-    while adopts and len(blocks) < len(slots):
-        following = _next_block(content, max([last_list, *listed, *blocks]))
-        if _name(content, following) not in (b"##DT", b"##DZ"):
+    listed = [
+        block for address in earlier[-1:] for block in _read_links(content, address)[1:] if block
+    ]
+    while takes_unlisted and len(blocks) < len(slots):
+        following = _find_next_block(content, max([last_list, *listed, *blocks]))
+        if _block_id(content, following) not in (b"##DT", b"##DZ"):
             break
         blocks.append(following)
     patches[last_list + _BLOCK_HEADER_BYTES + 8] = struct.pack(f"<{len(blocks)}Q", *blocks)
-    patches[_body(content, last_list) + 4] = struct.pack("<I", len(blocks))
+    patches[_body_address(content, last_list) + 4] = struct.pack("<I", len(blocks))
     return [0, *listed, *blocks][-1]
 
 
-def _name(content: mmap.mmap, address: int) -> bytes:
+def _block_id(content: mmap.mmap, address: int) -> bytes:
     is_whole = 0 < address <= len(content) - _BLOCK_HEADER_BYTES
     return content[address : address + 4] if is_whole else b""
 
 
-def _links(content: mmap.mmap, address: int) -> tuple[int, ...]:
-    if not _name(content, address).startswith(b"##"):
+def _read_links(content: mmap.mmap, address: int) -> tuple[int, ...]:
+    if not _block_id(content, address).startswith(b"##"):
         raise ValueError("a part is missing")
     (count,) = struct.unpack_from("<Q", content, address + 16)
     return struct.unpack_from(f"<{count}Q", content, address + _BLOCK_HEADER_BYTES)
 
 
-def _body(content: mmap.mmap, address: int) -> int:
+def _body_address(content: mmap.mmap, address: int) -> int:
     """The address of what follows a block's links."""
-    return address + _BLOCK_HEADER_BYTES + 8 * len(_links(content, address))
+    return address + _BLOCK_HEADER_BYTES + 8 * len(_read_links(content, address))
 
 
-def _chain(content: mmap.mmap, address: int) -> Iterator[int]:
+def _walk_chain(content: mmap.mmap, address: int) -> Iterator[int]:
     """The blocks of a list in which each one's first link leads to the next."""
     seen = set()
     while address:
@@ -128,10 +133,10 @@ def _chain(content: mmap.mmap, address: int) -> Iterator[int]:
             raise ValueError("its blocks link to each other in a ring")
         seen.add(address)
         yield address
-        address = _links(content, address)[0]
+        address = _read_links(content, address)[0]
 
 
-def _next_block(content: mmap.mmap, address: int) -> int:
+def _find_next_block(content: mmap.mmap, address: int) -> int:
     """Where the next block starts, always at a multiple of eight, or else where the file ends."""
     start = address + _BLOCK_HEADER_BYTES
     while match := _BLOCK_START.search(content, start):

@@ -12,7 +12,7 @@ from railsift.core.recording import Channel
 from railsift.io.channels.labels import tag
 from railsift.io.formats.arrays import (
     array_source,
-    moment_of,
+    parse_start,
 )
 from railsift.io.source import Source
 
@@ -31,7 +31,9 @@ def open_memory(data: Any) -> Source:
             f"Cannot read a {type(data).__name__}; give a path, a list of paths, a DataFrame, "
             "or a dict of arrays by name."
         )
-    source = array_source(name, "arrays", [("", str(key), _array(item)) for key, item in items])
+    source = array_source(
+        name, "arrays", [("", str(key), _to_numeric_array(item)) for key, item in items]
+    )
     if not source.columns:
         raise RailsiftError(f"There are no samples in {name}; give columns of numbers.")
     return _with_attributes(source, getattr(data, "attrs", {}).get("railsift", {}))
@@ -44,11 +46,13 @@ def _with_attributes(source: Source, attributes: Mapping[str, Any]) -> Source:
         replace(column, comment=tags.get(column.label, "")) for column in source.columns
     )
     return replace(
-        source, columns=columns, started=source.started or moment_of(attributes.get("started", ""))
+        source,
+        columns=columns,
+        started=source.started or parse_start(attributes.get("started", "")),
     )
 
 
-def _array(item: Any) -> NDArray[Any]:
+def _to_numeric_array(item: Any) -> NDArray[Any]:
     """Plain numbers or dates from an array, a list, a masked array or any kind of Series."""
     if np.ma.isMaskedArray(item):
         return np.asarray(np.ma.filled(item.astype(float), np.nan))

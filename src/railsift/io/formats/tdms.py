@@ -16,7 +16,15 @@ from nptdms.scaling import get_scaling
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, distinct, seconds
+from railsift.io.source import (
+    BLOCK_ROWS,
+    Block,
+    Clock,
+    Column,
+    Source,
+    make_labels_unique,
+    to_seconds,
+)
 from railsift.io.text.dates import from_unix_time
 
 log_manager.set_level(logging.CRITICAL + 1)  # What it warns of becomes a note.
@@ -26,7 +34,7 @@ _SCALE_TYPE = re.compile(r"NI_Scale\[\d+\]_Scale_Type")
 
 
 def open_source(path: Path) -> Source:
-    with _opened(path) as file:
+    with _open_tdms(path) as file:
         status = file.file_status
         last_chunks = status.channel_statuses or {}
         columns = []
@@ -35,32 +43,36 @@ def open_source(path: Path) -> Source:
                 continue
             last = last_chunks.get(channel.path)
             # Channels that a cut left unequal still share their rows.
-            intended = len(channel) + (last.expected_length - last.read_length if last else 0)
-            columns.append(_column(channel, intended))
+            intended_samples = len(channel) + (
+                last.expected_length - last.read_length if last else 0
+            )
+            columns.append(_describe_channel(channel, intended_samples))
         started = _start_time(file)
     notes: tuple[str, ...] = ()
     if status.incomplete_final_segment or last_chunks:
         notes = (f"{path} is cut short; it is read as far as all its channels go.",)
-    found = distinct(str(path), columns)
-    return Source(str(path), "TDMS", found, partial(_blocks, path), notes, started=started)
+    unique = make_labels_unique(str(path), columns)
+    return Source(str(path), "TDMS", unique, partial(_read_blocks, path), notes, started=started)
 
 
 def _start_time(file: Any) -> datetime | None:
     """The earliest `wf_start_time`. It dates a file whose signal has no waveform timing."""
     channels = (channel for group in file.groups() for channel in group.channels())
     starts = (np.asarray(channel.properties.get("wf_start_time")) for channel in channels)
-    moments = (from_unix_time(float(seconds(start))) for start in starts if start.dtype.kind == "M")
+    moments = (
+        from_unix_time(float(to_seconds(start))) for start in starts if start.dtype.kind == "M"
+    )
     return min(filter(None, moments), default=None)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _open_tdms(path: Path) -> Iterator[Any]:
     # Given a path, npTDMS trusts the index file beside it, which may be stale.
     with path.open("rb") as stream, TdmsFile.open(stream) as file:
         yield file
 
 
-def _column(channel: Any, intended: int) -> Column:
+def _describe_channel(channel: Any, intended_samples: int) -> Column:
     properties = channel.properties
     clock = None
     # An increment of 1 is what LabVIEW writes for data that have no timing.
@@ -68,31 +80,33 @@ def _column(channel: Any, intended: int) -> Column:
         period_s == 1 and properties.get("wf_start_time", _NO_DATE) > _NO_DATE
     ):
         start = np.asarray(properties.get("wf_start_time", _NO_DATE))
-        start_s = float(seconds(start)) if start.dtype.kind == "M" and start > _NO_DATE else 0.0
+        start_s = float(to_seconds(start)) if start.dtype.kind == "M" and start > _NO_DATE else 0.0
         clock = Clock(period_s, start_s + float(properties.get("wf_start_offset", 0)))
     if properties.get("wf_xunit_string", "s") not in ("s", ""):
         clock = None
-    timed = channel.dtype.kind == "M"
+    is_time = channel.dtype.kind == "M"
     stated = (properties.get(key) for key in ("unit_string", "NI_UnitDescription", "unit", "Unit"))
-    unit = "s" if timed else next((str(unit) for unit in stated if unit), "")
+    unit = "s" if is_time else next((str(unit) for unit in stated if unit), "")
     return Column(
         channel.name, (channel.group_name, channel.name), (unit,), len(channel),
-        (intended, clock), channel.group_name, clock, "time" if timed else None,
+        (intended_samples, clock), channel.group_name, clock, "time" if is_time else None,
     )  # fmt: skip
 
 
-def _blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
-    with _opened(path) as file:
+def _read_blocks(path: Path, columns: Sequence[Column]) -> Iterator[Block]:
+    with _open_tdms(path) as file:
         for group, name in (column.key for column in columns):
             _check_scale(path, file[group][name], file[group], file)
-        streams = [_gathered(file[group][name]) for group, name in (c.key for c in columns)]
+        streams = [
+            _join_small_chunks(file[group][name]) for group, name in (c.key for c in columns)
+        ]
         heads = [np.empty(0)] * len(streams)
         while True:
             pairs = zip(heads, streams, strict=True)
             heads = [head if len(head) else next(stream, head) for head, stream in pairs]
             if not (count := min(*map(len, heads), 2 * BLOCK_ROWS)):
                 return
-            yield [seconds(head[:count]) for head in heads]
+            yield [to_seconds(head[:count]) for head in heads]
             heads = [head[count:] for head in heads]
 
 
@@ -110,15 +124,15 @@ def _check_scale(path: Path, channel: Any, *owners: Any) -> None:
             )
 
 
-def _gathered(channel: Any) -> Iterator[NDArray[Any]]:
+def _join_small_chunks(channel: Any) -> Iterator[NDArray[Any]]:
     """The file's own chunks, joined only where they are too small to be worth a packet each."""
-    held: list[NDArray[Any]] = []
+    pending: list[NDArray[Any]] = []
     count = 0
     for chunk in channel.data_chunks():
-        held.append(chunk[:])
-        count += len(held[-1])
-        if count >= BLOCK_ROWS or len(held[-1]) >= BLOCK_ROWS // 4:
-            yield np.concatenate(held) if len(held) > 1 else held[0]
-            held, count = [], 0
+        pending.append(chunk[:])
+        count += len(pending[-1])
+        if count >= BLOCK_ROWS or len(pending[-1]) >= BLOCK_ROWS // 4:
+            yield np.concatenate(pending) if len(pending) > 1 else pending[0]
+            pending, count = [], 0
     if count:
-        yield np.concatenate(held)
+        yield np.concatenate(pending)

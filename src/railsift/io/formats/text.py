@@ -18,7 +18,7 @@ from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.text.cells import MISSING, Kind
 from railsift.io.text.decoding import encoding_of
 from railsift.io.text.dialect import SPACES, find_dialect, split
-from railsift.io.text.layout import HEAD_ROWS, Layout, Row, decimals, layout_columns
+from railsift.io.text.layout import HEAD_ROWS, Layout, Row, choose_decimal_marks, layout_columns
 from railsift.io.text.rows import parse_rows
 from railsift.io.text.titles import stated_clock, stated_start
 
@@ -30,13 +30,13 @@ _PIECE_BYTES = 2**16
 def open_source(path: Path) -> Source:
     with path.open("rb") as file:
         encoding = encoding_of(path, file.read(ENCODING_BYTES))
-    head = next(_chunks(path, encoding, MAX_HEADER_BYTES), b"")
+    head = next(_read_chunks(path, encoding, MAX_HEADER_BYTES), b"")
     size = path.stat().st_size // (2 if encoding == "utf_16" else 1)
     columns, body = describe(str(path), head, size)
     chunk_bytes = min(max(int(BLOCK_ROWS * body.line_bytes), MAX_HEADER_BYTES), _MAX_CHUNK_BYTES)
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
-        chunks = _chunks(path, encoding, chunk_bytes)
+        chunks = _read_chunks(path, encoding, chunk_bytes)
         if body.segmented and body.layout.kinds[0] != Kind.NUMBER and (clock := wanted[0].clock):
             chunks = lvm.without_pauses(str(path), chunks, clock.period_s)
         chunk = next(chunks, b"")[body.header_bytes :]
@@ -81,13 +81,13 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
         separator=dialect.separator,
         width=max(set(widths), key=widths.count),
         layout=layout,
-        decimals=decimals(name, layout, dialect.rows, dialect.separator),
+        decimals=choose_decimal_marks(name, layout, dialect.rows, dialect.separator),
         segmented=is_lvm,
         started=started,
     )
 
 
-def _chunks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
+def _read_chunks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
     """The file as UTF-8, cut at the ends of lines."""
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
     with path.open("rb") as file:
@@ -114,6 +114,8 @@ def line_end(chunk: bytes, before: int) -> int:
 
 @dataclass(frozen=True)
 class TextBody:
+    """The rows below the header of a text, and how to parse them."""
+
     name: str
     titles: Sequence[Row]
     """The rows above the body."""
@@ -129,6 +131,7 @@ class TextBody:
     started: datetime | None
 
     def without_footer(self, chunk: bytes) -> bytes:
+        """The last chunk without its footer, and without a final line that was cut short."""
         end = len(chunk)
         for line in reversed(chunk[line_end(chunk, max(end - _PIECE_BYTES, 0)) :].splitlines(True)):
             row = split(line.decode(errors="replace"), self.separator)
@@ -140,10 +143,11 @@ class TextBody:
         return chunk[:end]
 
     def parse(self, chunk: bytes, columns: Sequence[Column]) -> Block:
-        if (block := self._tidy(chunk, columns)) is not None:
+        """Parse whole lines: quickly where they are regular, and cell by cell elsewhere."""
+        if (block := self._parse_with_arrow(chunk, columns)) is not None:
             return block
         middle = line_end(chunk, len(chunk) // 2)
-        if len(chunk) > _PIECE_BYTES and middle:  # Keep the careful work near the untidy rows.
+        if len(chunk) > _PIECE_BYTES and middle:  # Bisect, so that few rows go slowly.
             halves = self.parse(chunk[:middle], columns), self.parse(chunk[middle:], columns)
             return [np.concatenate(pair) for pair in zip(*halves, strict=True)]
         rows = [split(line.decode(errors="replace"), self.separator) for line in chunk.splitlines()]
@@ -152,8 +156,8 @@ class TextBody:
             rows = [row for row in rows if not self.layout.is_labelled(row)]
         return parse_rows(self.name, rows, columns, self.layout, self.decimals)
 
-    def _tidy(self, chunk: bytes, columns: Sequence[Column]) -> Block | None:
-        """The block, if every row is a full record of plain numbers."""
+    def _parse_with_arrow(self, chunk: bytes, columns: Sequence[Column]) -> Block | None:
+        """The fast path. It gives None unless every row is a full record of plain numbers."""
         marks = {self.decimals[column.key] for column in columns if not column.time_of_day}
         if len(marks) > 1 or max(column.key for column in columns) >= self.width:
             return None

@@ -16,8 +16,8 @@ from railsift.io.text.cells import Cell
 from railsift.io.text.layout import (
     HEAD_ROWS,
     Row,
+    choose_decimal_marks,
     column_key,
-    decimals,
     find_layout,
     layout_columns,
 )
@@ -36,7 +36,7 @@ def open_source(path: Path) -> Source:
     columns = layout_columns(
         name, layout, end - layout.body, stated_clock(head[: layout.header or 0])
     )
-    marks = decimals(name, layout, head, "")
+    marks = choose_decimal_marks(name, layout, head, "")
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
         for start in range(layout.body, end, BLOCK_ROWS):
@@ -50,7 +50,7 @@ def open_source(path: Path) -> Source:
 
 
 def load_sheet(path: Path, expected: str | None) -> tuple[list[Row], tuple[str, ...]]:
-    """The sheet with a column `expected`, or else the longest; and a note if it had rivals."""
+    """The sheet with a column `expected`, or else the longest; and a note if there are others."""
     sheets = _filled_sheets(path)
     named = [sheet for sheet in sheets if expected and _has_column(sheet, expected)]
     if len(named) > 1:
@@ -60,13 +60,13 @@ def load_sheet(path: Path, expected: str | None) -> tuple[list[Row], tuple[str, 
         )
     chosen = max(named or sheets, key=lambda sheet: sheet.height)
     note = f"{path} has several sheets; only the longest, {chosen.name}, is read."
-    return _rows(chosen), (note,) if len(sheets) > 1 else ()
+    return _read_rows(chosen), (note,) if len(sheets) > 1 else ()
 
 
 def load_sheets(path: Path, expected: str) -> dict[str, list[Row]]:
     """The rows of every sheet that has a column `expected`, by the sheet's name."""
     sheets = _filled_sheets(path)
-    return {sheet.name: _rows(sheet) for sheet in sheets if _has_column(sheet, expected)}
+    return {sheet.name: _read_rows(sheet) for sheet in sheets if _has_column(sheet, expected)}
 
 
 def _filled_sheets(path: Path) -> list[Any]:
@@ -93,14 +93,14 @@ def _has_column(sheet: Any, expected: str) -> bool:
     return any(isinstance(c, str) and column_key(c) == expected for row in head for c in row)
 
 
-def _rows(sheet: Any) -> list[Row]:
+def _read_rows(sheet: Any) -> list[Row]:
     rows: list[Any] = sheet.to_python(skip_empty_area=False)
     if set(map(type, chain.from_iterable(rows))) - {float, str}:
-        rows = [[_cell(cell) for cell in row] for row in rows]
+        rows = [[_convert_cell(cell) for cell in row] for row in rows]
     return rows
 
 
-def _cell(value: Any) -> Cell:
+def _convert_cell(value: Any) -> Cell:
     if isinstance(value, timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"

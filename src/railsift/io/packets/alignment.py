@@ -1,4 +1,4 @@
-"""A channel that has its own time base, followed on the signal's."""
+"""Interpolate a channel that has its own time base onto the signal's."""
 
 from collections.abc import Iterator
 
@@ -7,10 +7,12 @@ import numpy as np
 from railsift.core.arrays import Floats
 
 HOLE_PERIODS = 5.0
+"""A channel is missing, and not interpolated, across a gap of more than this many periods."""
 END_PERIODS = 3.0
+"""Channels start and stop at slightly different times, so each is extended by this many periods."""
 
 
-class Follower:
+class Interpolator:
     """Interpolates a stream of (times, values) at times that come in rising blocks.
 
     `ends` says how the channel carries on for a few periods past its first and last sample:
@@ -18,20 +20,21 @@ class Follower:
     """
 
     def __init__(self, blocks: Iterator[tuple[Floats, Floats]], ends: str | None) -> None:
-        self._blocks = _with_holes_and_ends(_rising(blocks), ends)
+        self._blocks = _mark_holes_and_extend(_drop_steps_back(blocks), ends)
         self._times: Floats = np.empty(0)
         self._values: Floats = np.empty(0)
 
     def at(self, times: Floats) -> Floats:
         known = times[np.isfinite(times)]
         if len(known):
-            # One wild time stamp at the end must not use up the stream.
-            self._cover(known.min(), min(known[-1], float(np.median(known[-3:])) + 1.0))
+            # The median keeps one wild time stamp at the end from using up the whole stream.
+            self._buffer_span(known.min(), min(known[-1], float(np.median(known[-3:])) + 1.0))
         if not len(self._times):
             return np.full(len(times), np.nan)
         return np.interp(times, self._times, self._values, left=np.nan, right=np.nan)
 
-    def _cover(self, first: float, last: float) -> None:
+    def _buffer_span(self, first: float, last: float) -> None:
+        """Drop the samples before `first`, and read on until `last` is covered, or to the end."""
         while True:
             keep = max(int(np.searchsorted(self._times, first)) - 1, 0)
             self._times, self._values = self._times[keep:], self._values[keep:]
@@ -44,7 +47,7 @@ class Follower:
             self._values = np.concatenate([self._values, block[1]])
 
 
-def _rising(blocks: Iterator[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
+def _drop_steps_back(blocks: Iterator[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
     """Only the samples that are later than all before them."""
     latest = -np.inf
     for times, values in blocks:
@@ -55,7 +58,7 @@ def _rising(blocks: Iterator[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, F
             yield times, values
 
 
-def _with_holes_and_ends(
+def _mark_holes_and_extend(
     blocks: Iterator[tuple[Floats, Floats]], ends: str | None
 ) -> Iterator[tuple[Floats, Floats]]:
     """Add a NaN inside every hole, and a sample beyond each end."""
@@ -66,17 +69,17 @@ def _with_holes_and_ends(
         if np.isnan(period) and len(times) > 1:
             period = float(np.median(np.diff(times)))
             if ends and not len(tail[0]):
-                yield _beyond(times[1::-1], values[1::-1], -END_PERIODS * period, ends)
+                yield _extrapolate(times[1::-1], values[1::-1], -END_PERIODS * period, ends)
         steps = np.diff(times, prepend=tail[0][-1] if len(tail[0]) else times[0])
         holes = np.flatnonzero(steps > HOLE_PERIODS * period)
         tail = joined[0][-2:], joined[1][-2:]
         middles = times[holes] - steps[holes] / 2
         yield np.insert(times, holes, middles), np.insert(values, holes, np.nan)
     if ends and np.isfinite(period):
-        yield _beyond(*tail, END_PERIODS * period, ends)
+        yield _extrapolate(*tail, END_PERIODS * period, ends)
 
 
-def _beyond(times: Floats, values: Floats, reach: float, ends: str) -> tuple[Floats, Floats]:
-    """The sample `reach` past the second of two."""
+def _extrapolate(times: Floats, values: Floats, reach: float, ends: str) -> tuple[Floats, Floats]:
+    """Extrapolate from two samples to one that lies `reach` past the second."""
     slope = (values[1] - values[0]) / (times[1] - times[0]) if ends == "slope" else 0.0
     return times[1:] + reach, values[1:] + slope * reach

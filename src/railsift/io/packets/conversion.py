@@ -10,24 +10,27 @@ from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
 from railsift.io.channels.picks import Pick
 from railsift.io.channels.roles import Plan
-from railsift.io.packets.alignment import Follower
+from railsift.io.packets.alignment import Interpolator
 from railsift.io.source import Clock, Source
 
 DAY_S = 86_400.0
 
 
-def packets(source: Source, plan: Plan) -> Iterator[Packet]:
+def read_packets(source: Source, plan: Plan) -> Iterator[Packet]:
+    """Read the planned columns from the start, interpolating those that have another time base."""
     group = plan.base.group
-    followers = {
-        pick: _follower(source, plan, pick)
+    interpolators = {
+        pick: _make_interpolator(source, plan, pick)
         for pick in (*plan.signals, plan.speed, plan.distance)
         if pick and pick.column.group != group
     }
-    wanted = (*plan.signals, plan.time, plan.speed, plan.distance, plan.rulers.get(group))
-    for rows in read_rows(source, [part for part in wanted if part and part not in followers]):
-        if followers:
-            places = rows.get(plan.rulers[group])
-            rows.converted |= {pick: follower.at(places) for pick, follower in followers.items()}
+    wanted = (*plan.signals, plan.time, plan.speed, plan.distance, plan.group_axes.get(group))
+    for rows in read_rows(source, [part for part in wanted if part and part not in interpolators]):
+        if interpolators:
+            places = rows.get(plan.group_axes[group])
+            rows.converted |= {
+                pick: interpolator.at(places) for pick, interpolator in interpolators.items()
+            }
         values = np.empty((len(plan.signals), rows.count), np.float32)
         for row, signal in zip(values, plan.signals, strict=True):
             rows.fill(row, signal)
@@ -51,13 +54,14 @@ class Converter:
                 values = np.arange(self._start, self._start + self.count, dtype=np.float64)
                 values *= part.period_s
                 values += part.start_s
-            elif not _ready(values := self._raw[part], part):
+            elif not _needs_no_conversion(values := self._raw[part], part):
                 values = np.empty(self.count)
                 self.fill(values, part)
             self.converted[part] = values
         return self.converted[part]
 
     def fill(self, out: Floats, pick: Pick) -> None:
+        """Write the values of `pick` into `out` in railsift's unit, with infinities as NaN."""
         with np.errstate(all="ignore"):
             if pick in self.converted:
                 out[:] = self.converted[pick]
@@ -69,7 +73,7 @@ class Converter:
             out[infinite] = np.nan
 
 
-def _ready(raw: NDArray[Any], pick: Pick) -> bool:
+def _needs_no_conversion(raw: NDArray[Any], pick: Pick) -> bool:
     """Whether a column can be passed on without a copy. Times of day are changed in place."""
     plain = raw.dtype == np.float64 and raw.flags.c_contiguous and pick.unit.factor == 1
     return bool(plain and not pick.column.time_of_day and not np.isinf(raw).any())
@@ -84,12 +88,12 @@ def read_rows(source: Source, parts: Sequence[Pick | Clock]) -> Iterator[Convert
     for block in source.read(columns):
         rows = Converter(start, {pick: block[columns.index(pick.column)] for pick in picks})
         for pick in latest_s:
-            latest_s[pick] = _pass_midnight(rows.get(pick), latest_s[pick])
+            latest_s[pick] = _unwrap_midnight(rows.get(pick), latest_s[pick])
         start += rows.count
         yield rows
 
 
-def _pass_midnight(time_s: Floats, latest_s: float) -> float:
+def _unwrap_midnight(time_s: Floats, latest_s: float) -> float:
     """Make times of day run on from `latest_s`, in place, and return the new latest."""
     known = np.isfinite(time_s)
     if not known.any():
@@ -101,8 +105,8 @@ def _pass_midnight(time_s: Floats, latest_s: float) -> float:
     return float(times[-1])
 
 
-def _follower(source: Source, plan: Plan, pick: Pick) -> Follower:
-    ruler = plan.rulers[pick.column.group]
-    blocks = ((rows.get(ruler), rows.get(pick)) for rows in read_rows(source, (pick, ruler)))
+def _make_interpolator(source: Source, plan: Plan, pick: Pick) -> Interpolator:
+    axis = plan.group_axes[pick.column.group]
+    blocks = ((rows.get(axis), rows.get(pick)) for rows in read_rows(source, (pick, axis)))
     ends = "slope" if pick is plan.distance else "level" if pick is plan.speed else None
-    return Follower(blocks, ends)
+    return Interpolator(blocks, ends)

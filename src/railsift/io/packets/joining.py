@@ -17,15 +17,17 @@ from railsift.io.channels.roles import Plan
 from railsift.io.packets.conversion import DAY_S
 from railsift.io.text.dates import is_real_date
 
-_SAME_START_S = 0.02
+_SAME_START_S = 0.02  # One sample at the lowest rate, 50 Hz: closer starts count as equal.
 _HEADER_ROUNDING_S = 1.0  # Many headers give their start to the second only.
 _HEADER_LAG_S = 0.1  # A finer start comes from the computer's clock, which lags the sampling.
-_OVERLAP_M = 50.0  # More than a train rolls back at a halt.
-_ORDER = "give the files of one run, in the order in which they were recorded"
+_OVERLAP_M = 50.0  # A train rolls back less than this at a halt.
+_ORDER_REMEDY = "give the files of one run, in the order in which they were recorded"
 
 
 @dataclass(frozen=True)
 class Part:
+    """One file of a run, ready to be read."""
+
     name: str
     plan: Plan
     head: Head
@@ -39,6 +41,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Joined:
+    """The packets of a whole run, and what the user should know about how they were joined."""
+
     packets: Callable[[], Iterator[Packet]]
     direction: int
     notes: tuple[str, ...] = ()
@@ -54,12 +58,12 @@ class _Timeline:
     """A gap or an overlap up to this long is only the rounding of the starts, and is closed."""
 
 
-def in_order_of(first: Part, name: str, plan: Plan) -> Plan:
+def match_signal_order(first: Part, name: str, plan: Plan) -> Plan:
     """`plan` with its signals in the order of the first file, which must have the same."""
-    ours, theirs = _contents(plan), _contents(first.plan)
-    if ours != theirs:
+    contents, first_contents = _list_contents(plan), _list_contents(first.plan)
+    if contents != first_contents:
         raise RailsiftError(
-            f"{name} has {', '.join(ours)} but {first.name} has {', '.join(theirs)}; "
+            f"{name} has {', '.join(contents)} but {first.name} has {', '.join(first_contents)}; "
             "files read as one run need the same channels."
         )
     by_name = {signal.name: signal for signal in plan.signals}
@@ -72,7 +76,7 @@ def join_parts(parts: Sequence[Part], *, counted: bool) -> Joined:
     if len(parts) == 1:
         return Joined(parts[0].packets, direction)
     timeline = _own_timeline(parts)
-    if timeline is None or not _runs_on(parts, timeline):
+    if timeline is None or not _is_continuous(parts, timeline):
         timeline = _dated_timeline(parts) or timeline
     doubts = []
     for index, (before, after) in enumerate(pairwise(parts)):
@@ -82,12 +86,12 @@ def join_parts(parts: Sequence[Part], *, counted: bool) -> Joined:
         elif timeline.starts_s[index + 1] <= timeline.starts_s[index]:
             cause = f"{after.name} starts earlier than {before.name}"
             if not counted:
-                raise RailsiftError(f"{cause}; {_ORDER}.")
+                raise RailsiftError(f"{cause}; {_ORDER_REMEDY}.")
             doubts.append(f"{cause} by the files' clock, but they are joined as given.")
     notes: tuple[str, ...] = ()
     if (timeline is None or doubts) and parts[0].plan.distance is None:
         notes = ("Time starts again in each file, so they are joined as given, with no gap.",)
-    packets = partial(_packets, parts, None if doubts else timeline, direction, counted)
+    packets = partial(_join_packets, parts, None if doubts else timeline, direction, counted)
     return Joined(packets, direction, notes, tuple(doubts))
 
 
@@ -101,7 +105,7 @@ def _own_timeline(parts: Sequence[Part]) -> _Timeline | None:
     return _Timeline(starts_s) if starts_s and np.ptp(starts_s) >= _SAME_START_S else None
 
 
-def _runs_on(parts: Sequence[Part], timeline: _Timeline) -> bool:
+def _is_continuous(parts: Sequence[Part], timeline: _Timeline) -> bool:
     """Whether each file's time starts past the middle of the one before, rather than anew."""
     lasting_s = [(part.plan.base.samples or 0) / (part.head.rate_hz or np.inf) for part in parts]
     return bool((np.diff(timeline.starts_s) > np.array(lasting_s[:-1]) / 2).all())
@@ -127,7 +131,7 @@ def _is_whole_second(part: Part) -> bool:
     return fraction_s == 0 or abs(fraction_s - (part.head.start_s or 0.0)) < 1e-6
 
 
-def _contents(plan: Plan) -> list[str]:
+def _list_contents(plan: Plan) -> list[str]:
     axes = {"time": plan.time, "speed": plan.speed, "distance": plan.distance}
     signals = sorted(f"{signal.name} ({plan.quantity})" for signal in plan.signals)
     return signals + [axis for axis, pick in axes.items() if pick]
@@ -143,20 +147,24 @@ def _check_rates(before: Part, after: Part) -> None:
 
 
 def _check_distances(before: Part, after: Part, direction: int) -> None:
+    """Refuse files that are out of order, where only their distances can show it."""
     one, other = before.head, after.head
     if one.start_m is not None and other.start_m is not None and one.direction:
         advance_m = (other.start_m - one.start_m) * direction
         if advance_m <= 0:
             raise RailsiftError(
                 f"{after.name} starts at {other.start_m:,.0f} m, no further on than "
-                f"{before.name} at {one.start_m:,.0f} m; {_ORDER}."
+                f"{before.name} at {one.start_m:,.0f} m; {_ORDER_REMEDY}."
             )
 
 
-def _packets(
+def _join_packets(
     parts: Sequence[Part], timeline: _Timeline | None, direction: int, counted: bool
 ) -> Iterator[Packet]:
-    """Without a timeline, each part's time is moved to the end of the one before."""
+    """Yield the packets of every part, with their times shifted onto one clock.
+
+    Without a timeline, each part starts one sample after the end of the one before.
+    """
     end_s = end_m = np.nan
     origin_s = parts[0].head.start_s or 0.0
     for index, part in enumerate(parts):
@@ -169,7 +177,9 @@ def _packets(
                 gap_s = stated_s - start_s
                 if gap_s < -max(timeline.rounding_s, _SAME_START_S) and not counted:
                     remedy = f", or use {option('rate_hz', 'HZ')} if only their clocks are wrong"
-                    raise _overlap(parts[index - 1], part, f"{end_s - stated_s:.3g} s", remedy)
+                    raise _overlap_error(
+                        parts[index - 1], part, f"{end_s - stated_s:.3g} s", remedy
+                    )
                 if gap_s > timeline.rounding_s or not (timeline.rounding_s or counted):
                     start_s = stated_s
                 follows_on = start_s - end_s <= _HEADER_ROUNDING_S
@@ -178,7 +188,7 @@ def _packets(
         if head.start_m is not None and not follows_on:
             overlap_m = (end_m - head.start_m) * direction
             if overlap_m > _OVERLAP_M:
-                raise _overlap(parts[index - 1], part, f"{overlap_m:,.0f} m")
+                raise _overlap_error(parts[index - 1], part, f"{overlap_m:,.0f} m")
         for packet in part.packets():
             if packet.time_s is not None:
                 time_s = packet.time_s + shift_s if shift_s else packet.time_s
@@ -189,7 +199,7 @@ def _packets(
             yield packet
 
 
-def _overlap(before: Part, after: Part, amount: str, remedy: str = "") -> RailsiftError:
+def _overlap_error(before: Part, after: Part, amount: str, remedy: str = "") -> RailsiftError:
     return RailsiftError(
-        f"{after.name} starts {amount} before {before.name} ends; {_ORDER}{remedy}."
+        f"{after.name} starts {amount} before {before.name} ends; {_ORDER_REMEDY}{remedy}."
     )

@@ -19,7 +19,8 @@ NAMED_DATE = r"(?:\d\d?\.?[ -][A-Za-z]{3,9}\.?[ -]|[A-Za-z]{3,9}\.? \d\d?,? )\d{
 _MISSING = {text.lower() for text in MISSING} | {"inf", "-inf", "+inf", "-nan", "nat"}
 _STAMP = re.compile(r"(?:(?:\d[\w./-]{5,10}|" + NAMED_DATE + r"),?[ T_]+)?" + TIME_OF_DAY)
 _PLAIN = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+# 1,234 or 1.234 may have a decimal mark or a thousands separator.
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _GROUPED = re.compile(
     r"([-+]?[1-9]\d{0,2}(?P<by>[.,' \u2019])\d{3}(?:(?P=by)\d{3})*)"
     r"(?:(?!(?P=by))([.,])(\d*))?",
@@ -28,6 +29,8 @@ _GROUPED = re.compile(
 
 
 class Kind(IntEnum):
+    """What a cell holds. The order matters: `>= NUMBER` means that it has a value."""
+
     BLANK = 0
     MISSING = 1
     WORD = 2
@@ -36,9 +39,10 @@ class Kind(IntEnum):
 
 
 def kind(cell: Cell) -> Kind:
+    """Classify a cell."""
     if not isinstance(cell, str):
         return Kind.NUMBER
-    text = _trimmed(cell)
+    text = _trim_cell(cell)
     if not text:
         return Kind.BLANK
     if _PLAIN.fullmatch(text) or _GROUPED.fullmatch(text):
@@ -52,8 +56,8 @@ def number(cell: Cell, decimal: str) -> float:
     """The cell's value, or NaN. `decimal` decides only what reads two ways, such as 1,234."""
     if not isinstance(cell, str):
         return cell
-    text = _trimmed(cell)
-    if _PLAIN.fullmatch(text) and (decimal in text or not _EITHER.fullmatch(text)):
+    text = _trim_cell(cell)
+    if _PLAIN.fullmatch(text) and (decimal in text or not _AMBIGUOUS.fullmatch(text)):
         return float(text.replace(",", "."))
     if grouped := _GROUPED.fullmatch(text):
         return float(f"{grouped[1].replace(grouped['by'], '')}.{grouped[4] or ''}")
@@ -64,8 +68,8 @@ def decimal_marks(cells: Iterable[Cell]) -> tuple[set[str], str | None]:
     """The decimal marks that the cells prove, and the first cell that reads two ways."""
     marks: set[str] = set()
     doubtful = None
-    for text in (_trimmed(cell) for cell in cells if isinstance(cell, str)):
-        if _EITHER.fullmatch(text):
+    for text in (_trim_cell(cell) for cell in cells if isinstance(cell, str)):
+        if _AMBIGUOUS.fullmatch(text):
             doubtful = doubtful or text
         elif _PLAIN.fullmatch(text):
             marks.update(mark for mark in ".," if mark in text)
@@ -74,7 +78,7 @@ def decimal_marks(cells: Iterable[Cell]) -> tuple[set[str], str | None]:
     return marks, doubtful
 
 
-def _trimmed(cell: str) -> str:
+def _trim_cell(cell: str) -> str:
     cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
     # A spreadsheet marks a number kept as text with a leading apostrophe.
     return cell.strip().removeprefix("'").replace("\N{MINUS SIGN}", "-")

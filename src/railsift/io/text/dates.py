@@ -54,15 +54,15 @@ def parse_date(text: str) -> date | None:
         day_text, year_text = re.findall(r"\d+", named[0])
         name = re.findall(r"[a-z]{3}", named[0].lower())[0]
         text = f"{year_text}-{_MONTHS.index(name) + 1}-{day_text}" if name in _MONTHS else ""
-    found = _DATE.search(text)
-    if found is None:
+    numeric = _DATE.search(text)
+    if numeric is None:
         return None
-    first, second, third = (int(found[part]) for part in (1, 3, 4))
-    if len(found[1]) == 4:
+    first, second, third = (int(numeric[part]) for part in (1, 3, 4))
+    if len(numeric[1]) == 4:
         year, month, day = first, second, third
-    elif len(found[4]) != 4:
+    elif len(numeric[4]) != 4:
         return None
-    elif found[2] == "." or first > 12 or first == second:  # Dates with dots put the day first.
+    elif numeric[2] == "." or first > 12 or first == second:  # Dates with dots put the day first.
         year, month, day = third, second, first
     elif second > 12:
         year, month, day = third, first, second

@@ -18,6 +18,8 @@ _SPACED_CELL = re.compile(r'"([^"]*)"|((?:\d[\d./-]{7,9} (?=\d\d?:))?\S+(?: [\[(
 
 @dataclass(frozen=True)
 class Dialect:
+    """A separator, and the layout that it gives."""
+
     separator: str
     layout: Layout
     rows: Sequence[Row]
@@ -52,19 +54,20 @@ def find_dialect(name: str, lines: Sequence[str], expected: str | None = None) -
         rows = [split(line, separator) for line in lines]
         readings.append(Dialect(separator, find_layout(rows, expected), rows))
 
-    def merit(reading: Dialect) -> tuple[bool, bool, int, bool]:
+    def rank_reading(reading: Dialect) -> tuple[bool, bool, int, bool]:
         layout = reading.layout
         wide = len(layout.names) > 1 and reading.separator != SPACES
         named = any(column_key(name) == expected for name in layout.names)
         # Spaces split a tabbed header too, and then find numbers inside the notes.
         return named, named and wide, layout.values, wide
 
-    best = max(readings, key=merit)
+    best = max(readings, key=rank_reading)
     _check_width(name, best)
     return best
 
 
 def _check_width(name: str, dialect: Dialect) -> None:
+    """Refuse a table in which most rows have more numbers than the header has names."""
     layout = dialect.layout
     body = [row for row in dialect.rows[layout.body :] if any(row)]
     longer = sum(any(kind(c) == Kind.NUMBER for c in row[len(layout.names) :]) for row in body)

@@ -1,4 +1,4 @@
-"""Rows of cells to columns of numbers, with care for every cell."""
+"""The slow path from rows of cells to columns of numbers, which copes with any cell."""
 
 from collections.abc import Sequence
 

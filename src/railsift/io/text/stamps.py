@@ -32,8 +32,8 @@ def seconds_of_day(texts: Any) -> Floats:
             text = pc.replace_substring_regex(text, pattern, replacement)
         return to_numbers(pc.cast(text, pa.float64()))
 
-    half = part("half", ("^[Aa].", "0"), ("^[Pp].", "12"), ("^$", "nan"))
-    hours = np.where(np.isnan(half), part("h"), part("h") % 12 + half)
+    half_day_h = part("half", ("^[Aa].", "0"), ("^[Pp].", "12"), ("^$", "nan"))
+    hours = np.where(np.isnan(half_day_h), part("h"), part("h") % 12 + half_day_h)
     zone_h, zone_m = part("zone_h", ("^$", "0"), (r"^\+", "")), part("zone_m", ("^$", "0"))
     minutes = (hours - zone_h) * 60 + part("m") - np.copysign(zone_m, zone_h)
     return np.asarray(minutes * 60 + part("s", (",", ".")))

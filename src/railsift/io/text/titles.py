@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from railsift.io.channels.labels import folded
+from railsift.io.channels.labels import fold_text
 from railsift.io.source import Clock
 from railsift.io.text.cells import Kind, kind
 from railsift.io.text.dates import parse_date, parse_moment
@@ -39,6 +39,6 @@ def stated_start(layout: Layout, rows: Sequence[Row]) -> datetime | None:
                 return parse_moment(f"{day} {row[place]}")
     for row in rows[: layout.body]:
         text = " ".join(map(str, row)).strip()
-        if _START.match(folded(text)) and (moment := parse_moment(text)):
+        if _START.match(fold_text(text)) and (moment := parse_moment(text)):
             return moment
     return None

@@ -27,18 +27,19 @@ class Field:
 
 
 def columns_of(recording: Recording, speed_type: str) -> tuple[list[Field], Iterator[Block]]:
+    """The fields to write and their blocks of values. `speed_type` is the speed's NumPy type."""
     packets = (packet for packet in recording.packets() if len(packet))
     first = next(packets, None)
     if first is None:
         raise RailsiftError(f"{recording.name} has no samples to write.")
     axes = (Field("time_s", "s"), Field("speed_kmh", "km/h"), Field("distance_m", "m"))
-    held = (first.time_s, first.speed_mps, first.distance_m)
-    fields = [axis for axis, values in zip(axes, held, strict=True) if values is not None]
+    first_values = (first.time_s, first.speed_mps, first.distance_m)
+    fields = [axis for axis, values in zip(axes, first_values, strict=True) if values is not None]
     fields += [Field(channel.name, recording.unit, channel) for channel in recording.channels]
-    return fields, (_block(packet, speed_type) for packet in chain([first], packets))
+    return fields, (_packet_to_block(packet, speed_type) for packet in chain([first], packets))
 
 
-def _block(packet: Packet, speed_type: str) -> Block:
+def _packet_to_block(packet: Packet, speed_type: str) -> Block:
     speed = (
         None if packet.speed_mps is None else (packet.speed_mps * KMH_PER_MPS).astype(speed_type)
     )

@@ -31,7 +31,7 @@ _MDF_COMMENT_LINK = 128
 _MDF_COMMENT_BYTES = 512
 
 
-class About(NamedTuple):
+class FileHeader(NamedTuple):
     """What a file says of itself, as far as its format has a place for it."""
 
     maker: Maker
@@ -39,7 +39,9 @@ class About(NamedTuple):
 
 
 class Writer(NamedTuple):
-    write: Callable[[Path, Sequence[Field], Iterator[Block], About], None]
+    """How to write a format, and how to read back what made a file of it."""
+
+    write: Callable[[Path, Sequence[Field], Iterator[Block], FileHeader], None]
     read_maker: Callable[[Path], Maker | None]
 
 
@@ -48,7 +50,7 @@ def _find_mark(text: bytes) -> Maker | None:
 
 
 def _write_parquet(
-    path: Path, fields: Sequence[Field], blocks: Iterator[Block], about: About
+    path: Path, fields: Sequence[Field], blocks: Iterator[Block], facts: FileHeader
 ) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -65,7 +67,7 @@ def _write_parquet(
         )
         for field, values in zip(fields, first, strict=True)
     )
-    schema = pa.schema(columns, metadata={"railsift": _MARK.format(about.maker)})
+    schema = pa.schema(columns, metadata={"railsift": _MARK.format(facts.maker)})
     options = {"compression": "zstd", "use_dictionary": False, "use_byte_stream_split": True}
     with path.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
         for block in chain([first], blocks):
@@ -83,7 +85,9 @@ def _read_parquet_maker(path: Path) -> Maker | None:
     return "write" if any(b"railsift" in (field.metadata or {}) for field in schema) else None
 
 
-def _write_csv(path: Path, fields: Sequence[Field], blocks: Iterator[Block], about: About) -> None:
+def _write_csv(
+    path: Path, fields: Sequence[Field], blocks: Iterator[Block], facts: FileHeader
+) -> None:
     """CSV has no comment that Excel and pandas would skip, so the mark is a number's spelling.
 
     The first value gets an exponent of minus zero, which changes no value and which no logger
@@ -91,7 +95,7 @@ def _write_csv(path: Path, fields: Sequence[Field], blocks: Iterator[Block], abo
     """
     from railsift.io.writing.csv_lines import as_csv
 
-    exponent = b"e-" + b"0" * (_MAKERS.index(about.maker) + 1)
+    exponent = b"e-" + b"0" * (_MAKERS.index(facts.maker) + 1)
     lines = as_csv(fields, blocks)
     with path.open("wb") as file:
         header = next(lines)
@@ -108,7 +112,9 @@ def _read_csv_maker(path: Path) -> Maker | None:
     return _MAKERS[len(marked[1]) - 1] if marked and is_only_one else None
 
 
-def _write_mdf(path: Path, fields: Sequence[Field], blocks: Iterator[Block], about: About) -> None:
+def _write_mdf(
+    path: Path, fields: Sequence[Field], blocks: Iterator[Block], facts: FileHeader
+) -> None:
     from asammdf import MDF, Signal
 
     master = next((i for i, field in enumerate(fields) if field.name == "distance_m"), 0)
@@ -116,10 +122,10 @@ def _write_mdf(path: Path, fields: Sequence[Field], blocks: Iterator[Block], abo
     others = [index for index in range(len(fields)) if index != master]
     sync = _MDF_SYNC_TIME if fields[master].unit == "s" else _MDF_SYNC_DISTANCE
     with path.open("w+b") as file, MDF(version="4.10", temporary_folder=path.parent) as mdf:
-        mdf.header.description = _MARK.format(about.maker)
+        mdf.header.description = _MARK.format(facts.maker)
         first = next(blocks)
         first_s = float(first[master][0]) if sync == _MDF_SYNC_TIME else 0.0
-        mdf.header.start_time = _time_zero(about.started, first_s)
+        mdf.header.start_time = _time_zero(facts.started, first_s)
         signals = [
             Signal(
                 first[index],

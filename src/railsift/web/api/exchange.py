@@ -16,7 +16,7 @@ from railsift.web.settings import ServeSettings
 
 
 class Body(Options, defer_build=False):
-    """The JSON of a request. FastAPI warns of a model that is built late."""
+    """The JSON of a request. It is built at import, since FastAPI warns of one built later."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,6 @@ def answer(payload: object) -> Response:
 
 
 def download(path: Path) -> Response:
-    """Read whole, so that the file may go as soon as this returns."""
+    """Send a file. It is read whole, so that it may be deleted as soon as this returns."""
     headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(path.name)}"}
     return Response(path.read_bytes(), headers=headers, media_type=media_type(path))

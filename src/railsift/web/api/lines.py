@@ -39,7 +39,7 @@ class Verdict(Body):
     kind: str = ""
     note: str = Field("", max_length=2000)
     row_key: str | None = None
-    """Of the row that the page shows, which a later run may have outdated."""
+    """Identifies the row that the page shows, which a later run may have outdated."""
 
 
 class Withdrawal(Body):
@@ -139,7 +139,7 @@ def redate(here: Here, store: str, run: int, given: Dating) -> None:
 
 @router.delete("/runs/{run}")
 def remove(here: Here, store: str, run: int) -> Response:
-    """Answers with what the user should know."""
+    """Remove a run, and answer with any notes for the user."""
     return answer(line.remove_run(here.folder.path(store), run))
 
 

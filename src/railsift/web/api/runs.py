@@ -26,7 +26,7 @@ _MODEL_FILE = "model.railsift"
 
 
 class WheelPlace(Body):
-    """What is left out stays as the file or its setup has it."""
+    """Where a wheel rides. A field that is left out stays as the file or its setup has it."""
 
     rail: Rail = "unknown"
     behind_m: float | None = Field(None, ge=0, le=MAX_BEHIND_M)
@@ -73,16 +73,21 @@ class Run(Review):
 
 @router.post("/info")
 def describe(here: Here, reading: Reading) -> Response:
-    found, told = info(**reading.keywords(here.folder)), here.folder.sentence
-    problem = found.problem and told(found.problem)
+    description, shorten_paths = info(**reading.keywords(here.folder)), here.folder.sentence
+    problem = description.problem and shorten_paths(description.problem)
     return answer(
-        replace(found, name=reading.path, problem=problem, notes=tuple(map(told, found.notes)))
+        replace(
+            description,
+            name=reading.path,
+            problem=problem,
+            notes=tuple(map(shorten_paths, description.notes)),
+        )
     )
 
 
 @router.post("/runs")
 def start(here: Here, scan: Scan) -> Response:
-    """All that is quickly checked is checked here, so that the form can show it."""
+    """Start a scan. Quick checks come first, so that the form itself can show a refusal."""
     recording = scan.reading.recording(here.folder)
     model = load_model(here.folder.path(scan.model)) if scan.model else None
     settings_of(model, scan.changes)
@@ -118,12 +123,12 @@ def excerpt(here: Here, job: str, row: int, rate: float) -> Response:
 
 @router.get("/runs/{job}/files/{name}")
 def export(here: Here, job: str, name: str, rate: float) -> Response:
-    found = here.jobs.outcome(job, Review).result(rate)
+    run_result = here.jobs.outcome(job, Review).result(rate)
     with tempfile.TemporaryDirectory() as folder:
         if name == _MODEL_FILE:
-            found.model.save(Path(folder, name))
+            run_result.model.save(Path(folder, name))
         elif name in RESULT_FILES:
-            save(found, folder)
+            save(run_result, folder)
         else:
             raise RailsiftError(f"A run has no {name}; choose from {', '.join(RESULT_FILES)}.")
         return download(Path(folder, name))

@@ -24,7 +24,7 @@ _DRAWING = Lock()
 """Matplotlib is not safe under two threads."""
 
 
-class Trial(Body):
+class ComparisonRequest(Body):
     training: str
     validation: str
     detectors: list[str]
@@ -32,7 +32,7 @@ class Trial(Body):
     injection: dict[str, float]
 
 
-class Published:
+class ComparisonFiles:
     """A comparison's files, in a temporary folder that goes when this does."""
 
     def __init__(self, comparison: Comparison) -> None:
@@ -54,25 +54,25 @@ class Published:
 
 
 @router.post("/comparisons")
-def start_comparison(here: Here, trial: Trial) -> Response:
+def start_comparison(here: Here, request: ComparisonRequest) -> Response:
     require("study", "matplotlib")
     training, validation = (
-        here.jobs.outcome(job, Review) for job in (trial.training, trial.validation)
+        here.jobs.outcome(job, Review) for job in (request.training, request.validation)
     )
-    injection = Injection().changed(trial.injection)
+    injection = Injection().changed(request.injection)
 
-    def work(progress: Progress) -> Published:
+    def work(progress: Progress) -> ComparisonFiles:
         comparison = compare(
             training.recording,
             validation.recording,
             settings=validation.model.settings,
             injection=injection,
-            detectors=trial.detectors,
-            features=trial.features,
+            detectors=request.detectors,
+            features=request.features,
             progress=progress,
         )
         progress("Drawing the figures", None)
-        return Published(comparison)
+        return ComparisonFiles(comparison)
 
     return answer(
         here.jobs.start("comparison", f"Detectors compared on {validation.recording.name}", work)
@@ -81,12 +81,12 @@ def start_comparison(here: Here, trial: Trial) -> Response:
 
 @router.get("/comparisons/{job}")
 def comparison(here: Here, job: str) -> Response:
-    return answer(here.jobs.outcome(job, Published).description)
+    return answer(here.jobs.outcome(job, ComparisonFiles).description)
 
 
 @router.get("/comparisons/{job}/files/{name}")
 def comparison_file(here: Here, job: str, name: str) -> Response:
-    if (path := here.jobs.outcome(job, Published).files.get(name)) is None:
+    if (path := here.jobs.outcome(job, ComparisonFiles).files.get(name)) is None:
         raise RailsiftError(f"The comparison has no {name}; download {_ARCHIVE}.zip for all.")
     return download(path)
 

@@ -43,11 +43,9 @@ def files(here: Here) -> Response:
 
 @router.put(UPLOADS)
 async def upload(here: Here, name: str, request: Request, table: bool = False) -> Response:
-    most_bytes = here.settings.max_upload_mb * 2**20
-    check_size(name, int(request.headers.get("content-length", 0)), most_bytes)
-    return answer(
-        await receive_upload(here.folder, name, request.stream(), most_bytes, table=table)
-    )
+    max_bytes = here.settings.max_upload_mb * 2**20
+    check_size(name, int(request.headers.get("content-length", 0)), max_bytes)
+    return answer(await receive_upload(here.folder, name, request.stream(), max_bytes, table=table))
 
 
 @router.get("/api/jobs")
