@@ -7,12 +7,12 @@ an attribute that the caller has never heard of.
 import difflib
 import inspect
 import reprlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
 from numbers import Integral, Real
 from os import PathLike
 from types import NoneType, UnionType
-from typing import Any, Literal, ParamSpec, TypeVar, Union, Unpack, get_args, get_origin
+from typing import Any, Literal, ParamSpec, TypeVar, Union, Unpack, cast, get_args, get_origin
 
 from railsift.core.errors import RailsiftError
 
@@ -26,12 +26,16 @@ _DESCRIPTIONS = {
     "Callable": "a function",
     "DataFrame": "a DataFrame",
     "Feed": "a feed from `railsift.io.feeds.follow`",
+    "Design": "a `railsift.Design`",
+    "Injection": "a `railsift.Injection`",
     "Mapping": "a dict",
     "Model": "a model from `railsift.train` or `railsift.load_model`",
     "Path": "a `pathlib.Path`",
     "PathLike": "a path",
     "Recording": "a recording from `railsift.read`",
     "Result": "a result from `railsift.detect`",
+    "Scenario": "a `railsift.Scenario`",
+    "Settings": "a `railsift.Settings`",
     "WorkList": "a work list from `railsift.line.work_list`",
     "bool": "True or False",
     "date": "a `datetime.date`",
@@ -63,19 +67,26 @@ def checked(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
     ]
 
+    def accept(name: str, value: object) -> object:
+        if name not in annotations:
+            if takes_any_keyword:
+                return value
+            raise RailsiftError(
+                f"{subject} has no keyword `{name}`; {_suggest(name, annotations)}."
+            )
+        if _takes_list(annotations[name]) and _is_other_sequence(value):
+            value = list(cast(Iterable[object], value))
+        if not _fits(value, annotations[name]):
+            raise RailsiftError(
+                f"In {subject}, `{name}` cannot be {_show(value)}; "
+                f"give {_describe(annotations[name])}."
+            )
+        return value
+
     @wraps(function)
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Outcome:
-        for name, value in (*zip(positional, arguments, strict=False), *keywords.items()):
-            if name not in annotations:
-                if not takes_any_keyword:
-                    raise RailsiftError(
-                        f"{subject} has no keyword `{name}`; {_suggest(name, annotations)}."
-                    )
-            elif not _fits(value, annotations[name]):
-                raise RailsiftError(
-                    f"In {subject}, `{name}` cannot be {_show(value)}; "
-                    f"give {_describe(annotations[name])}."
-                )
+    def call(*given: Any, **given_keywords: Any) -> Outcome:
+        arguments: Any = (*map(accept, positional, given), *given[len(positional) :])
+        keywords: Any = {name: accept(name, value) for name, value in given_keywords.items()}
         try:
             signature.bind(*arguments, **keywords)
         except TypeError as error:
@@ -86,6 +97,17 @@ def checked(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
         return function(*arguments, **keywords)
 
     return call
+
+
+def _takes_list(annotation: Any) -> bool:
+    is_union = get_origin(annotation) in (Union, UnionType)
+    members = get_args(annotation) if is_union else (annotation,)
+    return any(get_origin(member) in _LISTS for member in members)
+
+
+def _is_other_sequence(value: object) -> bool:
+    """Whether it is a generator, a NumPy vector or a Series, which is as good as a list."""
+    return isinstance(value, Iterator) or getattr(value, "ndim", None) == 1
 
 
 def _fits(value: object, annotation: Any) -> bool:
@@ -101,9 +123,7 @@ def _fits(value: object, annotation: Any) -> bool:
     if origin in _LISTS:
         if isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) != 1:
             return False
-        if isinstance(value, Collection):
-            return all(_fits(item, member) for item in value for member in members)
-        return isinstance(value, Iterable)  # Looking at a generator's items would use them up.
+        return isinstance(value, Collection) and all(_fits(item, members[0]) for item in value)
     if origin in (Any, inspect.Parameter.empty) or getattr(origin, "_is_protocol", False):
         return True
     return not isinstance(origin, type) or isinstance(value, origin)

@@ -31,6 +31,8 @@ def is_possible(date: datetime.date) -> bool:
 def check_date(date: datetime.date, occasion: str) -> str:
     """Return the day as YYYY-MM-DD. An impossible one is refused, as it would misorder the runs."""
     day = date.isoformat()[:10]
+    if day == "NaT":  # pandas' missing date passes for a date.
+        raise RailsiftError(f"The date is missing; give the day of the {occasion}.")
     if not is_possible(date):
         fault = f"is before {EARLIEST.year}" if date.year < EARLIEST.year else "is yet to come"
         raise RailsiftError(f"The date {day} {fault}; give the day of the {occasion}.")

@@ -28,11 +28,11 @@ def open_memory(data: Any) -> Source:
             items.append((data.index.name or "time", data.index))
     else:
         raise RailsiftError(
-            f"Cannot read a {type(data).__name__}; give a path, a list of paths, a DataFrame, "
+            f"Cannot read this {type(data).__name__}; give a path, a list of paths, a DataFrame, "
             "or a dict of arrays by name."
         )
     source = array_source(
-        name, "arrays", [("", str(key), _to_numeric_array(item)) for key, item in items]
+        name, "arrays", [("", str(key), _to_numeric_array(key, item)) for key, item in items]
     )
     if not source.columns:
         raise RailsiftError(f"There are no samples in {name}; give columns of numbers.")
@@ -52,13 +52,18 @@ def _with_attributes(source: Source, attributes: Mapping[str, Any]) -> Source:
     )
 
 
-def _to_numeric_array(item: Any) -> NDArray[Any]:
+def _to_numeric_array(key: object, item: Any) -> NDArray[Any]:
     """Plain numbers or dates from an array, a list, a masked array or any kind of Series."""
     if np.ma.isMaskedArray(item):
         return np.asarray(np.ma.filled(item.astype(float), np.nan))
     if getattr(getattr(item, "dtype", None), "tz", None):
         return np.asarray(item.to_numpy(dtype="datetime64[ns]"))
-    array = np.asarray(item)
+    try:
+        array = np.asarray(item)
+    except ValueError:
+        raise RailsiftError(
+            f"The rows of {key} differ in length; give each channel as one list of numbers."
+        ) from None
     if array.dtype.kind in "OUT" and array.ndim == 1:
         import pandas as pd
 

@@ -42,7 +42,7 @@ class Verdict(NamedTuple):
 
 def record_verdict(
     store: File,
-    site: str,
+    site: str | int,
     verdict: str,
     *,
     kind: str = "",
@@ -85,7 +85,9 @@ def record_verdict(
         regrade(line, [number])
 
 
-def withdraw_verdict(store: File, site: str, *, date: datetime.date | None = None) -> pd.Series:
+def withdraw_verdict(
+    store: File, site: str | int, *, date: datetime.date | None = None
+) -> pd.Series:
     """Take back a site's last entered verdict, as if it had never been given.
 
     Parameters

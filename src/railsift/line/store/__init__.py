@@ -78,7 +78,7 @@ class Store:
         runs = runs.assign(day=day, clock_s=clock_s, file_day=file_day)
         return runs.take(order).reset_index(drop=True)
 
-    def find_site(self, name: str) -> int:
+    def find_site(self, name: str | int) -> int:
         """The number of the site with a name such as `S0012`, or an error if there is none."""
         digits = str(name).strip().upper().removeprefix("S")
         number = int(digits) if digits.isdecimal() and len(digits) < 12 else 0

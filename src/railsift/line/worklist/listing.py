@@ -258,7 +258,7 @@ def _describe_newest_run(line: Store) -> list[str]:
     return notes
 
 
-def history(store: File, site: str) -> pd.DataFrame:
+def history(store: File, site: str | int) -> pd.DataFrame:
     """Show one site in every run, whether or not the run raised an event there.
 
     Parameters
@@ -304,7 +304,7 @@ def history(store: File, site: str) -> pd.DataFrame:
     return table.merge(events, how="left", on="run")
 
 
-def envelopes(store: File, site: str, *, around_m: float = 50.0) -> pd.DataFrame:
+def envelopes(store: File, site: str | int, *, around_m: float = 50.0) -> pd.DataFrame:
     """Show the track around one site in every run, metre by metre.
 
     Parameters
@@ -334,7 +334,9 @@ def envelopes(store: File, site: str, *, around_m: float = 50.0) -> pd.DataFrame
         rail, start_m, length_m = line.execute(query, (line.find_site(site),)).fetchone()
         numbers = line.read_runs()["run"].tolist()
         if not 0 <= 2 * around_m * len(numbers) <= _MOST_CELLS:
-            raise RailsiftError(f"Cannot show {around_m:g} m around a site; ask for less.")
+            raise RailsiftError(
+                f"Cannot show {around_m:g} m around a site; give a shorter length, of 0 m or more."
+            )
         cells = np.arange(np.floor(start_m - around_m), start_m + length_m + around_m).astype(int)
         values = np.full((3, len(numbers), len(cells)), np.nan)
         for row, run in enumerate(numbers):
