@@ -7,7 +7,6 @@ import pytest
 from runs import FOUR_WHEELS, from_samples, rows_between, samples_of, simulated, squats, travel_m
 
 import railsift
-from railsift.pipeline.evidence import with_reasons
 from railsift.preprocess import keeping
 from railsift.preprocess.passes import resample_run
 from railsift.web.review import Review
@@ -97,20 +96,6 @@ def test_an_excerpt_shows_each_wheel_as_it_passed_the_event(
             if review.recording.channels[wheel].rail == event.rail:
                 assert places_m(band)[swing.argmax()] == pytest.approx(event.position_m, abs=0.5)
                 assert swing.max() == pytest.approx(event.peak, rel=0.3)
-
-
-def test_each_event_is_given_the_rule_that_raised_it(review):
-    result = review.result(5)
-    rails = {channel.name: channel.rail for channel in review.recording.channels}
-    events = result.events.iloc[[0] * 5].reset_index(drop=True)
-    events.loc[1:, "score"] = 1.0
-    events.loc[2, "force_kn"] = 400.0
-    events.loc[3, "kind"] = "corrugation"
-    events.loc[4, "blind_channels"] = review.recording.channels[0].name
-    told = with_reasons(events, result.model, rails)
-    assert told["raised_by"].tolist() == ["score", "size", "limit", "roughness", "size"]
-    assert told["threshold"][0] == result.summary.threshold
-    assert told["threshold"][4] == result.model.calibration.threshold(1, 5)
 
 
 def test_a_profile_that_cannot_be_written_is_read_again(review, monkeypatch):

@@ -8,12 +8,14 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
 from railsift.detectors.matched import whitening
+from railsift.diagnosis.stage import AlignedTile, add_averaging_reach
 from railsift.dsp.frames import frames
 from railsift.preprocess.periodic.dynamic import faded_dynamic
 
 TEXTURE_A_METRE = 4
 _BLOCK_M, _MARGIN_M = 44.8, 3.2
-REACH_M = (170.0, 30.0)
+_WHITENING_REACH_M = (170.0, 30.0)
+REACH_M = add_averaging_reach(_WHITENING_REACH_M)
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,24 @@ class Trace:
     """The whitened signal, `TEXTURE_A_METRE` values a metre: the rail's own unevenness."""
 
 
-def trace(
+TraceScan = tuple[Trace, ...]
+"""For each rail."""
+
+
+def scan_traces(aligned: AlignedTile) -> TraceScan:
+    core = aligned.tile.start, aligned.tile.stop
+    return tuple(
+        _trace_rail(aligned.track, aligned.assessed, rail, *core) for rail in aligned.rails
+    )
+
+
+def _trace_rail(
     track: DistanceSignal, assessed: Mask, wheels: Sequence[int], start: int, stop: int
 ) -> Trace:
     """The mean over the wheels of one rail, for the metres that begin in `start:stop`."""
     metre, frame = round(1 / track.step_m), round(whitening.FRAME_M / track.step_m)
     first, last = -(-start // metre), -(-stop // metre)
-    behind, ahead = (round(reach / track.step_m) for reach in REACH_M)
+    behind, ahead = (round(reach / track.step_m) for reach in _WHITENING_REACH_M)
     part = track.between((start - behind) // frame * frame, -(-(stop + ahead) // frame) * frame)
     own = slice(first * metre - part.start, last * metre - part.start)
     firsts = np.arange(0, own.stop - own.start, metre)

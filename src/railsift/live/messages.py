@@ -9,17 +9,17 @@ import numpy as np
 from pydantic_core import to_json
 
 from railsift.core.distance_signal import Flag
+from railsift.core.events import Event
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Recording
-from railsift.diagnosis.roughness.sight import sight
-from railsift.diagnosis.wheels.findings import WheelEvidence, added_up, wheel_findings
-from railsift.pipeline.coverage import Coverage, Gap
-from railsift.pipeline.merge import Event, Merger
+from railsift.diagnosis.coverage import Gap, GapTracker
+from railsift.diagnosis.roughness.sight import NO_BASELINE_NOTE, sight
+from railsift.diagnosis.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
+from railsift.pipeline.merge import Merger
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import railsift_version
-from railsift.pipeline.result import event_table
+from railsift.pipeline.result import sort_events, tabulate_events
 from railsift.pipeline.scan import Scanner, TileScan
-from railsift.pipeline.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
 from railsift.preprocess.checks.cross_checks import CrossChecks
 from railsift.preprocess.sensors.inspector import Inspector
 
@@ -44,8 +44,7 @@ class MessageBuilder:
         self._scanner, self._inspector, self._checks = scanner, inspector, checks
         self._direction = recording.direction
         self._merger = Merger(scanner, model, direction=self._direction)
-        self._coverage: Coverage | None = None
-        self._evidence: tuple[WheelEvidence, ...] = ()
+        self._coverage: GapTracker | None = None
         self._told: set[tuple[str, str | None]] = set()
         self._told_faults: dict[int, int] = {}
         """By channel, where the last fault that was told began."""
@@ -58,6 +57,7 @@ class MessageBuilder:
 
     def start(self, feed: str | None) -> Message:
         recording, model, scanner = self._recording, self._model, self._scanner
+        no_baseline = None if self._merger.criteria.baselines_db else NO_BASELINE_NOTE
         return _message(
             "start",
             input=recording.name,
@@ -68,18 +68,16 @@ class MessageBuilder:
             model_speeds_kmh=model.calibration.speeds_kmh,
             rate_hz=recording.rate_hz,
             channels=scanner.arrangement.described(scanner.step_m),
-            notes=[*recording.notes, *filter(None, [model.extrapolation])],
+            notes=[*recording.notes, *filter(None, [model.extrapolation, no_baseline])],
         )
 
     def feed(self, tile_scan: TileScan) -> Iterator[Message]:
-        self._coverage = self._coverage or Coverage(self._scanner.arrangement, tile_scan.start)
-        ended = self._coverage.feed(tile_scan)
-        self._evidence = added_up(self._evidence, tile_scan.wheels)
+        self._coverage = self._coverage or GapTracker(self._scanner.arrangement, tile_scan.start)
+        ended = self._coverage.feed(tile_scan.coverage)
         lap, before = self._scanner.samples(_POLYGON_EVERY_M), self._run
         self._run += tile_scan.stop - tile_scan.start
-        self._rail_assessed += tile_scan.rail_samples
+        self._rail_assessed += tile_scan.coverage.rail_samples
         events = self._merger.feed(tile_scan)
-        self._acquit_wheels()
         messages = [
             *self._events_of(events),
             *self._wheels(all_kinds=self._run // lap > before // lap),
@@ -88,13 +86,13 @@ class MessageBuilder:
             *self._once("sensor", counted_findings(self._inspector, self._recording.channels)),
             *(self._not_assessed(*found) for found in ended),
         ]
-        while self._merger.simultaneous_m:
-            place_m = self._merger.simultaneous_m.pop(0)
+        while self._merger.doubts.simultaneous_m:
+            place_m = self._merger.doubts.simultaneous_m.pop(0)
             finding = asdict(simultaneous_finding([place_m]))
             messages.append(_message("sensor", **finding, position_m=round(place_m, 3)))
         self._reached = tile_scan.stop
-        if not self._recording.rate_hz and len(tile_scan.cell_spacings_m):
-            self._spacing_m = float(tile_scan.cell_spacings_m[-1])
+        if not self._recording.rate_hz and len(tile_scan.roughness.spacings_m):
+            self._spacing_m = float(tile_scan.roughness.spacings_m[-1])
         yield from messages
         self._told_totals = self._totals()
 
@@ -103,7 +101,6 @@ class MessageBuilder:
         counted = self._checks.findings()
         counted += counted_findings(self._inspector, self._recording.channels)
         events = self._merger.finish()
-        self._acquit_wheels()
         return [
             *self._events_of(events),
             *self._wheels(all_kinds=True),
@@ -123,7 +120,7 @@ class MessageBuilder:
         blind = {channel.name: Flag(flag).reason for channel, flag in flags if flag >= Flag.MISSING}
         some = "partly assessing" if len(blind) < len(latest.flags) else "not assessing"
         speed_mps = float(latest.speed_mps[0])
-        shortest_m = sight(self._recording, self._model, speed_mps, self._spacing_m)[0]
+        shortest_m = sight(self._recording, self._merger.criteria, speed_mps, self._spacing_m)[0]
         return _message(
             "heartbeat",
             status=some if blind else "assessing",
@@ -152,27 +149,20 @@ class MessageBuilder:
         if not events:
             return []
         self._events += len(events)
-        rows = event_table(events).to_dict("records")
+        rows = tabulate_events(sort_events(events)).to_dict("records")
         rows.sort(key=lambda row: self._direction * row["position_m"])
         return [_message("event", **{str(name): row[name] for name in row}) for row in rows]
 
-    def _acquit_wheels(self) -> None:
-        """Blows that turned out to be the rail's must not stand in for a later, real flat."""
-        spans = self._merger.series_m
-        self._evidence = tuple(own.without(spans[n]) for n, own in enumerate(self._evidence))
-        for channel, own, series_m in zip(
-            self._recording.channels, self._evidence, spans, strict=False
-        ):
-            if series_m and not own.shows_flat:
-                self._told.discard(("wheel flat", channel.name))
-            series_m.clear()
-
     def _wheels(self, *, all_kinds: bool) -> list[Message]:
-        findings = []
-        for channel, evidence in zip(self._recording.channels, self._evidence, strict=False):
-            name = channel.name
-            if ("wheel flat", name) not in self._told and (all_kinds or evidence.shows_flat):
-                findings += wheel_findings(name, evidence, self._recording.unit, self._direction)
+        """A flat is reported as soon as it shows, and other wheel faults only if `all_kinds`."""
+        wheels, findings = self._merger.wheels, []
+        for wheel, channel in enumerate(self._recording.channels):
+            flat = ("wheel flat", channel.name)
+            if not wheels.shows_flat(wheel):
+                # Impacts that turned out to be the rail's must not silence a later, real flat.
+                self._told.discard(flat)
+            if flat not in self._told and (all_kinds or wheels.shows_flat(wheel)):
+                findings += wheels.diagnose(wheel)
         return self._once("wheel", findings)
 
     def _checked(self) -> list[Message]:

@@ -68,13 +68,14 @@ def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calib
 
     for run_scan in run_scans:
         for tile_scan in run_scan.tile_scans:
-            for rail in tile_scan.candidates:
+            for rail in tile_scan.impacts.candidates:
                 columns = [rail[field] for field in ("score", "peak", "speed_mps")]
                 columns += [able_wheels(rail), is_fitted(rail["index"], run_scan)]
                 maxima.append(np.array(columns, np.float32))
-            index, score = tile_scan.wheel_maxima.T
+            index, score = tile_scan.impacts.wheel_maxima.T
             wheel_maxima.append(np.array([score, is_fitted(index, run_scan)], np.float32))
-            samples[: len(tile_scan.samples_by_wheels)] += tile_scan.samples_by_wheels
+            by_wheels = tile_scan.coverage.samples_by_wheels
+            samples[: len(by_wheels)] += by_wheels
     score, peak, speed, wheels, fitted = np.concatenate(maxima, axis=1)
     wheel_score, wheel_fitted = np.concatenate(wheel_maxima, axis=1)
     km = np.trim_zeros(samples, "b") * step_m / 1000
@@ -109,13 +110,11 @@ def fit_baseline_levels(run_scans: Sequence[RunScan]) -> dict[str, Floats]:
         c.name for run_scan in run_scans for c in run_scan.recording.channels
     ):
         pieces = [
-            (tile_scan.band_levels_db[row].copy(), tile_scan.cell_speeds_mps)
+            (tile_scan.roughness.levels_db[row].copy(), tile_scan.roughness.speeds_mps)
             for run_scan in run_scans
             for row, channel in enumerate(run_scan.recording.channels)
             if channel.name == name
             for tile_scan in run_scan.tile_scans
-            if tile_scan.band_levels_db is not None
         ]
-        if pieces:
-            tables[name] = usual_levels_db(*map(np.concatenate, zip(*pieces, strict=True)))
+        tables[name] = usual_levels_db(*map(np.concatenate, zip(*pieces, strict=True)))
     return tables

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,7 @@ from railsift.core.settings import Settings
 from railsift.core.settings.options import Options
 from railsift.core.wording import counted
 from railsift.detectors import Detector, make_detector
-from railsift.diagnosis.roughness.baseline import NODES, shortest_seen_m, usual_at
+from railsift.diagnosis.roughness.baseline import NODES
 from railsift.diagnosis.roughness.levels import bands_per_m
 from railsift.pipeline.calibration import Calibration
 from railsift.pipeline.provenance import Origin
@@ -113,19 +113,6 @@ class Model:
         """Which speeds are so unlike those it was trained on that it may miss defects."""
         low, high = self.calibration.speeds_kmh or (0, np.inf)
         return np.asarray((speed_kmh < low / _SPEED_MARGIN) | (speed_kmh > high * _SPEED_MARGIN))
-
-    def shortest_seen_m(self, channels: Iterable[str], speed_mps: Floats) -> Floats:
-        """Below this wavelength these sensors may show only noise and ringing; zero if unknown.
-
-        It errs on the long side, since it only makes the search for corrugation more cautious.
-        """
-        if self.settings.bandwidth_hz:
-            return np.nan_to_num(speed_mps / self.settings.bandwidth_hz)
-        if self.quantity != "force" or not self.calibration.usual_levels_db:
-            return np.zeros(len(speed_mps))
-        bands = bands_per_m(self.settings.step_m(self.quantity))
-        usual = (usual_at(self.calibration.usual_for(name), speed_mps) for name in channels)
-        return np.asarray(np.min([shortest_seen_m(levels, bands) for levels in usual], axis=0))
 
     def save(self, path: str | PathLike[str]) -> None:
         calibration = self.calibration

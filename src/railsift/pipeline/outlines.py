@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
-from railsift.pipeline.scan import OVERVIEW_M
+from railsift.preprocess.tiles import Tile
 
+OVERVIEW_M = 10.0
+"""The length of track that one row of a result's overview stands for."""
 _MOST_OVERVIEW_VALUES = 200_000
 
 
@@ -42,6 +44,17 @@ class Outlines:
     speed_kmh: Outline
     score: Outline
     """The highest local maximum of the score in each column."""
+
+
+def outline_core(tile: Tile) -> Floats:
+    """Rows of bin number, speed, then each channel's lowest and each channel's highest value."""
+    core = tile.signal.between(tile.start, tile.stop)
+    size = core.samples(OVERVIEW_M)
+    bins = np.arange(core.start // size, -(-core.stop // size))
+    firsts = np.maximum(bins * size - core.start, 0)
+    values = np.where(core.valid, core.values, np.float32(np.nan))
+    lows, highs = (extreme.reduceat(values, firsts, axis=1) for extreme in (np.fmin, np.fmax))
+    return np.column_stack([bins.astype(np.float32), core.speed_mps[firsts], *lows, *highs])
 
 
 def whole_run(overview: pd.DataFrame, behind_m: dict[str, float], *, direction: int) -> Outlines:

@@ -1,8 +1,8 @@
 """What a survey shows at a model's threshold: events, gaps, findings and their summary."""
 
-from collections.abc import Iterator
-from dataclasses import astuple, dataclass, fields, replace
-from functools import reduce
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,39 +11,24 @@ import pandas as pd
 
 from railsift.core.arrays import Floats
 from railsift.core.display import Card, shown_as_card
+from railsift.core.events import COLUMNS, Event
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Quantity
 from railsift.core.settings import Settings
 from railsift.core.wording import share_as_percent
-from railsift.diagnosis.wheels.findings import added_up, wheel_findings
-from railsift.pipeline.coverage import Gap, channel_gaps, unseen_spans
-from railsift.pipeline.evidence import Excerpt, worst_excerpts, worst_first
-from railsift.pipeline.merge import Event, Merger, merge_events
+from railsift.diagnosis.coverage import Gap, join_gaps, unseen_spans
+from railsift.diagnosis.roughness.sight import note_corrugation_limits
+from railsift.diagnosis.sensors import sensor_findings
+from railsift.pipeline.evidence import MOST_EXCERPTS, Excerpt, cut_excerpts, worst_first
+from railsift.pipeline.merge import Merger, merge_events
 from railsift.pipeline.model import Model
+from railsift.pipeline.outlines import OVERVIEW_M
 from railsift.pipeline.provenance import Origin, railsift_version
 from railsift.pipeline.run_scan import RunScan
-from railsift.pipeline.scan import OVERVIEW_M
-from railsift.pipeline.sensors import sensor_findings
 from railsift.pipeline.suitability import model_findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_DECIMALS = {
-    "position_m": 3,
-    "peak": 2,
-    "extent_m": 2,
-    "speed_kmh": 1,
-    "score": 4,
-    "force_kn": 1,
-    "load_ratio": 2,
-    "unloading": 2,
-    "kind_confidence": 2,
-    "wavelength_m": 4,
-    "level_rms": 3,
-    "level_db": 1,
-}
-_SHORT_M = 3000.0
 
 
 @shown_as_card
@@ -107,6 +92,8 @@ class Result:
     paths: tuple[Path, ...]
     excerpts: dict[int, Excerpt]
     """The signal around the worst events, by their row."""
+    event_records: tuple[Event, ...]
+    """The rows of `events` as objects, unrounded, each with the rule that raised it."""
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Plot the whole run: each defect's peak against position, marked by its severity.
@@ -178,17 +165,23 @@ class Result:
 
 
 def build_result(run_scan: RunScan, model: Model) -> Result:
-    found, merger = merge_events(run_scan, model, direction=run_scan.recording.direction)
-    events, overview = event_table(found), _overview(run_scan)
-    gaps = channel_gaps(run_scan.tile_scans, run_scan.scanner.arrangement)
+    merged, merger = merge_events(run_scan, model, direction=run_scan.recording.direction)
+    events, overview = sort_events(merged), _overview(run_scan)
+    coverage = (tile_scan.coverage for tile_scan in run_scan.tile_scans)
+    gaps = join_gaps(coverage, run_scan.scanner.arrangement, run_scan.span.start)
+    table = tabulate_events(events)
+    worst = worst_first(table).index[:MOST_EXCERPTS]
     return Result(
-        events=events,
+        events=table,
         not_assessed=_gap_table(run_scan, gaps),
-        summary=_summary(run_scan, model, merger, found, gaps, overview),
+        summary=_summary(run_scan, model, merger, events, gaps, overview),
         overview=overview,
         model=model,
         paths=run_scan.recording.paths,
-        excerpts=worst_excerpts(events, run_scan),
+        excerpts=dict(
+            zip(worst, cut_excerpts([events[row] for row in worst], run_scan), strict=True)
+        ),
+        event_records=events,
     )
 
 
@@ -196,7 +189,7 @@ def _summary(
     run_scan: RunScan,
     model: Model,
     merger: Merger,
-    events: list[Event],
+    events: Sequence[Event],
     gaps: list[list[Gap]],
     overview: pd.DataFrame,
 ) -> Summary:
@@ -211,7 +204,6 @@ def _summary(
     rail_km = len(unseen) * run_km - sum(unseen_m) / 1000
     firsts = [recording.channels[wheels[0]] for wheels in arrangement.rails]
     rails = [first.name if first.rail == "unknown" else first.rail for first in firsts]
-    wheels = reduce(added_up, (tile_scan.wheels for tile_scan in run_scan.tile_scans))
     speed_mps = float(overview["speed_kmh"].median()) / KMH_PER_MPS
     about_events = merger.take_doubts()
     return Summary(
@@ -232,19 +224,15 @@ def _summary(
         threshold=model.threshold(arrangement.most_on_a_rail),
         threshold_extrapolated=model.extrapolation is not None,
         wheel_findings=[
-            finding
-            for channel, own, series_m in zip(
-                recording.channels, wheels, merger.series_m, strict=False
-            )
-            for finding in wheel_findings(
-                channel.name, own.without(series_m), recording.unit, recording.direction
-            )
-        ]
-        + [finding for finding in about_events if not finding.doubt],
+            *chain.from_iterable(map(merger.wheels.diagnose, range(len(recording.channels)))),
+            *(finding for finding in about_events if not finding.doubt),
+        ],
         sensor_findings=[
             *run_scan.checks.findings(),
             *(finding for finding in about_events if finding.doubt),
-            *sensor_findings(run_scan, gaps, merger.simultaneous_m),
+            *sensor_findings(
+                run_scan.inspector, recording.channels, gaps, merger.doubts.simultaneous_m, step_m
+            ),
             *model_findings(run_scan, model, events, speed_mps),
         ],
         notes=[
@@ -252,19 +240,33 @@ def _summary(
             *arrangement.notes,
             *_speed_notes(model, overview),
             *filter(None, [model.extrapolation]),
-            *_corrugation_notes(run_scan, model, merger.unjudged_m),
+            *note_corrugation_limits(
+                merger.criteria,
+                run_km,
+                merger.unjudged_m,
+                is_self_calibrated=model.trained_on == (run_scan.origin,),
+            ),
         ],
         not_assessed_m={rail: round(m, 1) for rail, m in zip(rails, unseen_m, strict=True)},
     )
 
 
-def event_table(events: list[Event]) -> pd.DataFrame:
-    types = {
-        field.name: field.type if field.type in (float, bool) else str for field in fields(Event)
-    }
-    table = pd.DataFrame(map(astuple, events), columns=list(types)).astype(types).round(_DECIMALS)
-    order = ["peak", "position_m", "rail", "channels"]
-    return table.sort_values(order, ascending=[False, True, True, True], ignore_index=True)
+def sort_events(events: Iterable[Event]) -> tuple[Event, ...]:
+    """The order of events.csv: the largest peak first, as far as the table's decimals show."""
+
+    def order(event: Event) -> tuple[Any, ...]:
+        return -np.round(event.peak, 2), event.position_m, event.rail, event.channels
+
+    return tuple(sorted(events, key=order))
+
+
+def tabulate_events(events: Sequence[Event]) -> pd.DataFrame:
+    """The table of events.csv, with a row for each event in the order given."""
+    columns = {name: [getattr(event, name) for event in events] for name in COLUMNS}
+    for name in ("channels", "blind_channels"):
+        columns[name] = [", ".join(names) for names in columns[name]]
+    table = pd.DataFrame(columns).astype({name: kind for name, (kind, _) in COLUMNS.items()})
+    return table.round({name: places for name, (_, places) in COLUMNS.items() if places})
 
 
 def _gap_table(run_scan: RunScan, gaps: list[list[Gap]]) -> pd.DataFrame:
@@ -287,7 +289,9 @@ def _overview(run_scan: RunScan) -> pd.DataFrame:
         columns[f"low {channel.name}"] = np.fmin.reduceat(lows[:, index], firsts)
         columns[f"high {channel.name}"] = np.fmax.reduceat(highs[:, index], firsts)
     columns["score"] = np.full(len(bins), np.nan, np.float32)
-    for found in (rail for tile_scan in run_scan.tile_scans for rail in tile_scan.candidates):
+    for found in (
+        rail for tile_scan in run_scan.tile_scans for rail in tile_scan.impacts.candidates
+    ):
         own = found["index"] // run_scan.scanner.samples(OVERVIEW_M) - bins[0]
         np.fmax.at(columns["score"], np.maximum(own, 0), found["score"])
     return pd.DataFrame(columns)
@@ -302,17 +306,3 @@ def _speed_notes(model: Model, overview: pd.DataFrame) -> list[str]:
         f"{outside.mean():.0%} of the run is far outside the model's {low:.0f} to {high:.0f} km/h, "
         "so there it may miss defects or raise false ones; train on a run at these speeds."
     ]
-
-
-def _corrugation_notes(run_scan: RunScan, model: Model, unjudged_m: float) -> Iterator[str]:
-    short = len(run_scan.span) * run_scan.scanner.step_m < _SHORT_M
-    if short and model.calibration.usual_levels_db and model.trained_on == (run_scan.origin,):
-        yield (
-            "Corrugation is judged against this run's own quietest quarter, so it goes unseen if "
-            "nearly all of the run has it; a model of a longer run does not have that limit."
-        )
-    if unjudged_m:
-        yield (
-            f"{unjudged_m:,.0f} m of rail were searched for short defects but not for "
-            "corrugation: too little track was run at their speed to know its usual roughness."
-        )

@@ -48,10 +48,11 @@ class RunScan:
     @cached_property
     def rail_km(self) -> float:
         """The length assessed, summed over the rails."""
-        return sum(own.rail_samples for own in self.tile_scans) * self.scanner.step_m / 1000
+        samples = sum(scan.coverage.rail_samples for scan in self.tile_scans)
+        return samples * self.scanner.step_m / 1000
 
     def candidates(self, rail: int) -> Candidates:
-        return np.concatenate([tile_scan.candidates[rail] for tile_scan in self.tile_scans])
+        return np.concatenate([scan.impacts.candidates[rail] for scan in self.tile_scans])
 
 
 def scan_run(
@@ -73,7 +74,7 @@ def scan_run(
     blocks = resample_run(followed, settings, inspector, checks=checks)
     tiles = tile_run(recording, settings, scanner.halo, signal.keeping(blocks) if keep else blocks)
     tile_scans = Spool(map_on_cores(scanner.scan, tiles))
-    if not any(tile_scan.rail_samples for tile_scan in tile_scans):
+    if not any(tile_scan.coverage.rail_samples for tile_scan in tile_scans):
         raise _nothing_assessed(recording, settings, tile_scans, scanner.step_m)
     return RunScan(recording, scanner, inspector, checks, tile_scans, signal)
 
@@ -83,7 +84,7 @@ def _nothing_assessed(
 ) -> RailsiftError:
     lengths = dict.fromkeys(Flag, 0)
     for tile_scan in tile_scans:
-        for _, start, stop, cause in tile_scan.gaps:
+        for _, start, stop, cause in tile_scan.coverage.gaps:
             lengths[cause] += stop - start
     cause = max(lengths, key=lengths.__getitem__)
     run_m = (tile_scans[-1].stop - tile_scans[0].start) * step_m if tile_scans else 0.0

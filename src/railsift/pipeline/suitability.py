@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from railsift.core.events import STRETCH_KINDS
+from railsift.core.events import STRETCH_KINDS, Event
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.wording import counted
@@ -19,7 +19,7 @@ from railsift.diagnosis.roughness.baseline import usual_at
 from railsift.diagnosis.roughness.levels import bands_per_m
 from railsift.diagnosis.roughness.sight import blind_finding
 from railsift.pipeline.calibration import Calibration, calibrate
-from railsift.pipeline.merge import Event, merge_events
+from railsift.pipeline.merge import build_criteria, merge_events
 from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import RunScan
 
@@ -43,7 +43,9 @@ def model_findings(
     """
     own = _calibrate_on_run(run_scan, model)
     doubts = _check_suitability(run_scan, model, own, events)
-    return [*doubts, blind_finding(run_scan, own, events, speed_mps)]
+    recording, roughness = run_scan.recording, (scan.roughness for scan in run_scan.tile_scans)
+    criteria = build_criteria(run_scan.scanner, own, direction=recording.direction)
+    return [*doubts, blind_finding(recording, criteria, roughness, events, speed_mps)]
 
 
 def _calibrate_on_run(run_scan: RunScan, model: Model) -> Model:
@@ -84,7 +86,7 @@ def _check_suitability(
 
 def _scores_differ(run_scan: RunScan, trained: Calibration, own: Calibration) -> bool:
     """Whether ordinary track scores as the model thinks rare, or has peaks of another size."""
-    scores = np.concatenate([tile_scan.wheel_maxima[:, 1] for tile_scan in run_scan.tile_scans])
+    scores = np.concatenate([scan.impacts.wheel_maxima[:, 1] for scan in run_scan.tile_scans])
     ratio = own.huge_peak / trained.huge_peak
     is_unfamiliar = np.median(scores) > trained.threshold(1, _RARE_PER_100KM)
     return bool(is_unfamiliar or max(ratio, 1 / ratio) > _PEAKS_APART_RATIO)
@@ -147,8 +149,7 @@ def _unconfirmed(events: Sequence[Event], others: Sequence[Event]) -> list[Event
 
 def _span_m(event: Event) -> tuple[float, float]:
     """A metre is added at each end, so that a point event has a length too."""
-    length_m = event.extent_m if event.kind in STRETCH_KINDS else 0.0
-    return event.position_m - 1, event.position_m + length_m + 1
+    return event.position_m - 1, event.end_m + 1
 
 
 def _doubt(added: list[Event], hidden: list[Event]) -> Finding:

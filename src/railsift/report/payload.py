@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic_core import to_json
 
 from railsift.core.settings.severity import SEVERITIES
-from railsift.pipeline.coverage import shared_spans
-from railsift.pipeline.evidence import with_reasons, worst_first
+from railsift.diagnosis.coverage import shared_spans
+from railsift.pipeline.evidence import worst_first
 from railsift.pipeline.outlines import whole_run
 from railsift.pipeline.result import Result
 
@@ -18,10 +18,12 @@ from railsift.pipeline.result import Result
 def described(result: Result) -> dict[str, Any]:
     """All but the excerpts. An event's `id` is its row in events.csv, counted from 0."""
     summary = result.summary
-    rails = {channel["name"]: channel["rail"] for channel in summary.channels}
     behind_m = {channel["name"]: channel["behind_m"] for channel in summary.channels}
     direction = -1 if summary.end_m < summary.start_m else 1
-    events = with_reasons(result.events, result.model, rails)
+    events = result.events.assign(
+        raised_by=[event.raised_by for event in result.event_records],
+        threshold=[event.threshold for event in result.event_records],
+    )
     return {
         "summary": summary,
         "severities": SEVERITIES,

@@ -8,7 +8,7 @@ from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.pipeline.detection import scan_and_calibrate
-from railsift.pipeline.evidence import Excerpt, excerpts
+from railsift.pipeline.evidence import Excerpt, cut_excerpts
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, build_result
 from railsift.pipeline.run_scan import RunScan
@@ -27,17 +27,17 @@ class Review:
         **changes: Any,
     ) -> None:
         how = (model or Settings()).changed(changes)
-        self._survey, self.model = scan_and_calibrate(recording, how, progress)
+        self._run_scan, self.model = scan_and_calibrate(recording, how, progress)
         progress(f"Preparing to zoom into {recording.name}", None)
-        self.recording, self.zoom = recording, Zoom(self._survey)
-        self.result = lru_cache(4)(partial(_thresholded, self._survey, self.model))
+        self.recording, self.zoom = recording, Zoom(self._run_scan)
+        self.result = lru_cache(4)(partial(_apply_rate, self._run_scan, self.model))
 
     def excerpt(self, false_alarms_per_100km: float, row: int) -> Excerpt:
-        events = self.result(false_alarms_per_100km).events
-        if row not in events.index:
+        events = self.result(false_alarms_per_100km).event_records
+        if row not in range(len(events)):
             raise RailsiftError(f"There is no event {row} at this rate; reload the page.")
-        return excerpts(events.loc[[row]], self._survey)[row]
+        return cut_excerpts([events[row]], self._run_scan)[0]
 
 
-def _thresholded(run_scan: RunScan, model: Model, rate: float) -> Result:
+def _apply_rate(run_scan: RunScan, model: Model, rate: float) -> Result:
     return build_result(run_scan, model.changed({"false_alarms_per_100km": rate}))

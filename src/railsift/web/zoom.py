@@ -14,13 +14,13 @@ _CELL = 256
 
 class Zoom:
     def __init__(self, run_scan: RunScan) -> None:
-        self._profile, self._span = run_scan.signal, run_scan.span
+        self._signal, self._span = run_scan.signal, run_scan.span
         self._behind = (*run_scan.scanner.arrangement.behind, 0)
         self._step_m = run_scan.recording.direction * run_scan.scanner.step_m
         shape = (2, len(self._behind), -(-len(run_scan.span) // _CELL))
         self._lows, self._highs = np.full(shape, np.nan, np.float32)
         for block in run_scan.signal.blocks([run_scan.span.start], len(run_scan.span)):
-            rows, offset = _rows(block), block.start - run_scan.span.start
+            rows, offset = _stack_rows(block), block.start - run_scan.span.start
             cells = slice(offset // _CELL, -(-(offset + len(block)) // _CELL))
             firsts = np.maximum(np.arange(cells.start, cells.stop) * _CELL - offset, 0)
             for extreme, known in ((np.fmin, self._lows), (np.fmax, self._highs)):
@@ -28,8 +28,8 @@ class Zoom:
         rails = [
             run_scan.candidates(rail) for rail in range(len(run_scan.scanner.arrangement.rails))
         ]
-        self._places = np.concatenate([found["index"] for found in rails])
-        self._scores = np.concatenate([found["score"] for found in rails])
+        self._places = np.concatenate([candidates["index"] for candidates in rails])
+        self._scores = np.concatenate([candidates["score"] for candidates in rails])
 
     def between(self, start_m: float, end_m: float, columns: int) -> Outlines:
         """About `columns` of lowest and highest values, or the samples where those are fewer."""
@@ -49,18 +49,18 @@ class Zoom:
         outlines = []
         for lows, highs, behind in zip(self._lows, self._highs, self._behind, strict=True):
             origin = self._span.start - behind
-            held = slice((start - origin) // _CELL, -(-(stop - origin) // _CELL))
-            middle_m = (origin + held.start * _CELL + (_CELL - 1) / 2) * self._step_m
-            cells = Outline(middle_m, _CELL * self._step_m, lows[held], highs[held])
+            cells_shown = slice((start - origin) // _CELL, -(-(stop - origin) // _CELL))
+            middle_m = (origin + cells_shown.start * _CELL + (_CELL - 1) / 2) * self._step_m
+            cells = Outline(middle_m, _CELL * self._step_m, lows[cells_shown], highs[cells_shown])
             outlines.append(cells.coarser(factor // _CELL))
         return outlines
 
     def _from_samples(self, start: int, stop: int, factor: int) -> list[Outline]:
         length = stop - start + max(self._behind)
         rows = np.full((len(self._behind), length), np.nan, np.float32)
-        for block in self._profile.blocks([start], length):
+        for block in self._signal.blocks([start], length):
             part = block.between(max(block.start, start), min(block.stop, start + length))
-            rows[:, part.start - start : part.stop - start] = _rows(part)
+            rows[:, part.start - start : part.stop - start] = _stack_rows(part)
         return [
             Outline(start * self._step_m, self._step_m, row[behind:][: stop - start]).coarser(
                 factor
@@ -69,7 +69,7 @@ class Zoom:
         ]
 
 
-def _rows(block: DistanceSignal) -> Floats:
+def _stack_rows(block: DistanceSignal) -> Floats:
     """A row for each channel, NaN where masked, and a last one of the speed in km/h."""
     values = np.where(block.valid, block.values, np.float32(np.nan))
     return np.vstack([values, block.speed_mps * np.float32(KMH_PER_MPS)])

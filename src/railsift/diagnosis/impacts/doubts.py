@@ -29,6 +29,8 @@ class EventDoubts:
 
     def __init__(self) -> None:
         self._places_m: dict[Cause, list[float]] = {}
+        self.simultaneous_m: list[float] = []
+        """Where a disturbance hit several axles at one instant, and so was not in the track."""
 
     def note(self, cause: Cause, position_m: float) -> None:
         self._places_m.setdefault(cause, []).append(position_m)

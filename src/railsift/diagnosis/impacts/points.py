@@ -1,111 +1,135 @@
-"""Which of a rail's candidates are events at a point, and how severe each is."""
+"""Which of a rail's candidates are defects at a point, and how severe each is."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from railsift.core.arrays import Floats
+from railsift.core.events import Rule
 from railsift.core.recording import KMH_PER_MPS
 from railsift.diagnosis.impacts.candidates import Candidates, able_wheels
 from railsift.diagnosis.severity import Grade, Swing, grade
-from railsift.pipeline.model import Model
-from railsift.pipeline.scan import Scanner
+from railsift.diagnosis.stage import Criteria
 
-ECHO_M = 12.0
-_ECHO_SHARE = 0.03
+ECHO_M, _ECHO_SHARE = 12.0, 0.03
+"""Up to this far after an impact, a score under this share of its own may be its ringing."""
 _FRESH_OVER_BEFORE = 1.5
 """Ringing dies away, so a swing this many times that of the metres before it is a new impact."""
 _HUGE_PER_100KM = 300.0
+"""A huge peak must also have a score that healthy track gives this rarely."""
 _SAME_INSTANT_SCORE_SHARE = 0.1
 _SAME_INSTANT_SWING_SHARE = 0.5
 """A fault in the wiring strikes the axles alike, while a bogie passes on little of an impact."""
 _REMEMBERED_POINTS = 400
+"""This is enough to cover a train's length, which trailing wheels pass again after a halt."""
 
 
 @dataclass(frozen=True)
 class Point:
-    """A candidate that was raised, with its grade."""
+    """A candidate that a rule has raised. It becomes an event unless a longer one stands for it."""
 
-    found: Candidates
+    candidate: Candidates
+    signature: Floats
     travel_m: float
     grade: Grade
     peak: float
+    raised_by: Rule
+    threshold: float
+
+    @property
+    def recurs(self) -> bool:
+        """Whether like impacts follow or precede it, spaced like the turns of a wheel."""
+        return bool(self.candidate["recurs"])
 
 
 class PointFinder:
     """Follows one rail."""
 
-    def __init__(self, scanner: Scanner, model: Model, rail: int) -> None:
-        self._scanner, self._model = scanner, model
-        arrangement = scanner.arrangement
+    def __init__(self, criteria: Criteria, rail: int) -> None:
+        self._criteria, arrangement = criteria, criteria.arrangement
         self._behind = np.array(arrangement.behind)[list(arrangement.rails[rail])]
-        self._thresholds = np.array([*map(model.threshold, range(len(arrangement.channels) + 1))])
+        wheel_counts = range(len(arrangement.channels) + 1)
+        self._thresholds = np.array([*map(criteria.threshold, wheel_counts)])
         self._recent: deque[Point] = deque(maxlen=_REMEMBERED_POINTS)
 
-    def feed(self, candidates: Candidates) -> tuple[list[Point], list[Point]]:
+    def feed(self, candidates: Candidates, signatures: Floats) -> tuple[list[Point], list[Point]]:
         """The points in the track, and the disturbances that hit several axles at one instant."""
-        calibration = self._model.calibration
-        raised = candidates["score"] > self._thresholds[able_wheels(candidates)]
-        huge = candidates["peak"] > calibration.huge_peak
-        if calibration.usual_levels_db:  # Large but ordinary for its surroundings is a stretch.
-            huge &= candidates["score"] > calibration.threshold(1, _HUGE_PER_100KM)
+        criteria, thresholds = self._criteria, self._thresholds[able_wheels(candidates)]
+        is_huge = candidates["peak"] > criteria.huge_peak
+        if criteria.baselines_db:
+            # What is large but ordinary for its surroundings is left to the roughness stage.
+            is_huge &= candidates["score"] > criteria.threshold_at(1, _HUGE_PER_100KM)
+        is_raised = ((candidates["score"] > thresholds) | is_huge) & ~candidates["is_flat"]
         points, disturbances = [], []
-        for found in candidates[raised | huge | candidates["past_limit"]]:
-            point, certain = self._grade_point(found), found["past_limit"]
-            if not certain and self._is_simultaneous(point):
+        for row in np.flatnonzero(is_raised | candidates["past_limit"]):
+            point = self._make_point(candidates[row], signatures[row], float(thresholds[row]))
+            is_certain = point.candidate["past_limit"]
+            if not is_certain and self._is_simultaneous(point):
                 disturbances.append(point)
-            elif certain or not self._is_repeat(point):
+            elif is_certain or not self._is_duplicate(point):
                 self._recent.append(point)
                 points.append(point)
         return points, disturbances
 
-    def _grade_point(self, found: Candidates) -> Point:
+    def _make_point(self, candidate: Candidates, signature: Floats, threshold: float) -> Point:
         """Two defects within the radius are one event, so it takes the grade of the worse."""
-        own, wide = (Swing(*found[field].tolist()) for field in ("swing", "wide_swing"))
-        own_grade, wide_grade = (
+        criteria, peak = self._criteria, float(candidate["peak"])
+        near, wide = (Swing(*candidate[field].tolist()) for field in ("swing", "wide_swing"))
+        graded, wide_graded = (
             grade(
                 swing,
-                self._model.quantity,
-                self._model.settings.severity,
-                speed_kmh=float(found["speed_mps"]) * KMH_PER_MPS,
-                clipped=bool(found["clipped"]),
+                criteria.quantity,
+                criteria.settings.severity,
+                speed_kmh=float(candidate["speed_mps"]) * KMH_PER_MPS,
+                clipped=bool(candidate["clipped"]),
             )
-            for swing in (own, wide)
+            for swing in (near, wide)
         )
-        travel_m = float(found["index"] * self._scanner.step_m)
-        point = Point(found, travel_m, own_grade, float(found["peak"]))
-        if wide_grade.urgency > own_grade.urgency:
-            return replace(point, grade=wide_grade, peak=max(wide.rise, wide.fall, point.peak))
-        return point
+        if wide_graded.urgency > graded.urgency:
+            graded, peak = wide_graded, max(wide.rise, wide.fall, peak)
+        travel_m = float(candidate["index"] * criteria.step_m)
+        rule = self._choose_rule(candidate, threshold)
+        return Point(candidate, signature, travel_m, graded, peak, *rule)
+
+    def _choose_rule(self, candidate: Candidates, score_threshold: float) -> tuple[Rule, float]:
+        """The first rule that raises a candidate, and that rule's threshold."""
+        if float(candidate["score"]) > score_threshold:
+            return "score", score_threshold
+        if candidate["past_limit"]:
+            return "limit", self._criteria.settings.severity.absolute(self._criteria.quantity)
+        return "size", self._criteria.huge_peak
 
     def _is_simultaneous(self, point: Point) -> bool:
         """Other axles on the rail saw nothing at the place, but one saw as much at that instant."""
-        found, threshold = point.found, self._thresholds[1]
-        scores = found["wheel_scores"]
+        candidate, threshold = point.candidate, self._thresholds[1]
+        scores = candidate["wheel_scores"]
         best = np.nanargmax(scores)
         others = scores[(self._behind != self._behind[best]) & ~np.isnan(scores)]
         if len(others) == 0 or others.max() >= threshold:
             return False
-        if not found["at_that_instant"] > max(threshold, _SAME_INSTANT_SCORE_SHARE * scores[best]):
+        least_score = max(threshold, _SAME_INSTANT_SCORE_SHARE * scores[best])
+        if not candidate["at_that_instant"] > least_score:
             return False
         # Scores saturate, so what would be on the work list must be matched in size as well.
-        alike = found["swing_at_that_instant"] >= _SAME_INSTANT_SWING_SHARE * _half_range(found)
-        return bool(alike or point.grade.severity == "minor")
+        least_swing = _SAME_INSTANT_SWING_SHARE * _half_range(candidate)
+        is_alike = candidate["swing_at_that_instant"] >= least_swing
+        return bool(is_alike or point.grade.severity == "minor")
 
-    def _is_repeat(self, point: Point) -> bool:
+    def _is_duplicate(self, point: Point) -> bool:
         """The last of a far larger event's ringing, or a place passed on both sides of a halt."""
-        radius_m, score = self._scanner.settings.radius_m, point.found["score"]
-        fresh = _half_range(point.found) > _FRESH_OVER_BEFORE * point.found["swing_before"]
+        radius_m, candidate = self._criteria.settings.radius_m, point.candidate
+        is_fresh = _half_range(candidate) > _FRESH_OVER_BEFORE * candidate["swing_before"]
         for earlier in self._recent:
             apart_m = point.travel_m - earlier.travel_m
             if abs(apart_m) > max(radius_m, ECHO_M) or point.grade.urgency > earlier.grade.urgency:
                 continue
-            faint = 0 < score < _ECHO_SHARE * earlier.found["score"]
-            if abs(apart_m) <= radius_m or (0 < apart_m <= ECHO_M and faint and not fresh):
+            is_faint = 0 < candidate["score"] < _ECHO_SHARE * earlier.candidate["score"]
+            if abs(apart_m) <= radius_m or (0 < apart_m <= ECHO_M and is_faint and not is_fresh):
                 return True
         return False
 
 
-def _half_range(found: Candidates) -> float:
-    _, rise, fall = found["swing"].tolist()
+def _half_range(candidate: Candidates) -> float:
+    _, rise, fall = candidate["swing"].tolist()
     return float(rise + fall) / 2

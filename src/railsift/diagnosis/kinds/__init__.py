@@ -4,17 +4,18 @@ from railsift.diagnosis.kinds.network import (
     KINDS,
     SIGNATURE,
     KindClassifier,
+    classify,
     network_id,
     shipped_classifier,
     signatures,
 )
-from railsift.diagnosis.kinds.shape import REACH_M, shapes
+from railsift.diagnosis.kinds.shape import shapes
 
 __all__ = [
     "KINDS",
-    "REACH_M",
     "SIGNATURE",
     "KindClassifier",
+    "classify",
     "network_id",
     "shapes",
     "shipped_classifier",

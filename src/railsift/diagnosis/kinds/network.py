@@ -90,3 +90,11 @@ class KindClassifier:
 def shipped_classifier() -> KindClassifier:
     """Fitted on simulation alone."""
     return KindClassifier(_layers()[-1])
+
+
+def classify(signature: Floats) -> tuple[str, float]:
+    """The kind that the shipped classifier gives one signature, and its probability."""
+    (kind,), (probability,) = KindClassifier.named(
+        shipped_classifier().predict_proba(signature[None])
+    )
+    return kind, float(probability)

@@ -13,7 +13,7 @@ from railsift.core.kernels import kernel
 
 _STEP_M = 0.025
 _FRAME, _FRAMES_BEHIND, _FRAMES_AHEAD = 256, 14, 4
-REACH_M = ((_FRAMES_BEHIND + 2) * _FRAME * _STEP_M, (_FRAMES_AHEAD + 2) * _FRAME * _STEP_M)
+REACH_M = ((_FRAMES_BEHIND + 2) * _FRAME * _STEP_M, (_FRAMES_AHEAD + 1) * _FRAME * _STEP_M)
 _ORDER = 32
 _FLOOR = 1e-4
 _SPAN, _SEARCH = 64, 24

@@ -51,6 +51,8 @@ class Excursion:
     """The largest departure from the static load, in kN."""
     sustained_share: float
     """The largest departure of the mean over 1.2 m, as a share of the static load."""
+    threshold_share: float
+    """The departure that it had to reach."""
     speed_mps: float
     wheels_felt: Mask
     wheels_able: Mask
@@ -102,7 +104,7 @@ class LoadFinder:
         self._extend_static_loads(last=last)
         if self._first is None or self._static_kn.size == 0:
             return [], []
-        departure, sustained = self._departures()
+        departure, needed, sustained = self._departures()
         settled = departure.shape[1] - (0 if last else _UNSETTLED_CELLS)
         pending = sustained.max(axis=0)[:settled]
         pending[: self._searched] = False
@@ -111,7 +113,8 @@ class LoadFinder:
             if not last and stop + _BRIDGED_CELLS + _MARGIN_CELLS >= settled:
                 self._searched = start
                 break
-            found.append(self._measure(self._first, departure, sustained, slice(start, stop)))
+            core = slice(start, stop)
+            found.append(self._measure(self._first, departure, needed, sustained, core))
         self._told += found
 
         reach_m = max(self._side_lobe_m, _MARGIN_CELLS * CELL_M)
@@ -148,9 +151,9 @@ class LoadFinder:
             done = stop
         self._static_kn = np.concatenate(parts, axis=1)
 
-    def _departures(self) -> tuple[Floats, Mask]:
+    def _departures(self) -> tuple[Floats, Floats, Mask]:
         """By wheel and cell: the mean over 1.2 m less the static load, as a share of that load,
-        and whether it is sustained near a limit."""
+        the size that it needs to count, and whether it is sustained at that size."""
         limits, static_kn = self._limits, self._static_kn
         load_kn = static_load_kn(static_kn, limits)
         share = load_sign(static_kn) * (self._force_kn[0, :, : load_kn.shape[1]] - static_kn)
@@ -158,17 +161,20 @@ class LoadFinder:
         most_rise = np.minimum(limits.load_ratio.alert, limits.force_kn.alert / load_kn) - 1
         short = _moving_mean(share, _SHORT_CELLS)
         limit = np.where(short < 0, limits.unloading.alert, np.maximum(most_rise, _LEAST_OVERLOAD))
-        near_limit = np.abs(short) >= _SHORT_SHARE * limit
+        needed = _SHORT_SHARE * limit
+        near_limit = np.abs(short) >= needed
         if not near_limit.any():
-            return short, near_limit
+            return short, needed, near_limit
         sign, around = np.sign(short), _windows(short, 2 * _REBOUND_CELLS + 1)
         rebound = np.where(sign < 0, np.fmax.reduce(around, 2), -np.fmin.reduce(around, 2))
         one_sided = rebound < _REBOUND_SHARE * np.abs(short)
         middle = sign * _moving_mean(share, _MIDDLE_CELLS) >= _MIDDLE_SHARE * limit
-        long = sign * _moving_mean(share, _LONG_CELLS) >= _SHORT_SHARE * limit
-        return short, near_limit & (long | (middle & one_sided))
+        long = sign * _moving_mean(share, _LONG_CELLS) >= needed
+        return short, needed, near_limit & (long | (middle & one_sided))
 
-    def _measure(self, first: int, departure: Floats, sustained: Mask, core: slice) -> Excursion:
+    def _measure(
+        self, first: int, departure: Floats, needed: Floats, sustained: Mask, core: slice
+    ) -> Excursion:
         """The excursion around a `core` of sustained cells, graded on its worst wheel."""
         felt = sustained[:, core].max(axis=1)
         size = np.fmax.reduce(np.abs(departure[felt]), axis=0)
@@ -198,6 +204,7 @@ class LoadFinder:
             grade=grades[worst],
             peak=peaks[worst],
             sustained_share=deepest,
+            threshold_share=float(needed[:, core][sustained[:, core]].min()),
             speed_mps=float(self._speed_mps[core].mean()),
             wheels_felt=felt,
             wheels_able=able,

@@ -4,13 +4,18 @@ from collections import deque
 
 from railsift.diagnosis.impacts.points import Point
 from railsift.diagnosis.roughness.stretches import Stretch
-from railsift.diagnosis.wheels.repeating import ONSET_M, Series
+from railsift.diagnosis.wheels.repeating import ONSET_M
 
 _GAP_M = 12.0
 """Half the window of a band's level: the ends of a stretch are no surer than this."""
 _SERIES_SLACK_M = 50.0
 """The ends of a series are known to within two blocks."""
 _REMEMBERED_SPANS = 4000
+
+
+def series_settled_m(reached_m: float, undecided_from_m: float) -> float:
+    """No series that is still to be reported can start before this."""
+    return min(reached_m - ONSET_M, undecided_from_m) - _SERIES_SLACK_M
 
 
 class ClusterFilter:
@@ -29,8 +34,8 @@ class ClusterFilter:
                 first_m = self._chains_m.pop()[0]
             self._chains_m.append((first_m, last_m))
 
-    def note_series(self, series: list[Series]) -> None:
-        self._series_m += [(own.start_m, own.stop_m) for own in series]
+    def note_series(self, start_m: float, stop_m: float) -> None:
+        self._series_m.append((start_m, stop_m))
 
     def feed(
         self, stretches: list[Stretch], reached_m: float, undecided_from_m: float
@@ -40,8 +45,7 @@ class ClusterFilter:
         waiting: list[Stretch] = []
         for stretch in [*self._waiting, *stretches]:
             if stretch.is_of_impacts:
-                settled_m = min(reached_m - ONSET_M, undecided_from_m) - _SERIES_SLACK_M
-                must_wait = stretch.stop_m >= settled_m
+                must_wait = stretch.stop_m >= series_settled_m(reached_m, undecided_from_m)
             else:
                 must_wait = _is_near(stretch.start_m, undecided_from_m)
             (waiting if must_wait else ready).append(stretch)

@@ -30,6 +30,8 @@ class Stretch:
     rms: float
     peak: float
     excess_db: float
+    threshold_db: float
+    """The excess that its band needed in order to stand out."""
     speed_mps: float
     wheels_able: Mask
     kurtosis: float
@@ -74,6 +76,11 @@ class StretchFinder:
     def __init__(self, bands_per_m: Floats) -> None:
         self._bands_per_m = bands_per_m
         self._held: Cells | None = None
+
+    @property
+    def settled_m(self) -> float:
+        """No stretch that is still to come can start before this."""
+        return (self._held.first - 0.5) * CELL_M if self._held else -np.inf
 
     def feed(self, cells: Cells) -> list[Stretch]:
         self._held = cells if self._held is None else self._held + cells
@@ -121,6 +128,9 @@ class StretchFinder:
         band = near.start + int(added[near].argmax())
         near = slice(band - 1, band + 2)
         own = power[:, near].sum(axis=1)
+        needed_db = np.minimum(
+            np.add(*_flanks_and_margins(cells.excess_db, cells.blind)), _BROAD_DB
+        )
         return Stretch(
             start_m=(cells.first - 0.5) * CELL_M,
             stop_m=(cells.first + len(power) - 0.5) * CELL_M,
@@ -130,18 +140,24 @@ class StretchFinder:
             rms=float(np.sqrt(own.mean())),
             peak=float(np.sqrt(2 * own.max())),
             excess_db=float(np.median(excess_db[:, band])),
+            threshold_db=float(np.median(needed_db[:, band])),
             speed_mps=float(cells.speed_mps.mean()),
             wheels_able=cells.wheels_able.max(axis=0),
             kurtosis=float(np.median(cells.kurtosis)),
         )
 
 
-def _stands_out(excess_db: Floats, blind: Mask) -> Mask:
-    """Healthy roughness wanders in all bands together, so a band is judged against its flanks."""
+def _flanks_and_margins(excess_db: Floats, blind: Mask) -> tuple[Floats, Floats]:
+    """The excess of the higher flank of each band, and how far the band must rise above that."""
     flanks = np.zeros_like(excess_db)
     flanks[:, _FLANK_BANDS:] = np.fmax(excess_db[:, :-_FLANK_BANDS], 0)
     flanks[:, :-_FLANK_BANDS] = np.fmax(flanks[:, :-_FLANK_BANDS], excess_db[:, _FLANK_BANDS:])
-    needed_db = np.where(blind, _BLIND_DB, _NARROW_DB)
+    return flanks, np.where(blind, _BLIND_DB, _NARROW_DB)
+
+
+def _stands_out(excess_db: Floats, blind: Mask) -> Mask:
+    """Healthy roughness wanders in all bands together, so a band is judged against its flanks."""
+    flanks, needed_db = _flanks_and_margins(excess_db, blind)
     seeds = (excess_db - flanks >= needed_db) | (excess_db >= _BROAD_DB)
     seeds[:, :_FLANK_BANDS] = False  # Too few cycles in a cell; they serve as flanks only.
     return np.asarray(seeds)

@@ -1,13 +1,13 @@
 """Wheel findings: a flat, polygonal wear or hum that mimics it, each told once for the run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
-from railsift.diagnosis.wheels.blows import blocks_of
+from railsift.diagnosis.wheels.periodic_impacts import core_blocks
 from railsift.preprocess.periodic.averaging import Turns
 from railsift.preprocess.periodic.periods import BLOCK_M, SLEEPER_M
 from railsift.preprocess.tiles import Tile
@@ -48,12 +48,10 @@ class WheelEvidence:
     def shows_flat(self) -> bool:
         return len(self.flats) >= _FEWEST_BLOCKS
 
-    def without(self, spans_m: Iterable[tuple[float, float]]) -> "WheelEvidence":
-        """Less the blows in these spans of travel, which turned out to be the rail's."""
-        flats = self.flats
-        for start_m, stop_m in spans_m:
-            flats = flats[(flats[:, 0] < start_m) | (flats[:, 0] > stop_m)]
-        return replace(self, flats=flats)
+    def without(self, start_m: float, stop_m: float) -> "WheelEvidence":
+        """The evidence less the impacts in this span of travel, which were the rail's."""
+        places_m = self.flats[:, 0]
+        return replace(self, flats=self.flats[(places_m < start_m) | (places_m > stop_m)])
 
     def __add__(self, other: "WheelEvidence") -> "WheelEvidence":
         flats = np.concatenate([self.flats, other.flats])
@@ -67,16 +65,9 @@ class WheelEvidence:
         )
 
 
-def added_up(
-    earlier: tuple[WheelEvidence, ...], later: tuple[WheelEvidence, ...]
-) -> tuple[WheelEvidence, ...]:
-    """For each wheel; `earlier` is empty before the first tile."""
-    return tuple(a + b for a, b in zip(earlier, later, strict=True)) if earlier else later
-
-
 def gather_evidence(turns: Turns, may_be_the_rail: Mask, tile: Tile) -> WheelEvidence:
     """From the blocks that start in the tile's core."""
-    (blocks, rows), signal = blocks_of(tile), tile.signal
+    (blocks, rows), signal = core_blocks(tile), tile.signal
     power = turns.power[rows, : round(2 * BLOCK_M * _POLYGON_PER_M[1] * 1.3)]
     able = ~np.isnan(power[:, 0])
     starts = np.array(blocks, int)[able] * signal.samples(BLOCK_M) - signal.start
@@ -94,7 +85,7 @@ def gather_evidence(turns: Turns, may_be_the_rail: Mask, tile: Tile) -> WheelEvi
     )
 
 
-def wheel_findings(name: str, evidence: WheelEvidence, unit: str, direction: int) -> list[Finding]:
+def diagnose_wheel(name: str, evidence: WheelEvidence, unit: str, direction: int) -> list[Finding]:
     if evidence.shows_flat:
         return [_flat_finding(name, evidence, unit, direction)]
     if evidence.spectra < _FEWEST_BLOCKS:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
-from railsift.core.events import STRETCH_KINDS
 from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.core.remedies import option
@@ -75,7 +74,7 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
     doubts = [*recording.doubts, *(finding.text for finding in findings if finding.doubt)]
     return Measured(
         result,
-        _with_signatures(result.events, run_scan),
+        _tabulate_for_line(result, recording.direction),
         {rail: _envelope(t, recording) for rail, t in traces.items()},
         {rail: Strip(t.first * TEXTURE_A_METRE, t.texture) for rail, t in traces.items()},
         fingerprinter.fingerprint,
@@ -85,14 +84,11 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
 
 
 def _spectrum_db(run_scan: RunScan) -> list[float]:
-    """Empty if the detector measures no roughness."""
+    """The median level in each band: of the loudest wheel on the rail where that is lowest."""
     tiles = [
-        pd.DataFrame(np.hstack(list(tile_scan.band_levels_db))).median()
+        pd.DataFrame(np.hstack(list(tile_scan.roughness.levels_db))).median()
         for tile_scan in run_scan.tile_scans
-        if tile_scan.band_levels_db is not None
     ]
-    if not tiles:
-        return []
     by_wheel = pd.DataFrame(tiles).median().to_numpy().reshape(len(run_scan.recording.channels), -1)
     by_rail = [
         np.fmax.reduce(by_wheel[list(wheels)]) for wheels in run_scan.scanner.arrangement.rails
@@ -110,21 +106,12 @@ def _envelope(trace: Trace, recording: Recording) -> Strip:
     return Strip(trace.first, values)
 
 
-def _with_signatures(events: pd.DataFrame, run_scan: RunScan) -> pd.DataFrame:
-    length_m = events["extent_m"].where(events["kind"].isin(STRETCH_KINDS), 0.0)
-    travel_m = (events["position_m"] + length_m / 2) * run_scan.recording.direction
-    index, arrangement = (
-        (travel_m / run_scan.scanner.step_m).round().astype(int),
-        run_scan.scanner.arrangement,
-    )
-    known = {}
-    for rail in range(len(arrangement.rails)):
-        found = run_scan.candidates(rail)
-        for own in found[np.isin(found["index"], index)]:
-            key = arrangement.side(rail), own["index"]
-            known[key] = own["signature"].astype("<f2").tobytes()
-    keys = zip(events["rail"], index, length_m, strict=True)
-    signature = [None if length else known[rail, at] for rail, at, length in keys]
-    return events.assign(
-        travel_m=travel_m, length_m=length_m, signature=np.array(signature, object)
+def _tabulate_for_line(result: Result, direction: int) -> pd.DataFrame:
+    """The result's table of events, with the further columns that a line stores."""
+    records = result.event_records
+    signatures = [np.array(event.signature, "<f2").tobytes() or None for event in records]
+    return result.events.assign(
+        travel_m=np.array([direction * event.middle_m for event in records], float),
+        length_m=np.array([event.length_m for event in records], float),
+        signature=np.array(signatures, object),
     )

@@ -8,23 +8,27 @@ from railsift.core.distance_signal import Flag
 from railsift.core.findings import Finding
 from railsift.core.recording import Channel
 from railsift.core.wording import counted
-from railsift.pipeline.coverage import Gap
-from railsift.pipeline.run_scan import RunScan
+from railsift.diagnosis.coverage import Gap
 from railsift.preprocess.sensors.inspector import Inspector
 
 SENSOR_FAULTS = (Flag.MISSING, Flag.FROZEN, Flag.NOISE_ONLY, Flag.IMPLAUSIBLE_LEVEL)
 
 
 def sensor_findings(
-    run_scan: RunScan, gaps: list[list[Gap]], simultaneous_m: list[float]
+    inspector: Inspector,
+    channels: Sequence[Channel],
+    gaps: list[list[Gap]],
+    simultaneous_m: list[float],
+    step_m: float,
 ) -> list[Finding]:
-    findings, step_m = [], run_scan.scanner.step_m
-    for channel, own in zip(run_scan.recording.channels, gaps, strict=True):
+    """All that a whole run shows of its sensors. `gaps` has a list for each channel."""
+    findings = []
+    for channel, own in zip(channels, gaps, strict=True):
         for cause in SENSOR_FAULTS:
             if length_m := sum(gap.stop - gap.start for gap in own if gap.cause == cause) * step_m:
                 text = f"{channel.name}: {length_m:,.0f} m not assessed ({cause.reason})."
                 findings.append(Finding(cause.reason, text, channel.name, {"length_m": length_m}))
-    findings += counted_findings(run_scan.inspector, run_scan.recording.channels)
+    findings += counted_findings(inspector, channels)
     if jumps := [gap for gap in gaps[0] if gap.cause == Flag.TIME_JUMP]:
         text = f"{counted(len(jumps), 'jump')} in time; the track in each is not assessed."
         findings.append(Finding("time jump", text, None, {"count": len(jumps)}))

@@ -13,7 +13,7 @@ _OFFSET_SLACK_M = 0.1
 _LEAST_CORRELATION = 0.7
 
 
-def blocks_of(tile: Tile) -> tuple[range, slice]:
+def core_blocks(tile: Tile) -> tuple[range, slice]:
     """The blocks that start in the core: their numbers on the run, and their rows in `Turns`."""
     block = tile.signal.samples(BLOCK_M)
     first, stop = -(-tile.start // block), -(-tile.stop // block)
@@ -21,15 +21,17 @@ def blocks_of(tile: Tile) -> tuple[range, slice]:
     return range(first, stop), slice(first - origin, stop - origin)
 
 
-def rail_blows(turns: Sequence[Turns], subtracted: Sequence[Floats], tile: Tile) -> Floats:
-    """A row for each of `blocks_of` the tile, from the `turns` of one rail's wheels.
+def measure_periodic_impacts(
+    turns: Sequence[Turns], subtracted: Sequence[Floats], tile: Tile
+) -> Floats:
+    """A row for each of `core_blocks` the tile, from the `turns` of one rail's wheels.
 
     The columns are the blow's peak, its spacing, its steepness, whether two wheels felt it at the
     same places, and the speed. A defect strikes every wheel of its rail, so the least of the wheels
     counts. The peak is zero where no blow came, and NaN where every wheel was masked.
     `subtracted` holds each wheel's blows, moved to where the wheel was on the track.
     """
-    (blocks, rows), gridded = blocks_of(tile), tile.signal
+    (blocks, rows), gridded = core_blocks(tile), tile.signal
     by_wheel = [
         [np.nan_to_num(own.flat[rows]), own.circumference_m[rows], own.steepness[rows]]
         for own in turns
@@ -47,7 +49,7 @@ def rail_blows(turns: Sequence[Turns], subtracted: Sequence[Floats], tile: Tile)
 
 def may_be_the_rail(turns: Sequence[Turns], blows: Floats, tile: Tile) -> Mask:
     """For the same blocks, whether no second wheel shows that a wheel's blows are its own."""
-    alone = _able(turns, blocks_of(tile)[1]).sum(axis=0) < 2
+    alone = _able(turns, core_blocks(tile)[1]).sum(axis=0) < 2
     return np.asarray(alone | (blows[:, 3] > 0))
 
 

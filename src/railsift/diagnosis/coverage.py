@@ -1,17 +1,67 @@
 """Which track was not assessed, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
+
+from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import Flag
-from railsift.pipeline.scan import TileScan
+from railsift.diagnosis.stage import AlignedTile
+from railsift.dsp.peaks import true_spans
 from railsift.preprocess.arrangement import Arrangement
+from railsift.preprocess.tiles import Tile
 
 Place = TypeVar("Place", int, float)
 
 _MOTION = (Flag.LOW_SPEED, Flag.HALT, Flag.ROLL_BACK)
+
+
+@dataclass(frozen=True)
+class CoverageScan:
+    stop: int
+    """The grid sample at which the core ends."""
+    samples_by_wheels: Ints
+    """The samples of rail that were assessed by none, one, two ... wheels."""
+    gaps: list[tuple[int, int, int, Flag]]
+    """The channel, start, stop and cause of each span not assessed, on the leading axle's grid."""
+
+    @property
+    def rail_samples(self) -> int:
+        """The samples that some wheel assessed, summed over the rails."""
+        return int(self.samples_by_wheels[1:].sum())
+
+
+def scan_coverage(aligned: AlignedTile) -> CoverageScan:
+    tile, assessed = aligned.tile, aligned.assessed[:, aligned.tile.core]
+    samples = np.zeros(len(assessed) + 1, int)
+    for wheels in aligned.rails:
+        able = assessed[wheels].sum(axis=0, dtype=np.uint8)
+        samples[: len(wheels) + 1] += [np.count_nonzero(able == n) for n in range(len(wheels) + 1)]
+    return CoverageScan(tile.stop, samples, _find_gaps(aligned.score_by_instant, tile))
+
+
+def _find_gaps(score: Floats, tile: Tile) -> list[tuple[int, int, int, Flag]]:
+    """A gap is wider than its masked samples, so each part takes the cause of the nearest one."""
+    gaps, origin = [], tile.signal.start
+    for channel, flags in enumerate(tile.signal.flags):
+        spans = true_spans(np.isnan(score[channel, tile.core])) + tile.core.start
+        if len(spans) == 0:
+            continue
+        masked = np.flatnonzero(flags >= Flag.MISSING.value)
+        for start, stop in spans:
+            after = np.minimum(np.searchsorted(masked, np.arange(start, stop)), len(masked) - 1)
+            near = np.stack([masked[np.maximum(after - 1, 0)], masked[after]])
+            nearest = np.abs(near - np.arange(start, stop)).argmin(axis=0)
+            causes = flags[np.choose(nearest, near)]
+            edges = [0, *(np.flatnonzero(np.diff(causes)) + 1), len(causes)]
+            gaps += [
+                (channel, int(origin + start + a), int(origin + start + b), Flag(causes[a]))
+                for a, b in pairwise(edges)
+            ]
+    return gaps
 
 
 @dataclass
@@ -27,7 +77,7 @@ class Gap:
         return sorted(round(direction * end * step_m, 3) for end in (self.start, self.stop))
 
 
-class Coverage:
+class GapTracker:
     """Joins each channel's gaps across tiles, and moves them to where its wheel was."""
 
     def __init__(self, arrangement: Arrangement, first: int) -> None:
@@ -35,9 +85,9 @@ class Coverage:
         self.open: dict[int, Gap] = {}
         """By channel, the gap that the next tile may lengthen."""
 
-    def feed(self, tile_scan: TileScan) -> list[tuple[int, Gap]]:
+    def feed(self, scan: CoverageScan) -> list[tuple[int, Gap]]:
         """The gaps that have ended, each after its channel."""
-        return self._join(tile_scan.gaps, tile_scan.stop)
+        return self._join(scan.gaps, scan.stop)
 
     def finish(self) -> list[tuple[int, Gap]]:
         # A trailing wheel never reaches the last metres that the leading one ran over.
@@ -65,12 +115,14 @@ class Coverage:
         return ended + [(channel, self.open.pop(channel)) for channel in over]
 
 
-def channel_gaps(tile_scans: Sequence[TileScan], arrangement: Arrangement) -> list[list[Gap]]:
-    """Each channel's gaps in order."""
-    coverage = Coverage(arrangement, tile_scans[0].start)
-    ended = [found for tile_scan in tile_scans for found in coverage.feed(tile_scan)]
+def join_gaps(
+    scans: Iterable[CoverageScan], arrangement: Arrangement, first: int
+) -> list[list[Gap]]:
+    """Each channel's gaps in order, for a run that starts at the grid sample `first`."""
+    tracker = GapTracker(arrangement, first)
+    ended = [gap for scan in scans for gap in tracker.feed(scan)]
     gaps: list[list[Gap]] = [[] for _ in arrangement.channels]
-    for channel, gap in ended + coverage.finish():
+    for channel, gap in ended + tracker.finish():
         gaps[channel].append(gap)
     return gaps
 
