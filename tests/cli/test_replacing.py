@@ -85,7 +85,7 @@ def test_a_result_and_a_model_replace_their_own_kind(railsift_command):
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "geojson", "kml", "plan"])
 def test_an_export_replaces_only_an_export(railsift_command, tmp_path, ending):
     line.set_place(store := store_in(tmp_path), route=northward())
-    command = f"line sites {store.name} {FLIGHT} -o"
+    command = f"line sites {store.name} {FLIGHT * (ending == 'plan')} -o"
     for _ in range(2):
         assert railsift_command(*f"{command} sites.{ending}".split()).code == 0
     path = Path(f"march.{ending}")
