@@ -109,11 +109,11 @@ def test_a_halt_while_the_speed_is_lost_adds_no_track():
 
 
 def test_a_stale_speed_is_redrawn_in_a_file_and_doubted_in_a_feed():
-    gaining = simulated(km=1.5, speed={"halts_m": [0], "halt_s": 1, "acceleration_mps2": 0.5})
-    packet = samples_of(gaining)
-    faults.held(packet.speed_mps, rows_between(gaining, 700, 900))
-    stale = from_samples(gaining, packet)
-    assert travel_m(stale)[-1] == pytest.approx(1500, abs=1)
+    packet = samples_of(gaining())
+    faults.held(packet.speed_mps, slice(30_000, 39_000))
+    stale = from_samples(gaining(), packet)
+    assert travel_m(stale)[-1] == pytest.approx(2300, abs=1)
+    faults.held(packet.speed_mps, slice(30_000, 45_000))
     told = [m["kind"] for m in railsift.watch(stale, model()) if m.get("doubt")]
     assert "speed steps" in told
 
@@ -165,6 +165,54 @@ def test_the_sleepers_and_the_wheel_give_away_a_speed_in_the_wrong_unit(factor, 
     (doubt,) = (finding for finding in result.summary.doubts if finding.kind == "speed unit")
     assert suspect in doubt.text
     assert doubt.figures["wheel_m"] == pytest.approx(2.89 * factor, rel=0.01)
+
+
+@cache
+def gaining():
+    """From 70 to 130 km/h, over sleepers that show clearly."""
+    speed = {"halts_m": [0], "halt_s": 1, "acceleration_mps2": 0.2}
+    whole = simulated(km=3.2, speed=speed, sensor={"rate_hz": 1000}, track={"sleeper_ripple": 0.03})
+    return from_samples(whole, samples_of(whole)[rows_between(whole, 900, 3200)])
+
+
+def test_a_speed_that_sticks_for_good_is_given_away_by_the_sleepers():
+    packet = samples_of(gaining())
+    assert not railsift.detect(gaining()).summary.doubts
+    packet.speed_mps[5000:] = packet.speed_mps[5000]
+    (doubt,) = railsift.detect(from_samples(gaining(), packet)).summary.doubts
+    assert doubt.kind == "scale drifts"
+    assert "stuck" in doubt.text
+
+
+def test_after_a_long_stuck_speed_the_stuck_part_is_listed_and_the_rest_assessed():
+    packet = samples_of(gaining())
+    faults.held(packet.speed_mps, slice(5000, 65_000))
+    result = railsift.detect(from_samples(gaining(), packet))
+    listed_m = gaps(result, "no position").iloc[0, 2:4].tolist()
+    assert listed_m == pytest.approx(travel_m(gaining())[[5000, 65_000]], abs=10)
+
+
+@pytest.mark.parametrize(("every_s", "between"), [(1, "held"), (4, "held"), (3, "empty")])
+def test_a_slow_speed_channel_leaves_no_lag(every_s, between):
+    packet = samples_of(gaining())
+    rows = np.arange(len(packet))
+    updated = rows // (1000 * every_s) * (1000 * every_s)
+    packet.speed_mps[:] = packet.speed_mps[updated]
+    if between == "empty":
+        packet.speed_mps[rows != updated] = np.nan
+    placed_m = [travel_m(from_samples(gaining(), packet, size)) for size in (10**6, 777)]
+    np.testing.assert_allclose(*placed_m, atol=1e-6)
+    np.testing.assert_allclose(placed_m[0], travel_m(gaining()), atol=3.5)
+
+
+def test_a_distance_that_parts_from_speed_and_time_is_doubted():
+    result = detect(spoilt(ALL, "distance_m", faults.scaled(1 / 0.9144), (0, 1600)))
+    assert doubts(result) == ["distance and speed differ"]
+
+
+def test_a_counter_that_starts_late_keeps_its_own_values():
+    late = spoilt(("time_s", "distance_m"), "distance_m", faults.filled(500), (0, 500))
+    assert found_m(detect(late)) == pytest.approx([800, 1250], abs=1)
 
 
 @cache

@@ -90,7 +90,9 @@ def _select_advancing(
             count += 1
             if carrying:
                 for channel in range(len(carried)):
-                    flags[channel, i] = max(flags[channel, i], carried[channel])
+                    # A halt that ends in lost position was no halt, or not for all of the gap.
+                    if flags[channel, i] != Flag.NO_POSITION.value:
+                        flags[channel, i] = max(flags[channel, i], carried[channel])
                     carried[channel] = 0
                 carrying = False
         else:

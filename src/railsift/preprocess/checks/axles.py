@@ -48,7 +48,6 @@ class AxleCheck:
             # Wheels also agree at one instant, through their axle or their wiring.
             if peak < CLEAR_PEAK or abs(lag_m) < _NEAR_M:
                 continue
-            apart = f"{other.name} runs {abs(lag_m):.1f} m {'behind' if lag_m > 0 else 'ahead of'}"
             if as_stated < CLEAR_PEAK / 2 and halt_m is not None and abs(lag_m + stated_m) < 1:
                 text = (
                     f"After the halt at {halt_m:,.0f} m, {names} meet the track in the other "
@@ -58,7 +57,8 @@ class AxleCheck:
                 return Finding("reversal", text, None, {"first_at_m": halt_m}, doubt=True)
             if as_stated < CLEAR_PEAK / 2 or (stated_m == 0 and as_stated < peak):
                 text = (
-                    f"The signals show that {apart} {one.name}, not {abs(stated_m):.1f} m. Defects "
+                    f"The signals show that {other.name} runs {_describe(lag_m)} {one.name}, not "
+                    f"{_describe(stated_m)} it. Defects "
                     "may be doubled, misplaced or missed; give each channel's rail and behind_m "
                     f"with {option('setup')}."
                 )
@@ -102,3 +102,7 @@ class AxleCheck:
             if rails[first] == rails[second] and {first, second} & {*pair}
         ]
         return bool(together) and lags[pair][1] > _SAME_RAIL * max(together)
+
+
+def _describe(lag_m: float) -> str:
+    return f"{abs(lag_m):.1f} m {'behind' if lag_m >= 0 else 'ahead of'}"

@@ -14,6 +14,7 @@ from railsift.dsp.phase_correlation import equalise_slopes, phase_spectra
 from railsift.preprocess.arrangement import Arrangement
 from railsift.preprocess.checks import speed_unit as scale_check
 from railsift.preprocess.checks.axles import AxleCheck
+from railsift.preprocess.checks.drift import DriftCheck
 from railsift.preprocess.checks.reversal import check_reversal
 from railsift.preprocess.position.motion_log import MotionLog
 
@@ -22,6 +23,8 @@ _STEP_M = 0.025
 _FRAME_M = 2 * scale_check.FRAME_M
 _AXLE_FRAMES, _SCALE_FRAMES = 5, 36
 """The checks end after 1 km for the axles, and after 36 overlapping spectra (2.5 km) for scale."""
+_DRIFT_EVERY = 2
+"""After that, only one frame in so many is looked at, for a scale that drifts."""
 _MIRRORED_M = 2 * _FRAME_M
 """The track on each side of a halt that is compared, to see whether the train reversed."""
 
@@ -46,6 +49,7 @@ class CrossChecks:
         self._last_halt = -np.inf
         self._spectra: list[list[tuple[Floats, float]]] = [[] for _ in arrangement.channels]
         self._scale_judged = False
+        self._drift, self._frames = DriftCheck(), 0
 
     def findings(self) -> list[Finding]:
         return [*self._reader, *self._found.values(), *self.motion.findings()]
@@ -86,28 +90,29 @@ class CrossChecks:
 
     def _add_frame(self, start: int) -> None:
         for_axles = self._wheels > 1 and self._axle_frames < _AXLE_FRAMES
-        if self._scale_judged and not for_axles:
+        self._frames += 1
+        if self._scale_judged and not for_axles and self._frames % _DRIFT_EVERY:
             return
-        values, valid, speed_mps = self._window(start, start + self._frame)
+        values, valid, speeds_mps = self._window(start, start + self._frame)
         if for_axles and (whole := np.asarray(valid.all(axis=1))).sum() > 1:
             self._axles.add(phase_spectra(equalise_slopes(values, valid, _STEP_M), _STEP_M), whole)
             self._axle_frames += 1
             if self._axle_frames == _AXLE_FRAMES:
                 self._check_axles()
+        wheels = slice(1 if self._scale_judged else None)
+        log_power, sound = _log_spectra(values[wheels], valid[wheels])
+        for frame in np.flatnonzero(sound[0, ::2]) * 2:
+            place_m = self._position_m(start + frame * self._frame // 4)
+            stuck = bool(np.ptp(speeds_mps) == 0)
+            self._note(self._drift.add(log_power[0, frame], place_m, speed_is_stuck=stuck))
         if not self._scale_judged:
-            half = values.shape[1] // 2  # Three frames that overlap by half.
-            frames, sound = (
-                sliding_window_view(a, half, 1)[:, :: half // 2] for a in (values, valid)
-            )
-            frames = (frames - frames.mean(axis=2, keepdims=True)) * np.hanning(half)
-            log_power = np.log(np.abs(np.fft.rfft(frames)) ** 2 + 1e-30)
-            for wheel, frame in np.argwhere(sound.all(axis=2)):
-                self._spectra[wheel].append((log_power[wheel, frame], speed_mps))
+            for wheel, frame in np.argwhere(sound):
+                self._spectra[wheel].append((log_power[wheel, frame], float(speeds_mps.mean())))
             if max(map(len, self._spectra)) >= _SCALE_FRAMES:
                 self._check_scale()
 
-    def _window(self, start: int, stop: int) -> tuple[Floats, Mask, float]:
-        """The values on a 25 mm grid, which of them are valid, and the usual speed."""
+    def _window(self, start: int, stop: int) -> tuple[Floats, Mask, Floats]:
+        """The values on a 25 mm grid, which of them are valid, and the speeds."""
         values = np.zeros((self._wheels, stop - start))
         valid, speeds_mps = np.zeros(values.shape, bool), []
         for block in self._recent:
@@ -116,7 +121,7 @@ class CrossChecks:
                 values[:, columns], valid[:, columns] = part.values, part.valid
                 speeds_mps.append(part.speed_mps)
         shape = (self._wheels, -1, round(_STEP_M / self._grid_m))
-        speed_mps = float(np.median(np.concatenate(speeds_mps)))
+        speed_mps = np.concatenate(speeds_mps)
         return values.reshape(shape).mean(axis=2), valid.reshape(shape).min(axis=2), speed_mps
 
     def _check_scale(self) -> None:
@@ -136,6 +141,13 @@ class CrossChecks:
         return round(self._direction * index * self._grid_m, 1)
 
     def _note(self, finding: Finding | None) -> None:
-        told = {found.kind for found in self.findings()}
-        if finding and finding.kind not in told:
+        if finding and all(finding.kind != found.kind for found in self.findings()):
             self._found[finding.kind] = finding
+
+
+def _log_spectra(values: Floats, valid: Mask) -> tuple[Floats, Mask]:
+    """For each wheel, the spectra of three frames that overlap by half, and which are unmasked."""
+    half = values.shape[1] // 2
+    frames, sound = (sliding_window_view(a, half, 1)[:, :: half // 2] for a in (values, valid))
+    frames = (frames - frames.mean(axis=2, keepdims=True)) * np.hanning(half)
+    return np.log(np.abs(np.fft.rfft(frames)) ** 2 + 1e-30), sound.min(axis=2)

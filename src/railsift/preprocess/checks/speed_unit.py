@@ -33,6 +33,7 @@ _FAINT, _CLEAR = 3.3, 4.0
 _SLEEPER_VOTES, _MARGIN = 8.0, 6.0
 """In natural logarithms of odds. They were chosen so that no simulated healthy run is doubted."""
 _FEWEST_HARMONICS = 4
+_OVER_HARMONICS = 2.0
 
 
 def check_scale(log_power: Floats, speeds_mps: Floats) -> Finding | None:
@@ -91,7 +92,13 @@ def _weigh_scale(
     wheel_m = FRAME_M / spacings[best, 0] if votes[best] else 0.0
     true_m = scale * FRAME_M / bins
     sleepers = may_be_sleepers & (true_m > 0.96 * SLEEPER_M[0]) & (true_m < SLEEPER_M[1])
-    sleepers &= ~on_comb[best] | (wheel_m == 0)
+    # Sleepers can fall on one of the wheel's harmonics, which then stands far above the others.
+    stands_out = heights > _OVER_HARMONICS * np.median(heights[on_comb[best]]) if wheel_m else True
+    sleepers &= (
+        ~on_comb[best]
+        | (stands_out & (heights == heights.max(initial=0)) & (scale >= 1))
+        | (wheel_m == 0)
+    )
     if not sleepers.any():
         return votes[best], wheel_m, 0.0
     return votes[best] + _SLEEPER_VOTES, wheel_m, FRAME_M / bins[(heights * sleepers).argmax()]

@@ -8,6 +8,7 @@ from railsift.core.arrays import Floats
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
 from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
 from railsift.preprocess.position.clock import SampleClock
+from railsift.preprocess.position.held_speed import HoldCompensator
 from railsift.preprocess.position.movement import AxisReadings, CounterReadings
 from railsift.preprocess.position.side_rows import fold_side_rows
 from railsift.preprocess.position.speed_gate import SpeedGate
@@ -61,6 +62,8 @@ class AxisChecker:
     def __init__(self, recording: Recording, first: Packet, *, live: bool) -> None:
         self.timed = first.time_s is not None and recording.rate_hz is not None
         self.rate_hz = rate_hz = recording.rate_hz or NOMINAL_RATE_HZ
+        axes = (first.speed_mps, first.distance_m)
+        self.has_two_odometers = self.timed and all(axis is not None for axis in axes)
         self._direction, longest = recording.direction, round(BRIDGED_S * rate_hz)
         # A feed cannot be refused and sent again, and a distance needs no clock to place it.
         may_step_back = live or first.distance_m is not None
@@ -70,6 +73,7 @@ class AxisChecker:
         self._counter_bridge = Bridge(spacing=_KNOT_M, jump=_SHARP_M, longest=longest)
         self.speed_gate = SpeedGate(rate_hz, timed=self.timed, holds_back=not live)
         self.counter_gate = SpeedGate(rate_hz, timed=self.timed, jitter=_COUNTER_JITTER)
+        self._holds = HoldCompensator(rate_hz)
         self._redrawn, self._gated = _Lockstep(), _Lockstep()
         self._counter_m, self._counter_mps = np.nan, np.nan
 
@@ -78,6 +82,8 @@ class AxisChecker:
         elapsed_s = axes["elapsed"]
         if "speed" in axes:
             axes["speed"] = self.speed_gate.feed(elapsed_s, axes["speed"], last=last)[0]
+            if "counter" not in axes:
+                axes["speed"] = self._holds.feed(axes["speed"])
         if "counter" in axes:
             axes["step"], axes["implied"] = self._differentiate(axes["counter"], elapsed_s)
             axes["gated"] = self.counter_gate.feed(elapsed_s, axes["implied"], last=last)

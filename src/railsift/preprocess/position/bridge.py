@@ -7,6 +7,8 @@ from railsift.core.kernels import kernel
 
 BRIDGED_S = 2.5
 """The longest hole that is interpolated. It spans one lost update of a 1 Hz satellite receiver."""
+_SPARSE_REACH = 4
+"""A value between empty cells is of a slow channel, whose next may be this many times as far."""
 
 
 class Bridge:
@@ -23,13 +25,14 @@ class Bridge:
         self._rises = spacing > 0
         self._open: Floats = np.empty(0)  # from the last knot on, as recorded
         self._previous = np.nan  # the last settled sample, as recorded
+        self._knot_is_open = False
         self._latest: float | None = None
 
     def feed(self, samples: Floats, *, last: bool) -> Floats:
         """Take more samples, and return those that are settled."""
         recorded = np.concatenate([self._open, samples])
         drawn = recorded.copy()
-        knot = _draw(recorded, drawn, self._previous, *self._rules)
+        knot = _draw(recorded, drawn, self._previous, self._knot_is_open, *self._rules)
         if self._latest is None and len(drawn) and np.isnan(drawn[0]):
             first = int(np.isnan(drawn).argmin())
             if (not first or knot <= first) and len(drawn) <= 2 * self._longest and not last:
@@ -43,13 +46,16 @@ class Bridge:
         self._open = recorded[settled:]
         if settled:
             self._previous, self._latest = recorded[settled - 1], drawn[settled - 1]
-        if settled < len(recorded):
-            self._previous = np.nan  # The open knot stays one.
+        self._knot_is_open = settled < len(recorded)
         return drawn[:settled]
 
     def _extend(self, end: Floats, neighbour: float | None) -> None:
         """Fill the missing or held samples between a knot, `end[0]`, and the stream's end."""
-        if neighbour is None or len(end) > self._longest or (np.abs(end - end[0]) > 0).any():
+        if (
+            neighbour is None
+            or len(end) > self._longest * (1 if self._rises else 2)
+            or (np.abs(end - end[0]) > 0).any()
+        ):
             return
         slope = end[0] - neighbour if self._rises else 0.0
         if abs(slope) <= self._rules[1]:
@@ -58,18 +64,24 @@ class Bridge:
 
 @kernel
 def _draw(
-    recorded: Floats, drawn: Floats, previous: float, spacing: float, jump: float, longest: int
+    recorded: Floats,
+    drawn: Floats,
+    previous: float,
+    starts_at_knot: bool,
+    spacing: float,
+    jump: float,
+    longest: int,
 ) -> int:
     """Join the knots in `drawn`; return the index of the last knot, which is still open."""
-    knot = -1
+    knot, reach = -1, longest
     for i in range(len(recorded)):
         value = recorded[i]
-        if knot >= 0 and i - knot > longest:
+        if knot >= 0 and i - knot > reach:
             knot = -1
         if np.isnan(value):
             continue
         if knot < 0:
-            knot = i if spacing == 0 or value != previous else -1
+            knot = i if spacing == 0 or value != previous or (starts_at_knot and i == 0) else -1
         elif spacing == 0 or value != previous:
             sharp = abs(value - previous) > jump and (
                 i - knot == 1 or abs(recorded[i - 1] - recorded[i - 2]) > 0
@@ -81,5 +93,10 @@ def _draw(
                     for j in range(1, end - knot):
                         drawn[knot + j] = recorded[knot] + slope * j
                 knot = i
+        if knot == i:
+            alone = np.isnan(recorded[i - 1] if i else previous) and (
+                i + 1 == len(recorded) or np.isnan(recorded[i + 1])
+            )
+            reach = _SPARSE_REACH * longest if alone else longest
         previous = value
     return knot if knot >= 0 else len(recorded)

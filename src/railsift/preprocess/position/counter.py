@@ -60,7 +60,7 @@ class CounterTracker:
         gained_m, self._gained_m = self._gained_m + counter.step_m[row] - out.moved_m[row], 0.0
         slack_m, crawling = _SLACK_SHARE * away_m, abs(counter.speed_mps[row]) < STEP_MPS
         if gained_m < -(slack_m + _SLACK_M + crawling * _STAIR_M):
-            restarted = abs(counter.value_m[row]) < away_m + _STAIR_M
+            restarted = abs(counter.value_m[row]) < away_m + _STAIR_M < -gained_m
             kind = "distance restarts" if restarted else "distance falls behind"
             out.entries.append(LogEntry(row, kind, gained_m, away_m))
         elif out.flags[row] == Flag.NO_POSITION or crawling or gained_m > slack_m + _SKIP_M:

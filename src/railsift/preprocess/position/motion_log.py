@@ -32,6 +32,11 @@ _KINDS = {
         "if only the channel jumped, later positions are that much too far.",
         True,
     ),
+    "distance and speed differ": (
+        "From {places}, the distance channel parts from speed and time by {metres} or more. "
+        "Positions follow the distance; check its unit, or try {no_distance}.",
+        True,
+    ),
     "placed by speed": (
         "The distance channel fails from {places}, so {metres} were placed by the speed.",
         False,
@@ -81,6 +86,8 @@ class MotionLog:
         """`metres` is infinite where all that follows is affected."""
         places_m = self._places_m.setdefault(kind, [])
         place_m = self.direction * float(travel_m) + 0.0  # The sum turns -0.0 into 0.0.
+        if kind == "distance and speed differ" and places_m:
+            place_m = places_m[0]  # It is told by where it began.
         if len(places_m) <= _PLACES_TOLD and all(abs(place_m - m) > _SURE_M for m in places_m):
             places_m.append(place_m)
         self._metres[kind] = self._metres.get(kind, 0.0) + float(metres)
@@ -93,7 +100,10 @@ class MotionLog:
             places += " and elsewhere" * (len(places_m) > _PLACES_TOLD)
             if metres > (_SURE_M if kind == "position uncertain" else 1):
                 text = text.format(
-                    places=places, metres=f"{metres:,.0f} m", rate=option("rate_hz", "HZ")
+                    places=places,
+                    metres=f"{metres:,.0f} m",
+                    rate=option("rate_hz", "HZ"),
+                    no_distance=option("distance", "none"),
                 )
                 figures = {
                     "first_at_m": round(places_m[0], 1),

@@ -1,6 +1,5 @@
 """Where each sample was taken: its position along the run, with halts, roll-back and reversals."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,7 +16,7 @@ from railsift.preprocess.position.clock import JUMP_PERIODS
 from railsift.preprocess.position.motion_log import MotionLog
 from railsift.preprocess.position.movement import Movement
 from railsift.preprocess.position.reckoning import Reckoner
-from railsift.preprocess.position.speed_gate import STEP_MPS
+from railsift.preprocess.position.seconds import SecondChecks
 from railsift.preprocess.position.vibration import VibrationMeter
 
 MAX_RUN_KM = 20_000
@@ -32,8 +31,6 @@ _STILL_MPS = 0.15
 """About 0.5 km/h, which a speed that is logged in whole km/h shows as zero."""
 _HYSTERESIS = 0.9
 """The train counts as slow only at this share of the lowest speed, so noise cannot toggle it."""
-_ROLLING_MPS, _ROLLING_SHARE, _ROLLING_S = 8.0, 0.5, 3
-"""A halt is doubted if it keeps this share of the variance above this speed, for this long."""
 _DEFAULTS = Settings()
 
 # The state of `_advance` between packets.
@@ -97,6 +94,8 @@ class _Odometer:
         self.meter = VibrationMeter(checker.rate_hz)
         jump_s = JUMP_PERIODS / checker.rate_hz
         self.reckoner = Reckoner(self.meter, jump_s=jump_s, timed=checker.timed)
+        self._rate_hz = checker.rate_hz
+        self._seconds = SecondChecks(log, has_two_odometers=checker.has_two_odometers)
         self._min_speed_mps = min_speed_kmh / KMH_PER_MPS
         self._max_jump_km = MAX_JUMPS_KM if live else MAX_JUMP_KM
         # After a reversal the wheels pass each place in the other order, unlike their offsets.
@@ -105,9 +104,6 @@ class _Odometer:
         self._assesses_return = not offset and len(set(rails)) == len(rails)
         self._state = np.array([np.nan, -np.inf, np.nan, 0.0, 1.0])
         self._row, self._origin_m, self._jumped_m = 0, np.nan, 0.0
-        self._rolling: deque[tuple[float, float]] = deque(maxlen=40)
-        """The variance and speed of the last seconds that were run at speed."""
-        self._loud_s = 0
 
     def place(self, packet: Packet, movement: Movement) -> LocatedPacket:
         located = LocatedPacket(packet, movement.moved_m.copy(), movement.speed_mps, movement.flags)
@@ -152,7 +148,7 @@ class _Odometer:
     def _write_log(self, located: LocatedPacket, movement: Movement) -> None:
         places_m = located.position_m
         for row, kind, metres, back_m in movement.entries:
-            self._log.add(kind, np.nan_to_num(places_m[row] - back_m, nan=self._origin_m), metres)
+            self._log.add(kind, np.fmax(places_m[row] - back_m, self._origin_m), metres)
         while self._steps and self._steps[0].row < self._row + len(located):
             step = self._steps.pop(0)
             if located.packet.distance_m is None:
@@ -162,20 +158,8 @@ class _Odometer:
         second = self.meter.rows_a_second
         for row in range((second - 1 - self._row) % second, len(located), second):
             (power,) = self.meter.powers(self._row + row + 1 - second, self._row + row + 1)
-            self._listen(places_m[row], located.speed_mps[row], located.flags[row], power)
-
-    def _listen(self, place_m: float, speed_mps: float, flag: int, power: float) -> None:
-        """Doubt a standstill in which the wheels vibrate as they did at speed."""
-        if flag == Flag.SOUND and speed_mps > _ROLLING_MPS and power > 0:
-            self._rolling.append((power, speed_mps))
-        if not (Flag.LOW_SPEED <= flag <= Flag.HALT and speed_mps < STEP_MPS / 3 and self._rolling):
-            self._loud_s = 0
-            return
-        usual_power, usual_mps = np.percentile(self._rolling, 75, axis=0)
-        self._loud_s = self._loud_s + 1 if power > _ROLLING_SHARE * usual_power else 0
-        if self._loud_s >= _ROLLING_S:
-            seconds = _ROLLING_S if self._loud_s == _ROLLING_S else 1
-            self._log.add("moving at a halt", place_m, seconds * usual_mps)
+            sample = places_m[row], located.speed_mps[row], located.flags[row]
+            self._seconds.add(*sample, power, second / self._rate_hz)
 
 
 @kernel

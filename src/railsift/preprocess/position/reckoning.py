@@ -89,7 +89,10 @@ class Reckoner:
             usable &= ~(np.abs(readings.speed_mps) > known_mps[1:] + STEP_MPS)
         self._counting_mps = known_mps[-1]
         sources[usable] = _BRIDGED
-        sources[usable & counter.sound] = _COUNTER
+        sound = usable & counter.sound
+        if not self._placed:  # A counter that has not moved yet may not have started to count.
+            sound &= np.logical_or.accumulate(usable & (counter.speed_mps != 0))
+        sources[sound] = _COUNTER
         return sources
 
     def _move(
@@ -132,7 +135,8 @@ class Reckoner:
 
     def _track(self, counter: CounterReadings, out: Movement, rows: slice, source: int) -> None:
         first = rows.start
-        if not self._placed and source <= _BRIDGED and not np.isnan(counter.value_m[first]):
+        moves = counter.speed_mps[first] != 0 and not np.isnan(counter.value_m[first])
+        if not self._placed and (source == _COUNTER or (source == _BRIDGED and moves)):
             self._owed_m, self._placed = self._tracker.begin(counter, out, first), True
             out.moved_m[first] = 0.0
             out.flags[first] = Flag.NO_POSITION if self._owed_m else out.flags[first]

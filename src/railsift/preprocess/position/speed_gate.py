@@ -22,6 +22,8 @@ _LAGS = (1, 2, 4, 8, _SECOND)
 _STEADY = _SECOND // 2
 _HORIZON = 30 * _SECOND
 """How long samples are held back, after a step, to see whether the speed returns."""
+_LONGEST_HOLD = 90 * _SECOND
+"""How long a file's samples are held back while the speed does not change."""
 _SLIP_SHARE, _SLIP = 0.35, 10 * _SECOND
 """Slide protection keeps a wheel within about this share of the train's speed, for this long."""
 _STANDING_MPS = 1.0
@@ -88,7 +90,7 @@ class SpeedGate:
             if not (self._follow(last) if self._lost is None else self._seek_return(last)):
                 break
         settled, holds = self._judged, self._holds()
-        if self._holds_back and not last and holds[settled - 1] <= _HORIZON:
+        if self._holds_back and not last and holds[settled - 1] <= _LONGEST_HOLD:
             settled = max(settled - 1 - holds[settled - 1], _SECOND)
         count = min((settled - _SECOND) * self._size, len(self._elapsed_s))
         out, self._speeds = self._speeds[:, :count], self._speeds[:, count:]
@@ -178,6 +180,11 @@ class SpeedGate:
         off, half_step = np.abs(later - before), min(allowed, abs(means[start] - before)) / 2
         back = self._impossible(start, stop, start, half_step) == -faults[start - first]
         returned = (off < half_step) | (np.logical_or.accumulate(back) & (off < allowed + drift))
+        # A long hold that gives way to a moving, changing speed was itself the fault.
+        held_s = _BLOCK_S * self._holds()[start - 1] * (abs(before) > STEP_MPS)
+        released = held_s > 2 * BRIDGED_S and (np.abs(later[:_SLIP]) > STEP_MPS).all()
+        released &= off[0] < _DRIFT_MPS2 * held_s / 2 and len({*later[:_SLIP]}) > 3
+        returned[_SLIP:] &= not released
         slip = _SLIP_SHARE * np.maximum(abs(before), np.abs(later)) + drift
         stands = np.minimum(abs(before), np.abs(later)) < _STANDING_MPS
         slipping = ~(off > np.maximum(slip, np.where(stands, STEP_MPS, 2 * STEP_MPS)))
@@ -191,7 +198,7 @@ class SpeedGate:
         if stop < start + _HORIZON and not last:
             return False
         end = int(steady.argmax())
-        return self._settle_step(start, start + end, before, mild=bool(slipping[end]))
+        return self._settle_step(start, start + end, before, mild=bool(slipping[end] or released))
 
     def _settle_step(self, start: int, end: int, before: float, *, mild: bool) -> bool:
         """Judge a step that the speed did not come back from."""
@@ -206,7 +213,9 @@ class SpeedGate:
             own = self._speeds[0, self._rows(start, start + 1)]
             own[:1], own[1:] = before, np.nan
             self._lost, self._judged = False, start + 1
-        elif self._holds_back and _BRIDGED < held <= min(_HORIZON, start - max(self._since, 0) - 1):
+        elif self._holds_back and _BRIDGED < held <= min(
+            _LONGEST_HOLD, start - max(self._since, 0) - 1
+        ):
             self._redraw(start - held, end, before, trusted=held <= _SLIP)
         else:
             sharp = end <= start + 1 and abs(after - before) > 3 * STEP_MPS
