@@ -52,7 +52,7 @@ class Card:
             parts += [
                 f'<div style="{_DOUBTS_STYLE}"><b>{_DOUBTS_HEADING}</b><ul>{items}</ul></div>'
             ]
-        facts = (f"{_escape(name)}: <b>{_escape(value)}</b>" for name, value in self.facts.items())
+        facts = (f"{_escape(name)}: {_escape(value)}" for name, value in self.facts.items())
         parts += [f"<p>{'<br>'.join(facts)}</p>"]
         if self._row_count:
             parts += [self._first_rows(_MAX_ROWS).to_html(border=0, escape=True)]
