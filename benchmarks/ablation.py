@@ -26,7 +26,7 @@ CONDITIONS = {
     "ringing": {"ringing": {"bursts_per_km": 3, "steady_kn": 3, "wander_db": 4}},
 }
 
-_periods_m, _templates = repeats.periods_m, bank._templates
+_periods_m, _templates = repeats.periods_m, bank._design_templates
 
 
 def _without_period(which: int) -> AbstractContextManager[object]:
@@ -59,8 +59,8 @@ VARIANTS = {
     "no sleeper subtraction": lambda: _without_period(1),
     "no whitening": lambda: patch.object(detector, "whiten", _no_whitening),
     "whitening without phase": lambda: patch.object(whitening, "minimum_phase", _plain_delay),
-    "no quick noise level": lambda: patch.object(bank, "_templates", _slow_level),
-    "no ringing penalty": lambda: patch.object(bank, "MOST_PENALTY", 1.0),
+    "no quick noise level": lambda: patch.object(bank, "_design_templates", _slow_level),
+    "no ringing penalty": lambda: patch.object(bank, "MAX_PENALTY", 1.0),
     "no size branch": lambda: patch.object(detector, "size_score", lambda *_: np.float32(0)),
     "no flat discount": lambda: patch.object(detector, "discount_flat", lambda score, *_: score),
 }

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the one thread pool that maps them over tiles."""
+"""How kernels (Numba-compiled loops) are built, and the thread pool that maps them over tiles."""
 
 import os
 from collections import deque
@@ -19,19 +19,20 @@ Outcome = TypeVar("Outcome")
 THREADS_VARIABLE = "OMP_NUM_THREADS"
 """The customary limit on a process's threads, which Dask sets to 1 in its workers."""
 
-# Everything but "nnan" and "ninf": masked samples travel as NaN.
+# These are LLVM's fast-math flags without "nnan" and "ninf", because masked samples travel as NaN.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use: serial, free of the GIL, and cached on disk.
+    """Compile a function on first use: serial, releasing the GIL, and cached on disk.
 
-    The cache notices edits to the kernel's own file only, so keep its helpers in that file.
+    Numba's cache notices edits to the kernel's own file only. So a kernel must share its file with
+    every kernel that it calls, or it would keep running a stale copy of them.
     """
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable: compile in every process.
+    except RuntimeError:  # No cache folder is writable, so every process must compile for itself.
         return cast(Function, numba.njit(**options)(function))
 
 
@@ -50,22 +51,29 @@ def on_first_compile(notify: Callable[[], None]) -> AbstractContextManager[objec
 
 
 def cores() -> int:
-    """The cores that this process may use."""
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores that this process may use."""
+    available = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     limit = os.environ.get(THREADS_VARIABLE, "")
-    return min(own, int(limit) or own) if limit.isdecimal() else own
+    return min(available, int(limit) or available) if limit.isdecimal() else available
 
 
 def map_on_cores(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """`map` on every core, in order, taking only a few items ahead so that memory stays flat."""
-    if (workers := cores()) == 1:  # A pool would be a second thread, beside the one that reads.
+    """Map `work` over `items` on every core, and yield the outcomes in order.
+
+    Only a few items are taken ahead, so that memory stays flat.
+    """
+    # With one core, even a pool of one would add a second thread beside the caller's.
+    if (workers := cores()) == 1:
         yield from map(work, items)
         return
     pending: deque[Future[Outcome]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for item in items:
             pending.append(pool.submit(keep_wording(work), item))
-            # One out for one in, so that a slow taker never leaves the pool idle.
+            # At most one outcome leaves for each item that enters, so that the pool still has work
+            # while a slow caller handles that outcome.
             if len(pending) > workers + 1 or pending[0].done():
                 yield pending.popleft().result()
         while pending:

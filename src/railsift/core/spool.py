@@ -16,7 +16,10 @@ _IN_MEMORY_BYTES = 16 * 2**20
 
 
 class Spool(Sequence[Item]):
-    """The file has no name and is this process's own, so nothing foreign is ever unpickled."""
+    """An append-only list whose items are pickled into a temporary file.
+
+    The file has no name and belongs to this process, so nothing foreign is ever unpickled.
+    """
 
     def __init__(self, items: Iterable[Item] = ()) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
@@ -28,7 +31,7 @@ class Spool(Sequence[Item]):
             self.append(item)
 
     def append(self, item: Item) -> int:
-        """Returns its index."""
+        """Add an item at the end, and return its index."""
         with self._lock:
             try:
                 self._file.seek(self.size_bytes)
@@ -51,7 +54,7 @@ class Spool(Sequence[Item]):
             return pickle.load(self._file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the items, in a spool of its own."""
+        """Send another process the items, which it puts in a spool of its own."""
         return Spool, (), None, iter(self)
 
 

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: odometry, filters, features and peaks."""
+"""Signal processing on plain arrays: resampling, filters, spectra, features and peaks."""

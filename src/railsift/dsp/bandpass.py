@@ -1,4 +1,7 @@
-"""The FIR band-pass ahead of the spectral features. NaN marks a masked sample, in and out."""
+"""Zero-phase FIR high-pass and low-pass filters. NaN marks a masked sample, in and out.
+
+Cut-offs are wavenumbers, in cycles a metre.
+"""
 
 from functools import lru_cache
 
@@ -7,25 +10,31 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.core.kernels import kernel
 
-_CELLS = 25  # Cells across the trend's Hann window: it is smooth, so it is found on a coarse grid.
-_LOW_PASS_CYCLES = 4  # Cycles of the cut-off that the low-pass spans on either side.
+_CELLS = 25
+"""The trend is smooth, so it is computed on a coarse grid with this many cells to its window."""
+_LOW_PASS_CYCLES = 4
+"""The low-pass spans this many cycles of its cut-off on either side."""
 _LANES = 512
+"""The convolution works on blocks of this many samples, which stay in the processor's cache."""
 
 
 def high_pass_reach_m(low_per_m: float) -> float:
-    """Half of the Hann window, plus the two cells between which a sample is interpolated."""
+    """Return how far to each side `high_pass` looks: half of its Hann window, plus the two cells
+    between which the trend is interpolated."""
     return (0.5 + 2 / _CELLS) / low_per_m
 
 
 def low_pass_reach_m(high_per_m: float) -> float:
+    """Return how far to each side `low_pass` looks."""
     return _LOW_PASS_CYCLES / high_per_m
 
 
 def high_pass(signal: Floats, *, start: int, step_m: float, low_per_m: float) -> Floats:
-    """The signal less its Hann-weighted local mean. The gain is one half at `low_per_m`.
+    """Subtract the signal's trend, which is its mean under a Hann window `1 / low_per_m` long.
 
-    The mean skips masked samples, so a gap does not widen. `start` is the first sample's place
-    on the run's grid, to which the cells are fixed.
+    The gain is one half at `low_per_m`. The mean skips masked samples (a normalised convolution),
+    so a gap does not widen. `start` is the first sample's index on the run's grid. The cells are
+    fixed to that grid, so that the result does not depend on where a tile begins.
     """
     span = 1 / (low_per_m * step_m)
     cell = max(1, int(span / _CELLS))
@@ -33,21 +42,24 @@ def high_pass(signal: Floats, *, start: int, step_m: float, low_per_m: float) ->
     taps = np.cos(np.pi * cell / span * np.arange(-half, half + 1)) ** 2
     # A spare cell at each end gives every sample a cell's centre on both sides.
     lead = cell + start % cell
-    sums, counts = _cell_sums(signal, lead, cell)
-    # Where no sample is near, nothing reads the trend.
+    sums, counts = _sum_cells(signal, lead, cell)
+    # The floor only prevents a division by zero deep in a gap, where the trend is never used.
     trend = _convolve(sums, taps, 0.0) / np.maximum(_convolve(counts, taps, 0.0), 1e-30)
     ramp = (np.arange(cell, dtype=np.float32) + cell // 2 - (cell - 1) / 2) / cell
     return _subtract_trend(signal, trend.astype(np.float32), lead, ramp)
 
 
 def low_pass(signal: Floats, *, step_m: float, high_per_m: float) -> Floats:
-    """A Hann-windowed sinc with gain one half at `high_per_m`. Gaps and ends widen by its reach."""
+    """Filter with a Hann-windowed sinc whose gain is one half at `high_per_m`.
+
+    Gaps and ends widen by the filter's reach. A cut-off at or above the Nyquist limit does nothing.
+    """
     cutoff = high_per_m * step_m
-    return signal if cutoff >= 0.5 else _convolve(signal, _low_pass_taps(cutoff), np.nan)
+    return signal if cutoff >= 0.5 else _convolve(signal, _design_low_pass(cutoff), np.nan)
 
 
 @lru_cache(maxsize=8)
-def _low_pass_taps(cutoff: float) -> Floats:
+def _design_low_pass(cutoff: float) -> Floats:
     half = int(_LOW_PASS_CYCLES / cutoff)
     lags = np.arange(-half, half + 1)
     taps = np.sinc(2 * cutoff * lags) * np.cos(np.pi * lags / (2 * half + 2)) ** 2
@@ -58,30 +70,31 @@ def _low_pass_taps(cutoff: float) -> Floats:
 def _convolve(signal: Floats, taps: Floats, beyond: float) -> Floats:
     """Apply an odd number of symmetric taps, with the value `beyond` past both ends."""
     half, size = len(taps) // 2, len(signal)
-    # Whole blocks only: a scalar remainder loop might round differently from the vector one.
+    # Every block is computed whole. A scalar remainder loop might round differently from the vector
+    # loop, and the result would then depend on the tile's length.
     filtered, total = np.empty(size, signal.dtype), np.empty(_LANES, signal.dtype)
-    stretch = np.empty(_LANES + 2 * half, signal.dtype)
+    padded = np.empty(_LANES + 2 * half, signal.dtype)
     for block in range((size + _LANES - 1) // _LANES):
         first = block * _LANES
-        for place in range(len(stretch)):
-            stretch[place] = beyond
-        for place in range(max(half - first, 0), min(len(stretch), size + half - first)):
-            stretch[np.uint64(place)] = signal[np.uint64(first - half + place)]
+        for place in range(len(padded)):
+            padded[place] = beyond
+        for place in range(max(half - first, 0), min(len(padded), size + half - first)):
+            padded[np.uint64(place)] = signal[np.uint64(first - half + place)]
         for lane in range(_LANES):
-            total[lane] = taps[0] * stretch[lane]
+            total[lane] = taps[0] * padded[lane]
         for pair in range(half):
             lag = 2 * pair + 1
             early, late = taps[lag], taps[lag + 1]
             for lane in range(_LANES):
-                total[lane] += early * stretch[lag + lane] + late * stretch[lag + lane + 1]
+                total[lane] += early * padded[lag + lane] + late * padded[lag + lane + 1]
         for lane in range(min(_LANES, size - first)):
             filtered[np.uint64(first + lane)] = total[lane]
     return filtered
 
 
 @kernel
-def _cell_sums(signal: Floats, lead: int, cell: int) -> tuple[Floats, Floats]:
-    """The sum and the number of unmasked samples in each cell; sample 0 is `lead` past cell 0."""
+def _sum_cells(signal: Floats, lead: int, cell: int) -> tuple[Floats, Floats]:
+    """Sum and count the unmasked samples in each cell. Cell 0 starts `lead` samples early."""
     cells = (lead + len(signal)) // cell + 2
     sums, counts = np.zeros(cells), np.zeros(cells)
     for index in range(cells):
@@ -97,12 +110,12 @@ def _cell_sums(signal: Floats, lead: int, cell: int) -> tuple[Floats, Floats]:
 
 @kernel
 def _subtract_trend(signal: Floats, trend: Floats, lead: int, ramp: Floats) -> Floats:
-    """Subtract `trend`, drawn as straight lines between the centres of its cells."""
-    rest, cell = np.empty_like(signal), len(ramp)
+    """Subtract `trend`, interpolated linearly between the centres of its cells."""
+    detrended, cell = np.empty_like(signal), len(ramp)
     for index in range(len(trend) - 1):
         first = index * cell - lead + cell // 2
         level, rise = trend[index], trend[index + 1] - trend[index]
         for place in range(max(-first, 0), min(cell, len(signal) - first)):
             sample = np.uint64(first + place)
-            rest[sample] = signal[sample] - (level + rise * ramp[np.uint64(place)])
-    return rest
+            detrended[sample] = signal[sample] - (level + rise * ramp[np.uint64(place)])
+    return detrended

@@ -15,6 +15,7 @@ from railsift.core.arrays import Floats, Ints
 from railsift.dsp.features_kernels import TERMS, Space, Spectral, space_kernel, spectral_kernel
 
 LARGEST_VALUE = 1e12
+"""The squares of values up to this size still add up in float32."""
 SPACE_NAMES = tuple(feature.name.lower() for feature in Space)
 
 
@@ -29,8 +30,21 @@ def window_count(samples: int, *, length: int, hop: int) -> int:
 
 
 def space_features(signal: Floats, *, length: int, hop: int, out: Floats | None = None) -> Floats:
-    """Moments, peak ratios and Hjorth parameters, in the order of `SPACE_NAMES`."""
-    out = _output(out, len(SPACE_NAMES), window_count(len(signal), length=length, hop=hop))
+    """Compute the paper's space-domain features (its Table 3), in the order of `SPACE_NAMES`.
+
+    For a tapered window x, with peak = max |x| and rms = sqrt(mean(x^2)):
+
+        skewness, kurtosis, moment_5, moment_6 = mean((x - mean x)^n) / std(x)^n, for n = 3 to 6
+        peak_factor      = peak / max(|mean x|, rms / 10)
+        crest_factor     = peak / rms
+        impulse_factor   = peak / mean |x|
+        shape_factor     = rms / mean |x|
+        clearance_factor = peak / mean(sqrt |x|)^2
+        margin_factor    = clearance_factor / shape_factor
+        mobility         = std(diff x) / std(x)                 (Hjorth, 1970)
+        complexity       = mobility(diff x) / mobility(x)
+    """
+    out = _prepare_output(out, len(SPACE_NAMES), window_count(len(signal), length=length, hop=hop))
     space_kernel(signal, _hann(length), hop, out)
     return out
 
@@ -44,22 +58,31 @@ def spectral_features(
     band_edges_per_m: Sequence[float] = (),
     out: Floats | None = None,
 ) -> Floats:
-    """Shape and energy of the one-sided spectrum, in the order of `spectral_names`.
+    """Compute the paper's spectral features (its Table 5), in the order of `spectral_names`.
 
-    A band holds the bins from its lower edge up to, and not including, its upper edge.
+    For a tapered window's one-sided magnitude spectrum X, the centroid, spread, skewness and
+    kurtosis are those of wavenumber, weighted by X^2. The others are
+
+        crest    = max X / sqrt(mean(X^2))
+        flatness = geometric mean of X / arithmetic mean of X
+        energy   = sum(X^2)
+
+    With band edges, each band's share of the energy replaces the energy. A band holds the bins from
+    its lower edge up to, and not including, its upper edge.
     """
     names, bin_per_m = spectral_names(band_edges_per_m), 1 / (length * step_m)
-    out = _output(out, len(names), window_count(len(signal), length=length, hop=hop))
+    out = _prepare_output(out, len(names), window_count(len(signal), length=length, hop=hop))
     # The nudge keeps a bin that lies on an edge in the band above it, whatever the rounding.
     edges = np.ceil(np.array(band_edges_per_m) / bin_per_m - 1e-9).clip(0, length // 2 + 1)
-    dft = _folded_dft(length)
+    dft = _plan_folded_dft(length)
     spectral_kernel(signal, _hann(length), hop, dft, bin_per_m, edges.astype(np.int64), out)
-    with np.errstate(over="ignore"):  # In a window with NaN, whose exponent is the largest.
+    # The kernel gives the flatness as a logarithm. It can overflow only in a window that holds NaN.
+    with np.errstate(over="ignore"):
         np.exp(out[Spectral.FLATNESS], out=out[Spectral.FLATNESS])
     return out
 
 
-def _output(out: Floats | None, features: int, windows: int) -> Floats:
+def _prepare_output(out: Floats | None, features: int, windows: int) -> Floats:
     if out is not None and out.shape != (features, windows):
         raise ValueError(f"out must have shape {(features, windows)}")
     return np.empty((features, windows), np.float32) if out is None else out
@@ -73,11 +96,13 @@ def _hann(length: int) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _folded_dft(length: int) -> tuple[Ints, Floats]:
-    """The samples that fold together, and their cosines and sines, shaped (2, bins, folds).
+def _plan_folded_dft(length: int) -> tuple[Ints, Floats]:
+    """Plan a DFT that uses the symmetries of sine and cosine to do a quarter of the work.
 
-    Sample n goes with `length - n` and, if the length is even, with the two that are n from the
-    middle. Sample 0, which the taper makes zero, fills every empty place.
+    It returns the groups of four samples that share a sine and a cosine up to sign, and those
+    cosines and sines, shaped (2, bins, groups). Sample n goes with `length - n` and, if the length
+    is even, with the two that are n from the middle. Sample 0, which the taper makes zero, fills
+    every empty place.
     """
     middle, is_odd = divmod(length, 2)
     n = np.arange((middle if is_odd else middle // 2) + 1)
@@ -86,7 +111,7 @@ def _folded_dft(length: int) -> tuple[Ints, Floats]:
     partners[bool(is_odd) | (2 * n == middle), 2:] = 0
     angles = 2 * np.pi / length * np.outer(np.arange(middle + 1), n)
     waves = np.array([np.cos(angles), np.sin(angles)], np.float32)
-    # Both are filled to whole passes of the kernel.
+    # Both are padded with zeros to whole passes of the kernel.
     spare_bins, spare_folds = (0, -(middle + 1) % 4), (0, -len(n) % TERMS)
     return (
         np.pad(partners, (spare_folds, (0, 0))).astype(np.uint32),

@@ -1,4 +1,4 @@
-"""Spectra of overlapping frames, and sums over a moving window of them."""
+"""Short-time spectra of overlapping frames, and their moving average."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -8,31 +8,41 @@ from railsift.core.kernels import kernel
 
 
 def frames(signal: Floats, length: int, hop: int, *, lead: int) -> Floats:
-    """One frame for each hop of the signal, starting `lead` samples before it; zeros beyond."""
+    """Cut the signal into frames, one for each `hop` samples, as rows of a read-only view.
+
+    Frame `j` starts at sample `j * hop - lead`. The signal counts as zero beyond its ends.
+    """
     padded = np.zeros(len(signal) + length - hop, signal.dtype)
     padded[lead : lead + len(signal)] = signal
     return sliding_window_view(padded, length)[::hop]
 
 
 def frame_power(signal: Floats, length: int) -> Floats:
-    """The power in each bin of Hann frames; frame `j` spans half-frames `j` and `j + 1`.
+    """Return the one-sided power spectrum of each Hann-windowed frame, shaped (frames, bins).
 
-    Bins sum to the frame's mean square. The signal's length is a multiple of half a frame.
+    Frames overlap by half: frame `j` starts at sample `j * length / 2`, and the signal's length is
+    a multiple of that hop. With window w,
+
+        P[k] = 2 |DFT(w x)[k]|^2 / (length * sum(w^2))
+
+    so the bins of a zero-mean frame add up to its mean square.
     """
     window = np.sin(np.pi * np.arange(length) / length) ** 2
     window *= np.sqrt(2 * length / np.sum(window**2))
     windowed = frames(signal, length, length // 2, lead=0) * window.astype(np.float32)
-    return _power(np.fft.rfft(windowed, norm="forward"))
+    return _square_magnitudes(np.fft.rfft(windowed, norm="forward"))
 
 
 def frame_share(weight: Floats, length: int) -> Floats:
-    """The mean of `weight` over each frame of `frame_power`."""
+    """Return the mean of `weight` over each frame of `frame_power`. For a mask, that is the share
+    of the frame that is valid."""
     halves = weight.reshape(-1, length // 2).mean(axis=1)
     return np.asarray((halves + np.append(halves[1:], np.float32(0))) / 2)
 
 
 @kernel
-def _power(spectra: Complexes) -> Floats:
+def _square_magnitudes(spectra: Complexes) -> Floats:
+    """Return `abs(spectra) ** 2` in one pass, with no square root and no temporary array."""
     power = np.empty(spectra.shape, np.float32)
     for row in range(len(spectra)):
         for column in range(spectra.shape[1]):
@@ -43,17 +53,18 @@ def _power(spectra: Complexes) -> Floats:
 
 @kernel
 def moving_mean(rows: Floats, weights: Floats, behind: int, ahead: int, stride: int) -> Floats:
-    """The weighted mean of the rows from `behind` before to `ahead` after every `stride`-th row.
+    """Average the rows from `behind` before to `ahead` after every `stride`-th row, by `weights`.
 
-    Each is summed afresh, so an old outlier leaves no trace. Zero where no row has weight.
+    Each mean is summed afresh. A running sum would keep the rounding error of an old outlier, and
+    would depend on where the tile began. The mean is zero where no row has weight.
     """
     means = np.zeros((len(rows) // stride, rows.shape[1]), np.float32)
     for index in range(len(means)):
         mean, total = means[index], np.float32(0)
-        for near in range(
+        for neighbour in range(
             max(index * stride - behind, 0), min(index * stride + ahead + 1, len(rows))
         ):
-            weight, row = weights[near], rows[near]
+            weight, row = weights[neighbour], rows[neighbour]
             if weight > 0:
                 total += weight
                 for column in range(len(mean)):

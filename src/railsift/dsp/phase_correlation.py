@@ -1,7 +1,12 @@
-"""The lag between two signals of the same rail, by the phase transform (GCC-PHAT).
+"""The lag between two signals of the same rail, by phase correlation.
 
-Each wavenumber votes with its phase alone, so neither a resonance nor the sleepers' line outvotes
-the rail's roughness (Knapp and Carter, 1976).
+This is the generalised cross-correlation with the phase transform (GCC-PHAT; Knapp and Carter,
+1976). With spectra X and Y,
+
+    R(lag) = inverse DFT of X conj(Y) / |X Y|
+
+Every wavenumber has the same weight, so neither a resonance nor the sleeper-passing tone can
+dominate the rail's roughness.
 """
 
 import numpy as np
@@ -12,6 +17,7 @@ CLEAR_PEAK = 8.0
 """A correlation this many standard deviations high is not chance: noise reaches about 4.5."""
 
 _BAND_PER_M = (0.3, 8.0)
+"""The band that the rail's roughness fills: wavelengths from about 3 m down to 125 mm."""
 _EQUALISED_M = 1.6
 
 
@@ -28,7 +34,7 @@ def equalise_slopes(signals: Floats, valid: Mask, step_m: float) -> Floats:
 
 
 def phase_spectra(signals: Floats, step_m: float) -> Complexes:
-    """The spectrum of each row, with magnitude 1 in the band that roughness fills and 0 outside."""
+    """Return each row's spectrum, with magnitude 1 in the band of the roughness and 0 outside."""
     length = signals.shape[-1]
     centred = signals - signals.mean(axis=-1, keepdims=True)
     spectra = np.fft.rfft(centred * np.hanning(length))
@@ -38,11 +44,11 @@ def phase_spectra(signals: Floats, step_m: float) -> Complexes:
 
 
 def correlation_by_lag(cross_spectrum: Complexes, *, any_phase: bool = False) -> Floats:
-    """The size of the correlation at each circular lag, in its own standard deviations.
+    """Return the correlation's magnitude at each circular lag, in its own standard deviations.
 
-    With `any_phase` it is the envelope, for signals that went through different filters.
+    With `any_phase` it is the envelope, which suits signals that went through different filters.
     """
     length = 2 * (len(cross_spectrum) - 1)
     correlation = np.fft.ifft(cross_spectrum, length)
-    size = np.abs(correlation if any_phase else correlation.real)
-    return np.asarray(size / max(correlation.real.std(), 1e-30))
+    magnitude = np.abs(correlation if any_phase else correlation.real)
+    return np.asarray(magnitude / max(correlation.real.std(), 1e-30))

@@ -1,4 +1,13 @@
-"""Samples at any rising positions onto an even grid, low-passed for whichever is coarser."""
+"""Resample unevenly spaced samples onto an even grid, by windowed-sinc interpolation.
+
+The value at grid point g, from samples x[j] at positions p[j], is
+
+    y(g) = sum(h((p[j] - g) / w) x[j]) / sum(h((p[j] - g) / w))
+
+h is a low-pass filter, and w is the grid's step or the samples' spacing, whichever is longer. So
+one formula prevents aliasing when the train is slow, and interpolates when it is fast. Dividing by
+the sum of the weights keeps a constant, such as the static load, at any spacing.
+"""
 
 import numpy as np
 
@@ -9,11 +18,15 @@ from railsift.core.kernels import kernel
 HALF_WIDTH = 6
 """The filter's reach, in grid steps or sample spacings, whichever are longer."""
 
-_POINTS_A_STEP = 512
-_OFFSETS = np.arange(HALF_WIDTH * _POINTS_A_STEP + 2) / _POINTS_A_STEP
-# A Kaiser-windowed sinc: flat to 0.33 of the grid's rate, and 50 dB down from 0.61.
+_TABLE_POINTS_PER_STEP = 512
+"""h is read from a table at the nearest point, which errs by at most about 0.1% of its peak."""
+_OFFSETS = np.arange(HALF_WIDTH * _TABLE_POINTS_PER_STEP + 2) / _TABLE_POINTS_PER_STEP
+# h is a Kaiser-windowed sinc (beta 5) that is cut off at 0.47 of the grid's rate. It is flat to
+# 0.33 of that rate, and 50 dB down from 0.61. The window is lowered by 1, so that it ends at zero.
 _TAPER = np.i0(5.0 * np.sqrt(np.clip(1 - (_OFFSETS / HALF_WIDTH) ** 2, 0, None))) - 1
 RESPONSE = (np.sinc(0.94 * _OFFSETS) * _TAPER / _TAPER[0]).astype(np.float32)
+_MIN_WEIGHT = 0.25
+"""The weights add up to about 1 or more. Under this, a grid point lies in a gap between samples."""
 
 
 @kernel
@@ -24,17 +37,24 @@ def resample(
     widest: float,
     response: Floats,
 ) -> int:
-    """Fill `grid` (values, flags, speed, spacing) from index `first` on, as far as it is settled.
+    """Fill `grid` from grid index `first` on, and return the number of points filled.
 
-    `samples` holds positions in grid steps, values, flags and speed. The weights are divided by
-    their sum, so a level is kept exactly. A grid point takes the worst flag within reach. Returns
-    the number of points filled.
+    It stops at the first point whose filter reaches past the last sample, since later samples would
+    change that point.
+
+    - `samples` holds the rising positions in grid steps, the values and flags by channel, and the
+      speed.
+    - `grid` holds the arrays to fill: values, flags, speed, and the samples' spacing in grid steps.
+      A point takes the worst flag within the filter's reach, and is zero if that flag masks it.
+    - `widest` is the longest spacing, in grid steps, that is interpolated. A longer one is a gap.
+    - `response` is the table of h, `RESPONSE`.
     """
     positions, values, flags, speeds = samples
     values_out, flags_out, speeds_out, spacings = grid
     count = len(positions)
     weights = np.empty(count, np.float32)
     flagged = flags.max() > 0
+    # Samples `low:high` are within reach of the grid point, and `after` is the first at or past it.
     low, after, high = 0, 1, 1
     for point in range(len(speeds_out)):
         here = float(first + point)
@@ -56,7 +76,7 @@ def resample(
         if high == count:
             return point
         near = positions[low:high]
-        scale, total = _POINTS_A_STEP / width, np.float32(0)
+        scale, total = _TABLE_POINTS_PER_STEP / width, np.float32(0)
         for j in range(len(near)):
             weights[j] = response[np.uint32(abs(near[j] - here) * scale + 0.5)]
             total += weights[j]
@@ -68,14 +88,14 @@ def resample(
                     flag = max(flag, flags[channel, j])
             if low == 0:
                 flag = max(flag, Flag.EDGE.value)
-            elif flag < Flag.MISSING.value and total < 0.25:
+            elif flag < Flag.MISSING.value and total < _MIN_WEIGHT:
                 flag = Flag.MISSING.value
-            level = np.float32(0)
+            value = np.float32(0)
             if flag < Flag.MISSING.value:
                 row = values[channel, low:high]
                 for j in range(len(row)):
-                    level += weights[j] * row[j]
-                level /= total
-            values_out[channel, point], flags_out[channel, point] = level, flag
+                    value += weights[j] * row[j]
+                value /= total
+            values_out[channel, point], flags_out[channel, point] = value, flag
         speeds_out[point], spacings[point] = speeds[after], spacing
     return len(speeds_out)

@@ -12,5 +12,6 @@ _BATCH_ROWS = 8192
 
 
 def map_batches(work: Callable[[Floats], Outcome], rows: Floats) -> Iterator[Outcome]:
+    """Apply `work` to consecutive batches of `rows` on every core, and yield outcomes in order."""
     starts = range(0, len(rows), _BATCH_ROWS)
     return map_on_cores(work, (rows[start : start + _BATCH_ROWS] for start in starts))

@@ -1,8 +1,17 @@
-"""Isolation forest: scikit-learn grows the trees, and a branch-free kernel walks them.
+"""The isolation forest (Liu, Ting and Zhou, "Isolation forest", ICDM 2008).
 
-A tree's leaves are numbered from left to right, and a window stands on the leftmost leaf that it
-can still reach. Taken in pre-order, each split is then one select: a window on `from_leaf`, with
-its feature above the threshold, moves to `to_leaf`, the first leaf of the right branch.
+Each tree splits a random sample of n healthy windows at random features and thresholds. An outlier
+is isolated after few splits, so its path h(x) from the root is short. The published score is
+
+    s(x) = 2 ^ (-mean(h(x)) / c(n))
+
+where c(n) is the mean path length in a random tree. `Forest.score` gives c(n) / mean(h(x)), which
+ranks windows in the same order without crowding the outliers just under 1.
+
+scikit-learn grows the trees, and a branch-free kernel walks them. A tree's leaves are numbered from
+left to right, and a window stands on the leftmost leaf that it can still reach. Taken in pre-order,
+each split is then one select: a window on `from_leaf`, with its feature above the threshold, moves
+to `to_leaf`, the first leaf of the right branch.
 """
 
 from dataclasses import dataclass
@@ -17,14 +26,19 @@ from railsift.core.settings.learners import ForestSettings
 from railsift.detectors.learned.stored import Arrays, take
 
 _LANES = 512
-_GROUP = 4  # Splits applied in one pass over a block.
-_POOL = 128  # Rows handed to scikit-learn for each row that a tree sees.
+"""A block holds this many windows, one in each SIMD lane."""
+_GROUP = 4
+"""One pass over a block applies this many splits."""
+_POOL_FACTOR = 128
+"""scikit-learn is given a random pool of this many rows for each row that one tree draws."""
 _SHORTEST_PATH = 1e-3
+"""A model file may hold no shorter relative path, so that the score is finite."""
 
 
 @dataclass(frozen=True)
 class Forest:
-    """The splits of all the trees in turn, each tree's filled to whole groups with idle ones."""
+    """The splits of all the trees in turn. Each tree's are padded to whole groups with splits that
+    do nothing."""
 
     feature: Ints
     threshold: Floats
@@ -33,7 +47,7 @@ class Forest:
     tree_groups: Ints
     """The number of groups of splits in each tree."""
     path_length: Floats
-    """Shape (trees, leaves), over the mean path length in a random tree."""
+    """h / c(n) for each leaf, shaped (trees, leaves)."""
 
     @classmethod
     def fit(cls, rows: Floats, options: ForestSettings, seed: int = 0) -> "Forest":
@@ -41,7 +55,7 @@ class Forest:
 
         samples = min(options.samples, len(rows))
         # scikit-learn's cost for each tree grows with all the rows, not with those that it draws.
-        size = min(_POOL * samples, len(rows))
+        size = min(_POOL_FACTOR * samples, len(rows))
         pool = rows[np.random.default_rng(seed).choice(len(rows), size, replace=False)]
         model = IsolationForest(
             n_estimators=options.trees, max_samples=samples, n_jobs=cores(), random_state=seed
@@ -57,20 +71,21 @@ class Forest:
         feature, from_leaf, to_leaf = np.zeros((3, groups.sum() * _GROUP), np.int32)
         threshold = np.zeros(len(feature))
         path_length = np.ones((len(trees), leaves.max()), np.float32)
-        usual = _mean_path_length(model.max_samples_)
+        mean_length = _mean_path_length(model.max_samples_)
         starts = (np.cumsum(groups) - groups) * _GROUP
         for tree, start, lengths in zip(trees, starts, path_length, strict=True):
             # A tree is grown depth first, so its nodes are in pre-order.
             is_leaf = tree.children_left < 0
             leftmost = np.cumsum(is_leaf) - is_leaf
             inner = np.flatnonzero(~is_leaf)
-            own = slice(start, start + len(inner))
-            feature[own], threshold[own] = tree.feature[inner], tree.threshold[inner]
-            from_leaf[own], to_leaf[own] = leftmost[inner], leftmost[tree.children_right[inner]]
+            slots = slice(start, start + len(inner))
+            feature[slots], threshold[slots] = tree.feature[inner], tree.threshold[inner]
+            from_leaf[slots], to_leaf[slots] = leftmost[inner], leftmost[tree.children_right[inner]]
             depth = tree.compute_node_depths()[is_leaf] - 1  # It counts the root as 1.
+            # A leaf that still holds m windows counts for c(m) further splits.
             lengths[: len(depth)] = (
                 depth + _mean_path_length(tree.n_node_samples[is_leaf])
-            ) / usual
+            ) / mean_length
         return cls(feature, _round_down(threshold), from_leaf, to_leaf, groups, path_length)
 
     @classmethod
@@ -88,12 +103,15 @@ class Forest:
         )
 
     def score(self, rows: Floats) -> Floats:
-        """One over the relative path length; scikit-learn's score is `-2 ** (-1 / it)`."""
-        ladders, splits = self._ranked
-        if rows.shape[1] < len(ladders):
+        """Return c(n) / mean(h(x)) for each row. scikit-learn's `score_samples` is `-2 ** (-1 /
+        score)`."""
+        sorted_thresholds, splits = self._ranked
+        if rows.shape[1] < len(sorted_thresholds):
             raise ValueError("the rows have fewer features than the forest")
         columns = np.ascontiguousarray(rows.T, np.float32)
-        totals = _path_totals(columns, ladders, splits, self.tree_groups, self.path_length)
+        totals = _sum_path_lengths(
+            columns, sorted_thresholds, splits, self.tree_groups, self.path_length
+        )
         return (len(self.tree_groups) / totals).astype(np.float32)
 
     @cached_property
@@ -104,57 +122,64 @@ class Forest:
         puts twice as many windows in a vector.
         """
         counts = np.bincount(self.feature)
-        ladders = np.full((len(counts), 1 << int(counts.max()).bit_length()), np.inf, np.float32)
+        sorted_thresholds = np.full(
+            (len(counts), 1 << int(counts.max()).bit_length()), np.inf, np.float32
+        )
         rank = np.empty_like(self.feature)
-        for feature, ladder in enumerate(ladders):
-            own = np.flatnonzero(self.feature == feature)
-            own = own[np.argsort(self.threshold[own])]
-            ladder[: len(own)], rank[own] = self.threshold[own], np.arange(len(own))
-        narrow = max(*ladders.shape, self.path_length.shape[1]) <= 2**15
+        for feature, thresholds in enumerate(sorted_thresholds):
+            splits = np.flatnonzero(self.feature == feature)
+            splits = splits[np.argsort(self.threshold[splits])]
+            thresholds[: len(splits)], rank[splits] = self.threshold[splits], np.arange(len(splits))
+        narrow = max(*sorted_thresholds.shape, self.path_length.shape[1]) <= 2**15
         integer = np.int16 if narrow else np.int32
         marked = self.from_leaf | np.iinfo(integer).min
-        return ladders, np.column_stack([self.feature, rank, marked, self.to_leaf]).astype(integer)
+        return sorted_thresholds, np.column_stack(
+            [self.feature, rank, marked, self.to_leaf]
+        ).astype(integer)
 
 
 def _mean_path_length(samples: Ints) -> Floats:
-    """The mean depth of a leaf in a random tree on this many samples."""
+    """Return c(n) = 2 H(n - 1) - 2 (n - 1) / n, with the harmonic number H(i) as ln(i) + 0.5772."""
     others = np.maximum(samples - 1, 1)
     harmonic = 2 * (np.log(others) + np.euler_gamma - others / samples)
     return np.where(samples > 2, harmonic, samples - 1)
 
 
 def _round_down(thresholds: Floats) -> Floats:
-    """To float32, so that every float32 value stays on the same side."""
+    """Round down to float32, so that every float32 value stays on its side of each threshold."""
     nearest = thresholds.astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 @kernel
-def _rank(columns: Floats, first: int, ladders: Floats, ranks: Ints) -> None:
+def _rank_values(columns: Floats, first: int, sorted_thresholds: Floats, ranks: Ints) -> None:
     """Count the thresholds below each value of a block, by binary searches run side by side."""
     used = min(_LANES, columns.shape[1] - first)
-    for feature in range(len(ladders)):
+    for feature in range(len(sorted_thresholds)):
         for lane in range(_LANES):
             ranks[feature, lane] = 0
-        step = ladders.shape[1] // 2
+        step = sorted_thresholds.shape[1] // 2
         while step:
             for lane in range(used):
-                rung = ladders[feature, np.uint64(ranks[feature, lane] + step - 1)]
+                rung = sorted_thresholds[feature, np.uint64(ranks[feature, lane] + step - 1)]
                 gap = rung - columns[feature, np.uint64(first + lane)]
-                # By the sign bit: a comparison compiles to a branch that cannot be predicted.
+                # The sign bit is used because a comparison compiles to an unpredictable branch.
                 ranks[feature, lane] += step & (np.float32(gap).view(np.int32) >> 31)
             step //= 2
 
 
 @kernel
-def _split(splits: Ints, index: int) -> tuple[Any, ...]:
+def _load_split(splits: Ints, index: int) -> tuple[Any, ...]:
     return np.uint64(splits[index, 0]), splits[index, 1], splits[index, 2], splits[index, 3]
 
 
 @kernel
-def _follow(leaf: Any, ranks: Ints, lane: int, split: tuple[Any, ...]) -> Any:
-    """Vector comparisons are the bottleneck, so the split's two tests are folded into one: the
-    sign bit says that the value is above the threshold, and `marked` is `from_leaf` with it set."""
+def _apply_split(leaf: Any, ranks: Ints, lane: int, split: tuple[Any, ...]) -> Any:
+    """Return the leaf that a window stands on after one split.
+
+    Vector comparisons are the bottleneck, so the split's two tests are folded into one. The sign
+    bit says that the value is above the threshold, and `marked` is `from_leaf` with that bit set.
+    """
     feature, rank, marked, to_leaf = split
     integer = ranks.dtype.type
     above = integer(rank - ranks[feature, lane]) & np.iinfo(ranks.dtype).min
@@ -162,26 +187,27 @@ def _follow(leaf: Any, ranks: Ints, lane: int, split: tuple[Any, ...]) -> Any:
 
 
 @kernel
-def _path_totals(
-    columns: Floats, ladders: Floats, splits: Ints, tree_groups: Ints, path_length: Floats
+def _sum_path_lengths(
+    columns: Floats, sorted_thresholds: Floats, splits: Ints, tree_groups: Ints, path_length: Floats
 ) -> Floats:
+    """Return each window's relative path length, summed over the trees."""
     windows = columns.shape[1]
     totals = np.zeros(windows + _LANES)
-    ranks = np.empty((len(ladders), _LANES), splits.dtype)
+    ranks = np.empty((len(sorted_thresholds), _LANES), splits.dtype)
     leaves = np.empty(_LANES, splits.dtype)
     for first in range(0, windows, _LANES):
-        _rank(columns, first, ladders, ranks)
+        _rank_values(columns, first, sorted_thresholds, ranks)
         index = 0
         for tree in range(len(tree_groups)):
             for lane in range(_LANES):
                 leaves[lane] = 0
             for _ in range(tree_groups[tree]):
-                a, b = _split(splits, index), _split(splits, index + 1)
-                c, d = _split(splits, index + 2), _split(splits, index + 3)
+                a, b = _load_split(splits, index), _load_split(splits, index + 1)
+                c, d = _load_split(splits, index + 2), _load_split(splits, index + 3)
                 index += _GROUP
                 for lane in range(_LANES):
-                    leaf = _follow(_follow(leaves[lane], ranks, lane, a), ranks, lane, b)
-                    leaves[lane] = _follow(_follow(leaf, ranks, lane, c), ranks, lane, d)
+                    leaf = _apply_split(_apply_split(leaves[lane], ranks, lane, a), ranks, lane, b)
+                    leaves[lane] = _apply_split(_apply_split(leaf, ranks, lane, c), ranks, lane, d)
             for lane in range(_LANES):
                 totals[np.uint64(first + lane)] += path_length[tree, np.uint64(leaves[lane])]
     return totals[:windows]

@@ -1,7 +1,8 @@
 """Exact nearest neighbours among a fixed set of rows.
 
 The features are strongly correlated, so on their principal axes the first few carry most of every
-distance. The rows are cut into boxes on those axes, and a query opens only the boxes that are near.
+distance. The rows are grouped into cells on those axes, as in the leaves of a k-d tree, and a query
+searches only the cells whose bounding boxes are near.
 """
 
 from dataclasses import dataclass
@@ -20,14 +21,17 @@ from railsift.detectors.learned.distances import (
 
 
 def principal_axes(rows: Floats) -> Floats:
-    """A rotation whose columns are in order of falling variance."""
+    """Return the covariance matrix's eigenvectors as columns, in order of falling variance."""
     _, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows, rowvar=False)))
     return np.ascontiguousarray(axes[:, ::-1], np.float32)
 
 
 def cell_order(rows: Floats, axes: Floats) -> Ints:
-    """An order of the rows in which each `LANES` in turn lie close together."""
-    leading = _turned(rows, axes)[:, :GROUP]
+    """Order the rows so that each `LANES` in turn lie close together and form a cell.
+
+    The rows are halved again and again, each time along the axis of greatest variance.
+    """
+    leading = _project(rows, axes)[:, :GROUP]
 
     def halve(members: Ints) -> Ints:
         if len(members) <= LANES:
@@ -51,23 +55,23 @@ class Neighbours:
 
     @classmethod
     def among(cls, rows: Floats, axes: Floats) -> "Neighbours":
-        turned = _turned(rows, axes)
+        projected = _project(rows, axes)
         starts = np.arange(0, len(rows), LANES)
-        low = np.minimum.reduceat(turned[:, :GROUP], starts)
-        high = np.maximum.reduceat(turned[:, :GROUP], starts)
-        full = np.pad(turned, ((0, -len(rows) % LANES), (0, 0)), constant_values=np.inf)
+        low = np.minimum.reduceat(projected[:, :GROUP], starts)
+        high = np.maximum.reduceat(projected[:, :GROUP], starts)
+        full = np.pad(projected, ((0, -len(rows) % LANES), (0, 0)), constant_values=np.inf)
         cells = aligned_zeros(full.size)
         cells[:] = full.reshape(len(starts), LANES, -1).transpose(0, 2, 1).ravel()
         return cls(axes, cells, low.T.copy(), high.T.copy())
 
     def nearest(self, rows: Floats, count: int) -> tuple[Floats, Ints]:
-        """The distances and numbers of the `count` nearest to each of `rows`, nearest first."""
-        queries = _turned(rows, self.axes)
-        squares, found = nearest_rows(queries, self.cells, self.low, self.high, count)
-        return np.sqrt(squares), found
+        """Return the distances and indices of each row's `count` neighbours, nearest first."""
+        queries = _project(rows, self.axes)
+        squares, indices = nearest_rows(queries, self.cells, self.low, self.high, count)
+        return np.sqrt(squares), indices
 
 
-def _turned(rows: Floats, axes: Floats) -> Floats:
+def _project(rows: Floats, axes: Floats) -> Floats:
     if rows.shape[1] != len(axes):
         raise ValueError("the rows and the reference set have different features")
     return padded(rotate(np.ascontiguousarray(rows, np.float32), axes))

@@ -9,20 +9,27 @@ from railsift.core.kernels import map_on_cores
 from railsift.core.settings.learners import ScalingName
 from railsift.detectors.learned.stored import LARGEST, Arrays, take
 
-_FARTHEST = LARGEST / 100  # Leaves room for a rotation.
+_FARTHEST = LARGEST / 100
+"""Scaled features are clipped here, which leaves room for a rotation within `LARGEST`."""
 _LEAST_SPREAD = 1e-20
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
 class Scaling:
+    """Each feature's centre and spread in training. A scaled feature is (x - centre) / spread."""
+
     centre: Floats
     spread: Floats
 
     @classmethod
     def fit(cls, rows: Floats, name: ScalingName) -> "Scaling":
-        """Median and interquartile range if "robust", mean and deviation if "standard"."""
-        measure = {"robust": _robust, "standard": _standard, "none": lambda _: (0.0, 1.0)}[name]
+        """Measure median and interquartile range ("robust"), or mean and deviation ("standard")."""
+        measure = {
+            "robust": _measure_robust,
+            "standard": _measure_standard,
+            "none": lambda _: (0.0, 1.0),
+        }[name]
         centre, spread = np.array(list(map_on_cores(measure, rows.T)), np.float32).T.copy()
         # A feature that is constant but for rounding must not have its rounding magnified.
         spread[spread <= 1e-6 * np.abs(centre) + _LEAST_SPREAD] = 1
@@ -42,7 +49,7 @@ class Scaling:
         return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
 
 
-def _robust(column: Floats) -> tuple[float, float]:
+def _measure_robust(column: Floats) -> tuple[float, float]:
     # NumPy's vectorised sort is several times faster than the selection in `np.quantile`.
     ordered = np.sort(column)
     ranks = np.array([0.25, 0.5, 0.75]) * (len(column) - 1)
@@ -51,6 +58,6 @@ def _robust(column: Floats) -> tuple[float, float]:
     return median, upper - lower
 
 
-def _standard(column: Floats) -> tuple[float, float]:
+def _measure_standard(column: Floats) -> tuple[float, float]:
     wide = column.astype(np.float64)
     return wide.mean(), wide.std()

@@ -1,4 +1,7 @@
-"""Checks on arrays from a model file. Kernels do not check their indices, so these must."""
+"""Validation of the arrays in a model file.
+
+Kernels do not check their indices, so a damaged file must be refused before it reaches one.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +23,11 @@ def take(
     low: float = -LARGEST,
     high: float = LARGEST,
 ) -> NDArray[Any]:
-    """The array `name`, if it has this type, shape (None is any size but 0) and range."""
+    """Return a copy of the array `name`, or raise `ValueError` if its type, shape or range is
+    wrong.
+
+    In `shape`, None stands for any size but 0.
+    """
     if name not in arrays:
         raise ValueError(f"array {name} is missing")
     array = arrays[name]

@@ -1,4 +1,14 @@
-"""One-class SVM with an RBF kernel: libsvm solves a working set, and our kernel scores."""
+"""The one-class support vector machine, with a Gaussian (RBF) kernel.
+
+The source is Schölkopf, Platt, Shawe-Taylor, Smola and Williamson, "Estimating the support of a
+high-dimensional distribution", Neural Computation 13, 2001. Fitting finds support vectors v,
+weights alpha and an offset rho such that
+
+    f(x) = sum(alpha[i] exp(-gamma |x - v[i]|^2))
+
+is under rho for at most a share nu of the healthy windows. libsvm does the fitting, through
+scikit-learn, and `distances.gaussian_sums` does the scoring.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,34 +21,40 @@ from railsift.detectors.learned.batches import map_batches
 from railsift.detectors.learned.distances import gaussian_sums, padded
 from railsift.detectors.learned.stored import Arrays, take
 
-_NEW_ROWS = 500  # Rows added to the working set in a round, at least.
-_TOLERANCE = 1e-5  # Of the sum of the weights, which is nu x rows.
+_MIN_BATCH_ROWS = 500
+"""Each round of fitting may add at least this many rows to the working set."""
+_TOLERANCE = 1e-5
+"""The solver's tolerance, as a share of the sum of the weights, which libsvm makes nu x rows."""
 _LEAST_WEIGHT = 1e-20
+"""Weights stay positive, so that the logarithm of their sum is finite."""
 
 
 @dataclass(frozen=True)
 class Svm:
+    """A fitted machine: its support vectors, their weights and the kernel's gamma."""
+
     vectors: Floats
     weights: Floats
-    """Over rho, so that the kernel sum is 1 on the boundary."""
+    """alpha / rho, so that the kernel sum is 1 on the boundary."""
     gamma: Floats
 
     @classmethod
     def fit(cls, rows: Floats, options: SvmSettings) -> "Svm":
-        """The solution for all the rows, found on the few that can be support vectors.
+        """Fit all the rows, while solving only for the few that can be support vectors.
 
-        A row inside the boundary has no weight. So a solution on a subset, with the same sum of
-        weights, is the whole solution once no other row lies outside it.
+        A row inside the boundary has zero weight. So the solution on a working set, with the same
+        sum of weights, is the full solution once no other row lies outside its boundary. Until
+        then, each round adds the rows that lie farthest outside.
         """
         from sklearn.svm import OneClassSVM
 
-        total = max(options.nu * len(rows), 1)
-        tolerance = _TOLERANCE * total
-        batch = max(_NEW_ROWS, int(2 * total))
+        weight_sum = max(options.nu * len(rows), 1)
+        tolerance = _TOLERANCE * weight_sum
+        batch = max(_MIN_BATCH_ROWS, int(2 * weight_sum))
         working = np.zeros(len(rows), np.bool_)
         working[:: max(len(rows) // batch, 1)] = True
         while True:
-            model = OneClassSVM(gamma=options.gamma, nu=total / working.sum(), tol=tolerance)
+            model = OneClassSVM(gamma=options.gamma, nu=weight_sum / working.sum(), tol=tolerance)
             svm = cls.from_sklearn(model.fit(rows[working]))
             scores = np.concatenate(list(map_batches(svm.score, rows)))
             outside = np.flatnonzero((scores > tolerance / model.offset_[0]) & ~working)
@@ -66,10 +82,14 @@ class Svm:
         )
 
     def score(self, rows: Floats) -> Floats:
-        """`-log(kernel sum / rho)`: 0 on the boundary, and rising without limit outside it."""
+        """Return -log(f(x) / rho) for each row, which is 0 on the boundary.
+
+        The usual score, rho - f(x), levels off far from the support vectors. This one keeps rising,
+        so it still tells a large defect from a small one.
+        """
         if rows.shape[1] != self.vectors.shape[1]:
             raise ValueError("the rows and the support vectors have different features")
         columns, gamma = np.ascontiguousarray(rows.T, np.float32), float(self.gamma)
-        least, sums = gaussian_sums(columns, padded(self.vectors), self.weights, gamma)
-        scores: Floats = gamma * least - np.log(sums)
+        nearest_squares, sums = gaussian_sums(columns, padded(self.vectors), self.weights, gamma)
+        scores: Floats = gamma * nearest_squares - np.log(sums)
         return scores

@@ -37,7 +37,7 @@ class TrainingRange:
         )
 
     def score(self, rows: Floats) -> Floats:
-        """`log(max(1, |x - middle| / half width))` for each row's most outlying feature `x`."""
+        """Return log(max(1, |x - middle| / half width)) for each row's most outlying feature x."""
         farthest = np.ones(len(rows), np.float32)
         for column, middle, half_width in zip(
             rows.T, self.range_middle, self.range_half_width, strict=True

@@ -1,7 +1,14 @@
-"""Flatten the local spectrum with a minimum-phase filter.
+"""Adaptive whitening: flatten the local spectrum with a minimum-phase filter.
 
-Track, wheel and sensor are close to minimum-phase, so this also undoes their ringing: a defect
-comes out as a short pulse that looks much the same under any vehicle.
+Track, wheel and sensor resonate at fixed frequencies, so the spectrum over distance moves with the
+speed. The filter is therefore designed afresh for each frame of track, as
+
+    |H(k)| = 1 / A(k)
+
+where A is the mean amplitude spectrum of the 160 m or so around and behind it.
+
+Track, wheel and sensor are close to minimum-phase, so a minimum-phase H also undoes their ringing.
+A defect comes out as a short pulse that looks much the same under any vehicle.
 """
 
 import numpy as np
@@ -10,54 +17,95 @@ from railsift.core.arrays import Floats
 from railsift.dsp.frames import frame_power, frame_share, frames, moving_mean
 
 FRAME_M = 6.4
+"""The length of a spectral frame and of the filter. The bins are 0.156 cycles a metre apart."""
 FRAMES_BEHIND = 48
 FRAMES_AHEAD = 3
+"""The spectrum is averaged over this many half-overlapping frames behind and ahead. The window is
+an empirical balance: more frames scatter less, but follow a change of speed later."""
 
 _LOWEST_BIN = 2
+"""The bins below this one were emptied by the high-pass, so they take this one's amplitude."""
 _TOP_SHARE = 0.37
-"""Of the grid's rate or the recording's. Above it lie the resampler's slope and its faint images,
-which must not be raised to the level of the signal."""
+"""The top of the band, as a share of the grid's or the recording's sample rate, whichever is lower.
+Above it lie the resampler's roll-off and faint images, which must not be amplified."""
 _DYNAMIC_RANGE = 3000.0
-_ROOT_BIAS = np.sqrt(np.pi) / 2
+"""The largest ratio between two gains (70 dB), so that rounding noise is not amplified."""
+_RAYLEIGH_MEAN = np.sqrt(np.pi) / 2
+"""The amplitude in a bin of Gaussian noise is Rayleigh distributed: its mean is this share of its
+root mean square."""
+_MIN_FRAME_SHARE = 0.6
+"""A frame whose mean weight is no more than this lies largely in a gap, and is left out."""
 
 
 def whiten(signal: Floats, weight: Floats, spacing_m: Floats, step_m: float) -> Floats:
-    """A signal of about unit variance; zero where too little track is near to learn from."""
+    """Return the signal with a flat spectrum and about unit variance.
+
+    `signal` is a whole number of frames long, and has been faded towards each gap by `weight`,
+    which runs from 0 to 1. `spacing_m` is the distance between the recorded samples at each grid
+    point. The result is zero where no frame nearby gives a spectrum.
+    """
     length = round(FRAME_M / step_m)
+    amplitude = _estimate_spectrum(signal, weight, length)
+    amplitude = _hold_band_edges(amplitude, weight, spacing_m, step_m)
+    return _filter_by_frame(signal, _design_filters(amplitude, length), length)
+
+
+def _estimate_spectrum(signal: Floats, weight: Floats, length: int) -> Floats:
+    """Return the local mean amplitude spectrum, with a row for each `length` samples."""
     share = frame_share(weight, length)
-    # A mean of amplitudes, so that an impact sways it far less than a mean of powers.
-    amplitude = moving_mean(
+    # Amplitudes are averaged, not powers, so that one impact sways the mean far less.
+    return moving_mean(
         np.sqrt(frame_power(signal, length)),
-        np.where(share > 0.6, share, 0),
+        np.where(share > _MIN_FRAME_SHARE, share, 0),
         FRAMES_BEHIND,
         FRAMES_AHEAD,
-        2,
+        2,  # The frames overlap by half, so every second one starts a new filter.
     )
+
+
+def _hold_band_edges(amplitude: Floats, weight: Floats, spacing_m: Floats, step_m: float) -> Floats:
+    """Keep the spectrum from falling outside the recorded band, where there is only noise."""
+    length = round(FRAME_M / step_m)
     spacing = np.where(weight > 0, spacing_m, np.float32(0)).reshape(-1, length).max(axis=1)
     top = (_TOP_SHARE * FRAME_M / np.maximum(spacing, step_m)).astype(int)[:, None]
     bins = np.arange(amplitude.shape[1])
     at_top = np.take_along_axis(amplitude, top - np.arange(4), axis=1).mean(axis=1, keepdims=True)
     amplitude = np.where(bins > top, np.maximum(at_top, amplitude), amplitude)
     amplitude[:, :_LOWEST_BIN] = amplitude[:, _LOWEST_BIN, None]
+    return amplitude
+
+
+def _design_filters(amplitude: Floats, length: int) -> Floats:
+    """Return the taps of the inverse of each spectrum, tapered and padded to twice `length`."""
     largest = amplitude.max(axis=1, keepdims=True)
     floored = np.maximum(amplitude, largest / _DYNAMIC_RANGE + np.float32(1e-20))
 
     phase = minimum_phase(-np.log(floored))
     response = np.empty(phase.shape, np.complex64)
-    gain = np.where(largest > 0, np.float32(_ROOT_BIAS * np.sqrt(2 / length)), 0) / floored
+    gain = np.where(largest > 0, np.float32(_RAYLEIGH_MEAN * np.sqrt(2 / length)), 0) / floored
     response.real, response.imag = gain * np.cos(phase), gain * np.sin(phase)
     taps = np.zeros((len(response), 2 * length), np.float32)
     taper = np.cos(np.pi / 2 * np.arange(length) / length).astype(np.float32)
     taps[:, :length] = np.fft.irfft(response) * taper
+    return taps
 
-    # NumPy stays in single precision only in transforms that it has to scale.
+
+def _filter_by_frame(signal: Floats, taps: Floats, length: int) -> Floats:
+    """Convolve each `length` samples with their own row of `taps`, by overlap-save."""
+    # NumPy keeps single precision only in the transforms that it has to scale, hence "forward". The
+    # last line undoes that scaling.
     spectra = np.fft.rfft(frames(signal, 2 * length, length, lead=length), norm="forward")
     spectra *= np.fft.rfft(taps, norm="forward")
     return (np.fft.irfft(spectra)[:, length:] * np.float32(4 * length**2)).ravel()
 
 
 def minimum_phase(log_gain: Floats) -> Floats:
-    """The phase of the causal filter with this gain, by folding its cepstrum."""
+    """Return the phase of the minimum-phase filter that has each row's log gain.
+
+    This is the homomorphic method (Oppenheim and Schafer, Discrete-Time Signal Processing): the
+    real cepstrum is made causal by doubling its positive half and zeroing its negative half, and
+    the phase is the imaginary part of its transform.
+    """
     cepstrum = np.fft.irfft(log_gain.astype(np.complex64))
     length = cepstrum.shape[1]
     cepstrum[:, 1 : length // 2] *= 2 * length
