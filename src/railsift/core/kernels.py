@@ -1,10 +1,13 @@
 """How kernels (Numba-compiled loops) are built, and the thread pool that maps them over tiles."""
 
 import os
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,14 +29,29 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 def kernel(function: Function) -> Function:
     """Compile a function on first use: serial, releasing the GIL, and cached on disk.
 
-    Numba's cache notices edits to the kernel's own file only. So a kernel must share its file with
-    every kernel that it calls, or it would keep running a stale copy of them.
+    Numba's cache notices edits to the kernel's own file only, so it would keep running a stale copy
+    of a kernel from another file. A kernel that calls across files must be a `folder_kernel`.
     """
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No cache folder is writable, so every process must compile for itself.
         return cast(Function, numba.njit(**options)(function))
+
+
+def folder_kernel(function: Function) -> Function:
+    """Like `kernel`, for one that calls kernels in other files of its folder.
+
+    Numba names a cache file after the function. So the name is given a checksum of the folder's
+    source, and an edit to any file there makes it compile afresh.
+    """
+    function.__qualname__ += f"_{_checksum_source(Path(function.__code__.co_filename).parent):08x}"
+    return kernel(function)
+
+
+@cache
+def _checksum_source(folder: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 def on_first_compile(notify: Callable[[], None]) -> AbstractContextManager[object]:

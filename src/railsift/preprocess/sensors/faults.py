@@ -1,4 +1,8 @@
-"""Sensor faults in raw samples: missing, frozen, clipped, spiked or beyond any sensor's range."""
+"""Sensor faults in raw samples: missing, frozen, clipped, spiked or beyond any sensor's range.
+
+A sample's "bend" is its distance from the mean of its two neighbours, which is half the magnitude
+of the second difference. A "plateau" is a run of equal samples. The thresholds are empirical.
+"""
 
 import numpy as np
 
@@ -8,15 +12,22 @@ from railsift.core.kernels import kernel
 
 _NEIGHBOURS = 8
 _SPIKE_OVER_NEIGHBOURS = 4.0
+"""A spike bends the signal this many times more than anything within `_NEIGHBOURS` samples."""
 _SPIKE_OVER_USUAL = 8.0
+"""Only a bend of this many times the running mean is tested as a spike."""
 _CLIPPED_SAMPLES = 3
 _FROZEN_SAMPLES = 8
+"""The shortest abrupt plateaus that count as clipping, at the channel's extreme, and as frozen."""
 _ABRUPT_COUNTS = 4.5
 """A plateau that a signal reaches or leaves by more converter counts than this is not chance."""
 
 
 def fresh_sample_state() -> Floats:
-    """What `mark_samples` knows of a channel before its first sample."""
+    """Return the state of `mark_samples` before a channel's first sample.
+
+    It holds the smallest step seen (one count of the converter), the running mean of the bends, the
+    highest and lowest values, the upper and lower clipping limits, and the present plateau's flag.
+    """
     return np.array([np.inf, 0.0, -np.inf, np.inf, np.nan, np.nan, 0.0])
 
 
@@ -34,7 +45,7 @@ def mark_samples(
     which must follow `span`, unless the run ends), and whether spikes can be told from impacts.
     """
     largest, longest, repair = limits
-    count_size, usual, highest, lowest, ceiling, floor, plateau = state[:7]
+    count_size, usual_bend, highest, lowest, ceiling, floor, plateau = state[:7]
     spikes = 0
     for i in range(span[0], span[1]):
         value = values[i]
@@ -44,7 +55,8 @@ def mark_samples(
         before = values[i - 1] if i else np.float32(np.nan)
         after = values[i + 1] if i + 1 < len(values) else np.float32(np.nan)
         bend = abs(value - 0.5 * (before + after))
-        if repair and bend > _SPIKE_OVER_USUAL * usual > 0 and _stands_alone(values, i, bend):
+        if repair and bend > _SPIKE_OVER_USUAL * usual_bend > 0 and _is_isolated(values, i, bend):
+            # This is the cubic through the two samples on each side.
             values[i] = (4 * (before + after) - values[i - 2] - values[i + 2]) / 6
             flags[i] = Flag.SPIKE.value
             spikes += 1
@@ -53,44 +65,50 @@ def mark_samples(
             flags[i] = Flag.IMPLAUSIBLE_LEVEL.value
             continue
         if bend > 0:
-            # A running mean of the bends, each counted as at most four times that mean. Written so,
-            # each sample waits for only two operations on the one before.
-            usual = min(usual * (255 / 256) + bend / 256, usual * (259 / 256)) if usual else bend
+            # This is a running mean over 256 bends, each counted as at most four times that mean.
+            # It is written so that each sample waits for only two operations on the one before.
+            usual_bend = (
+                min(usual_bend * (255 / 256) + bend / 256, usual_bend * (259 / 256))
+                if usual_bend
+                else bend
+            )
         if value != before:
             plateau = 0.0
             if abs(value - before) < count_size:
                 count_size = abs(value - before)
             if value == after:
                 extreme = value >= highest or value <= lowest
-                plateau = _plateau(values, i, longest, count_size, extreme)
+                plateau = _classify_plateau(values, i, longest, count_size, extreme)
                 if plateau == Flag.CLIPPED.value:
                     ceiling, floor = (value, floor) if value >= highest else (ceiling, value)
             highest, lowest = max(highest, value), min(lowest, value)
         at_limit = value == ceiling == highest or value == floor == lowest
         flags[i] = max(int(plateau), Flag.CLIPPED.value if at_limit else 0)
-    for slot, kept in enumerate((count_size, usual, highest, lowest, ceiling, floor, plateau)):
+    for slot, kept in enumerate((count_size, usual_bend, highest, lowest, ceiling, floor, plateau)):
         state[slot] = kept
     return spikes
 
 
 @kernel
-def _stands_alone(values: Floats, i: int, bend: float) -> bool:
-    """Whether the signal is smooth but for sample `i`. An impact is wider, and rings after."""
+def _is_isolated(values: Floats, i: int, bend: float) -> bool:
+    """Tell whether the signal is smooth but for sample `i`. An impact is wider, and rings after."""
     if i < _NEIGHBOURS + 1 or i + _NEIGHBOURS + 1 >= len(values):
         return False
     allowed = bend / _SPIKE_OVER_NEIGHBOURS
-    mended = (4 * (values[i - 1] + values[i + 1]) - values[i - 2] - values[i + 2]) / 6
+    repaired = (4 * (values[i - 1] + values[i + 1]) - values[i - 2] - values[i + 2]) / 6
     for j in range(i - _NEIGHBOURS, i + _NEIGHBOURS + 1):
-        left = mended if j - 1 == i else values[j - 1]
-        right = mended if j + 1 == i else values[j + 1]
-        if not abs((mended if j == i else values[j]) - 0.5 * (left + right)) < allowed:
+        left = repaired if j - 1 == i else values[j - 1]
+        right = repaired if j + 1 == i else values[j + 1]
+        if not abs((repaired if j == i else values[j]) - 0.5 * (left + right)) < allowed:
             return False
     return True
 
 
 @kernel
-def _plateau(values: Floats, start: int, longest: int, count_size: float, extreme: bool) -> float:
-    """The flag of the run of equal samples that begins at `start`."""
+def _classify_plateau(
+    values: Floats, start: int, longest: int, count_size: float, extreme: bool
+) -> float:
+    """Return the flag of the plateau that begins at `start`: frozen, clipped, or 0 for chance."""
     value, stop = values[start], start + 1
     while stop < len(values) and stop - start < longest and values[stop] == value:
         stop += 1

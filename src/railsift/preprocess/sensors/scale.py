@@ -1,5 +1,8 @@
-"""Whether each channel is rightly scaled: a static load that no wheel has is refused, and a level
-that is merely unlikely is a doubt."""
+"""Check each channel's unit and gain over the whole run.
+
+A static load that no wheel has is refused. A level that is merely unlikely raises a doubt. Each
+`_describe` function returns the cause of one doubt, to follow the channel's name, or None.
+"""
 
 import numpy as np
 
@@ -8,20 +11,23 @@ from railsift.core.errors import RailsiftError
 from railsift.core.findings import Finding
 from railsift.core.recording import Quantity, Recording
 from railsift.core.remedies import option, setting
-from railsift.preprocess.sensors.liveness import Limits
 from railsift.preprocess.sensors.sections import SECTION_M, Records
+from railsift.preprocess.sensors.state import Limits
 
 _LIGHTEST_KN, _HEAVIEST_KN = 18.0, 220.0
 """An empty wagon's wheel carries about 20 kN, and one of a 40 t heavy-haul axle 196 kN."""
 _FULL_SIZE_KN = 80.0
+"""The static load of the wheel that the ordinary vibration level belongs to."""
 _STATED_MARGIN = 1.4
 """A stated load admits measured ones within this factor, which leaves room for curves."""
 _QUIETEST_DB: dict[Quantity, float] = {"force": -23.0, "acceleration": -26.0}
 """The smoothest simulated rail is about 15 dB under an ordinary one. An accelerometer gets more
 room, since it may sit on a resilient mount."""
 _REFUSED_AFTER_M, _LEAST_M = 1000.0, 15.0
+"""A wrong load is refused once it has lasted the first distance or, when the run ends,
+the second."""
 _DOUBTED_AFTER_M, _LEAST_DOUBTED_M = 2000.0, 30.0
-"""While a run goes on, one curve or one rough stretch must not raise a doubt."""
+"""The same for doubts. While a run goes on, one curve or one rough stretch must not raise one."""
 _UNEVEN_LOAD = 1.8
 """A curve that moves a quarter of the load to the outer wheel gives 1.67."""
 _UNEVEN_ON_A_RAIL_DB, _UNEVEN_ACROSS_DB = 5.0, 12.0
@@ -35,9 +41,12 @@ _FLAT_SHARE, _FLAT_DB = 0.55, -7.0
 _GRAVITY_MPS2 = 9.81
 
 
-def limits_for(quantity: Quantity, nominal_load_kn: float) -> Limits:
-    """The nominal load widens the loads that are accepted. Its default lies well within them, so
-    only a load that the user has really stated has any effect, whatever a model has stored."""
+def choose_limits(quantity: Quantity, nominal_load_kn: float) -> Limits:
+    """Return the limits for a recording of this quantity.
+
+    The nominal load widens the range of accepted loads. Its default lies well within that range, so
+    only a load that the user has really stated has any effect.
+    """
     lightest_kn = min(_LIGHTEST_KN, nominal_load_kn / _STATED_MARGIN)
     heaviest_kn = max(_HEAVIEST_KN, nominal_load_kn * _STATED_MARGIN)
     quietest_db = _QUIETEST_DB[quantity]
@@ -70,9 +79,13 @@ def check_loads(recording: Recording, wheels: Records, limits: Limits, *, ended:
 
 
 def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool) -> list[Finding]:
-    """At most one doubt for each channel."""
+    """Return the doubts about the channels' scale, at most one for each channel."""
     counted = wheels["sound"] * SECTION_M >= (_LEAST_DOUBTED_M if ended else _DOUBTED_AFTER_M)
-    channels = [channel for channel, own in zip(recording.channels, counted, strict=True) if own]
+    channels = [
+        channel
+        for channel, is_counted in zip(recording.channels, counted, strict=True)
+        if is_counted
+    ]
     wheels = wheels[counted]
     level_db, mean = wheels["sound_db"] / wheels["sound"], wheels["sound_mean"] / wheels["sound"]
     load_kn = np.where(wheels["load_kn"] != 0, np.abs(mean), np.nan)
@@ -86,12 +99,12 @@ def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool
             peers, allowed_db = on_its_rail, _UNEVEN_ON_A_RAIL_DB
         loaded = others & np.isfinite(load_kn)
         if loaded.any() and np.isfinite(load_kn[index]):
-            cause = _uneven_load(load_kn[index], float(np.median(load_kn[loaded])))
+            cause = _describe_uneven_load(load_kn[index], float(np.median(load_kn[loaded])))
         else:
-            cause = _uneven_level(wheels, index, peers, allowed_db)
-        cause = _wrong_at_first(wheels[index]) or cause
-        cause = cause or _unlikely_level(level_db[index], mean[index], limits)
-        cause = cause or _like_noise(wheels[index])
+            cause = _describe_uneven_level(wheels, index, peers, allowed_db)
+        cause = _describe_early_gain(wheels[index]) or cause
+        cause = cause or _describe_unlikely_level(level_db[index], mean[index], limits)
+        cause = cause or _describe_noise(wheels[index])
         if cause:
             text = f"{channel.name} {cause} Its defects may be missed or wrongly graded."
             figures = {"level_db": round(level_db[index], 1), "mean": round(mean[index], 2)}
@@ -99,17 +112,17 @@ def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool
     return findings
 
 
-def _wrong_at_first(wheel: np.void) -> str | None:
+def _describe_early_gain(wheel: np.void) -> str | None:
     if not wheel["misgained"]:
         return None
     length_m = wheel["misgained"] * SECTION_M
     return (
-        f"vibrated {_times(-wheel['step_db'])} over its first {length_m:,.0f} m than after them, "
+        f"vibrated {_format_ratio(-wheel['step_db'])} over its first {length_m:,.0f} m than after them, "
         "at all frequencies alike; its gain was probably wrong there."
     )
 
 
-def _uneven_load(load_kn: float, others_kn: float) -> str | None:
+def _describe_uneven_load(load_kn: float, others_kn: float) -> str | None:
     if 1 / _UNEVEN_LOAD < load_kn / others_kn < _UNEVEN_LOAD:
         return None
     return (
@@ -118,25 +131,32 @@ def _uneven_load(load_kn: float, others_kn: float) -> str | None:
     )
 
 
-def _uneven_level(wheels: Records, index: int, peers: Mask, allowed_db: float) -> str | None:
-    """A wrong scale shifts all frequencies alike, unlike a flat's impacts or a polygon's tone."""
+def _describe_uneven_level(
+    wheels: Records, index: int, peers: Mask, allowed_db: float
+) -> str | None:
+    """Compare a wheel's vibration with that of its `peers`.
+
+    Only a difference that is alike at all frequencies counts, since a flat's impacts or a polygonal
+    wheel's tone also raise the level.
+    """
     if not peers.any():
         return None
     level_db, treble_db, impulsive = (
         wheels[tally] / wheels["sound"] for tally in ("sound_db", "sound_treble_db", "impulsive")
     )
     excess_db, treble_excess_db, more_impulsive = (
-        own[index] - np.median(own[peers]) for own in (level_db, treble_db, impulsive)
+        by_wheel[index] - np.median(by_wheel[peers])
+        for by_wheel in (level_db, treble_db, impulsive)
     )
     is_alike = abs(treble_excess_db - excess_db) < abs(excess_db) / 2 and abs(more_impulsive) < 0.25
     # Of two wheels that disagree, the one that agrees with most of the train is not blamed.
     stands_out = abs(level_db[index] - np.median(level_db)) > abs(excess_db) / 4
     if abs(excess_db) < allowed_db or not (is_alike and stands_out):
         return None
-    return f"vibrates {_times(excess_db)} than the other wheels; check its unit and calibration."
+    return f"vibrates {_format_ratio(excess_db)} than the other wheels; check its unit and calibration."
 
 
-def _like_noise(wheel: np.void) -> str | None:
+def _describe_noise(wheel: np.void) -> str | None:
     if (
         wheel["flat"] < _FLAT_SHARE * wheel["sound"]
         or wheel["sound_db"] > _FLAT_DB * wheel["sound"]
@@ -145,7 +165,7 @@ def _like_noise(wheel: np.void) -> str | None:
     return "is quiet and lacks a wheel's resonance, as noise does; check that the sensor works."
 
 
-def _unlikely_level(level_db: float, mean: float, limits: Limits) -> str | None:
+def _describe_unlikely_level(level_db: float, mean: float, limits: Limits) -> str | None:
     if limits.is_force:
         # A static load vouches for the unit, so then only a near silence is in doubt.
         is_loud = level_db > _UNLIKELY_DB and abs(mean) < limits.lightest_kn
@@ -160,8 +180,8 @@ def _unlikely_level(level_db: float, mean: float, limits: Limits) -> str | None:
         suspect = "it may be in g and read as m/s2, be dead, or not sit on an axle box"
     else:
         suspect = "it may be in m/s2 and read as g"
-    return f"vibrates {_times(level_db)} than an ordinary wheel at this speed; {suspect}."
+    return f"vibrates {_format_ratio(level_db)} than an ordinary wheel at this speed; {suspect}."
 
 
-def _times(level_db: float) -> str:
+def _format_ratio(level_db: float) -> str:
     return f"about {10 ** (abs(level_db) / 20):.0f} times {'more' if level_db > 0 else 'less'}"

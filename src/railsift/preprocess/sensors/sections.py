@@ -1,6 +1,8 @@
 """Cut raw samples into short sections of track, and measure each wheel's signal in each.
 
-The measures are sums, so that `liveness` can add them up over any run of sections.
+The measures are sums, so that `window` can add them up over any run of sections. For the band
+level, samples are first averaged into "cells" at a fixed rate, so that one filter serves every
+sample rate.
 """
 
 import numpy as np
@@ -13,9 +15,9 @@ from railsift.core.kernels import kernel
 Records = NDArray[np.void]
 
 SECTION_M = 1.6
-"""Short enough that a fault of 10 m covers five whole sections."""
+"""A section is short enough that a fault of 10 m covers five whole ones."""
 FINGERPRINT_SAMPLES = 48
-"""So many samples before a section must be at hand when it is measured."""
+"""A replay is recognised by a hash of this many samples. As many must be kept before a section."""
 CELL_RATE_HZ = 600.0
 """The signal is averaged into cells at this rate, at which every mains period is whole."""
 BOX_CELLS = 5
@@ -25,13 +27,18 @@ It passes about 20 to 70 Hz, where a wheel bounces on the track whatever its spe
 _MAINS_PERIODS = (10, 12, 36)
 """The periods of 60, 50 and 16.7 Hz, in cells."""
 _TONE_LAG = 4
-_RING = 64
+"""The lag, in cells, of the linear prediction that removes one tone."""
+_RING_CELLS = 64
+"""The ring buffers hold the longest mains period, rounded up to a power of two."""
 _UNTIMED_SPEED_MPS = 25.0
 """A recording without time is filtered as if the train ran at this speed."""
 _STILL_M = 0.05
+"""Without time, a section that covers no more track than this is taken for a standstill."""
 _FINGERPRINT_SLOTS = 4096
 _REMEMBERED_SECTIONS = 512
-"""About 800 m, which is a buffer of 10 s at 300 km/h."""
+"""A hash is remembered for about 800 m, which is a logger's buffer of 10 s at 300 km/h."""
+_HASH_WEIGHTS = np.random.default_rng(0).random(FINGERPRINT_SAMPLES)
+"""The hash is the dot product of the samples with these fixed random numbers."""
 
 SECTION = np.dtype(
     [
@@ -72,8 +79,8 @@ METER = np.dtype(
         ("filled", "f8"),  # The share of the open cell that has been filled, and its sum so far.
         ("partial", "f8"),
         ("last", "f8"),  # The last finite value, which stands in for missing ones.
-        ("cell_ring", "f8", _RING),
-        ("band_ring", "f8", _RING),
+        ("cell_ring", "f8", _RING_CELLS),
+        ("band_ring", "f8", _RING_CELLS),
         ("fingerprints", "f8", _FINGERPRINT_SLOTS),
         ("seen_in", "i8", _FINGERPRINT_SLOTS),
     ],
@@ -83,11 +90,12 @@ METER = np.dtype(
 
 
 @kernel
-def cut(position_m: Floats, flags: Ints, start: int, longest: int, ends: bool) -> Ints:
-    """The bounds of the whole sections from `start` on. With `ends`, the rest is a section too.
+def cut(position_m: Floats, flags: Ints, start: int, longest: int, has_ended: bool) -> Ints:
+    """Return the bounds of the whole sections from `start` on, and of the rest if the run has
+    ended.
 
-    A section also ends after `longest` samples, and where the train starts or ceases to roll. One
-    in which it does not roll is never judged, so that may end anywhere.
+    A section also ends after `longest` samples, and where the train starts or ceases to roll. A
+    section in which it does not roll is never judged, so that may end anywhere.
     """
     bounds = [start]
     while start < len(position_m):
@@ -97,17 +105,17 @@ def cut(position_m: Floats, flags: Ints, start: int, longest: int, ends: bool) -
             if rolling and position_m[stop] >= end_m:
                 break
             stop += 1
-        if stop == len(position_m) and rolling and not ends:
+        if stop == len(position_m) and rolling and not has_ended:
             break
         bounds.append(stop)
         start = stop
     return np.array(bounds)
 
 
-def laid_out(
+def lay_out(
     bounds: Ints, position_m: Floats, speed_mps: Floats, flags: Ints, rate_hz: float | None
 ) -> Records:
-    """Unmeasured sections, shaped (channels, sections)."""
+    """Return the sections between `bounds`, not yet measured, shaped (channels, sections)."""
     starts, stops = bounds[:-1], bounds[1:]
     sections = np.zeros((len(flags), len(starts)), SECTION)
     sections["start"], sections["stop"] = starts, stops
@@ -130,10 +138,10 @@ def measure(values: Floats, flags: Ints, sections: Records, meters: Records) -> 
         row, meter = values[channel], meters[channel]
         for section in sections[channel]:
             start, stop = section["start"], section["stop"]
-            own_flags, missing, frozen = flags[channel, start:stop], 0, 0
-            for i in range(len(own_flags)):
-                missing += own_flags[i] == Flag.MISSING.value
-                frozen += own_flags[i] == Flag.FROZEN.value
+            section_flags, missing, frozen = flags[channel, start:stop], 0, 0
+            for i in range(len(section_flags)):
+                missing += section_flags[i] == Flag.MISSING.value
+                frozen += section_flags[i] == Flag.FROZEN.value
             section["spoilt"] = 4 * missing > stop - start or frozen == stop - start
             section["frozen"] = frozen > 0
             if not section["rolling"]:
@@ -141,17 +149,17 @@ def measure(values: Floats, flags: Ints, sections: Records, meters: Records) -> 
                 continue
             meter["sections"] += 1
             samples = row[max(start - 4, 0) : stop]
-            if not np.isfinite(_total(samples)):
-                samples = _with_holes_filled(samples, meter["last"])
-            own = samples[len(samples) - (stop - start) :]
-            meter["last"] = own[-1]
-            _sum_samples(samples, own, section)
-            _sum_band(own, section, meter)
-            section["repeats"] = missing + frozen == 0 and _repeats(row, start, stop, meter)
+            if not np.isfinite(_add_up(samples)):
+                samples = _fill_holes(samples, meter["last"])
+            inside = samples[len(samples) - (stop - start) :]
+            meter["last"] = inside[-1]
+            _sum_samples(samples, inside, section)
+            _sum_band(inside, section, meter)
+            section["repeats"] = missing + frozen == 0 and _is_replayed(row, start, stop, meter)
 
 
 @kernel
-def _total(samples: Floats) -> float:
+def _add_up(samples: Floats) -> float:
     total = 0.0
     for i in range(len(samples)):
         total += samples[i]
@@ -159,7 +167,7 @@ def _total(samples: Floats) -> float:
 
 
 @kernel
-def _with_holes_filled(samples: Floats, last: float) -> Floats:
+def _fill_holes(samples: Floats, last: float) -> Floats:
     filled = samples.copy()
     for i in range(len(filled)):
         if np.isfinite(filled[i]):
@@ -169,11 +177,14 @@ def _with_holes_filled(samples: Floats, last: float) -> Floats:
 
 
 @kernel
-def _sum_samples(samples: Floats, own: Floats, section: np.void) -> None:
-    """`samples` are the section's `own`, after the four that its differences reach back to."""
-    mean, squares = _total(own) / len(own), 0.0
-    for i in range(len(own)):
-        squares += (own[i] - mean) ** 2
+def _sum_samples(samples: Floats, inside: Floats, section: np.void) -> None:
+    """Add up the section's sums over samples.
+
+    `samples` are those `inside` the section, preceded by the four that the differences need.
+    """
+    mean, squares = _add_up(inside) / len(inside), 0.0
+    for i in range(len(inside)):
+        squares += (inside[i] - mean) ** 2
     second = third = fourth = quartic = 0.0
     for i in range(len(samples) - 4):
         early = np.float64((samples[i] - samples[i + 1]) - (samples[i + 1] - samples[i + 2]))
@@ -190,7 +201,7 @@ def _sum_samples(samples: Floats, own: Floats, section: np.void) -> None:
 @kernel
 def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
     """Average the samples into cells, filter those to the band, and add up the band's sums."""
-    cell_ring, band_ring, mask = meter["cell_ring"], meter["band_ring"], _RING - 1
+    cell_ring, band_ring, mask = meter["cell_ring"], meter["band_ring"], _RING_CELLS - 1
     share = CELL_RATE_HZ / section["rate_hz"]  # How much of a cell one sample fills.
     first, filled, partial = meter["cells"], meter["filled"], meter["partial"]
     if first == 0:
@@ -215,11 +226,11 @@ def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
             less_60 += (y - band_ring[(cell - _MAINS_PERIODS[0]) & mask]) ** 2
             less_50 += (y - band_ring[(cell - _MAINS_PERIODS[1]) & mask]) ** 2
             less_16 += (y - band_ring[(cell - _MAINS_PERIODS[2]) & mask]) ** 2
-            ends = y + band_ring[(cell - 2 * _TONE_LAG) & mask]
+            pair = y + band_ring[(cell - 2 * _TONE_LAG) & mask]
             centre = band_ring[(cell - _TONE_LAG) & mask]
-            outer += ends * ends
+            outer += pair * pair
             inner += centre * centre
-            cross += ends * centre
+            cross += pair * centre
             cell += 1
     meter["cells"], meter["filled"], meter["partial"] = cell, filled, partial
     section["cells"], section["band"] = cell - first, band
@@ -228,10 +239,11 @@ def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
 
 
 @kernel
-def _repeats(row: Floats, start: int, stop: int, meter: np.void) -> bool:
-    """Whether the samples that lead up to the section's highest or lowest value were seen before.
+def _is_replayed(row: Floats, start: int, stop: int, meter: np.void) -> bool:
+    """Tell whether the samples that lead up to the section's maximum or minimum were seen before.
 
-    The extremes mark the same samples of a repeated buffer, wherever the sections cut it.
+    The extremes mark the same samples of a replayed buffer wherever the sections cut it, so hashes
+    that are anchored on them match.
     """
     highest = lowest = start
     high = low = row[start]
@@ -240,23 +252,20 @@ def _repeats(row: Floats, start: int, stop: int, meter: np.void) -> bool:
             highest, high = i, row[i]
         if row[i] < low:
             lowest, low = i, row[i]
-    found = False
+    was_seen = False
     for end in (highest, lowest):
         if end < FINGERPRINT_SAMPLES:
             continue
         lead_up = row[end - FINGERPRINT_SAMPLES : end + 1]
         fingerprint, changes = 0.0, 0
         for i in range(FINGERPRINT_SAMPLES):
-            fingerprint += _WEIGHTS[i] * lead_up[i + 1]
+            fingerprint += _HASH_WEIGHTS[i] * lead_up[i + 1]
             changes += lead_up[i + 1] != lead_up[i]
         # A coarse converter that seldom changes its count repeats itself by chance.
         if 2 * changes < FINGERPRINT_SAMPLES:
             continue
         slot = (np.float64(fingerprint).view(np.int64) >> 8) % _FINGERPRINT_SLOTS
         age = meter["sections"] - meter["seen_in"][slot]
-        found |= meter["fingerprints"][slot] == fingerprint and 0 < age <= _REMEMBERED_SECTIONS
+        was_seen |= meter["fingerprints"][slot] == fingerprint and 0 < age <= _REMEMBERED_SECTIONS
         meter["fingerprints"][slot], meter["seen_in"][slot] = fingerprint, meter["sections"]
-    return found
-
-
-_WEIGHTS = np.random.default_rng(0).random(FINGERPRINT_SAMPLES)
+    return was_seen
