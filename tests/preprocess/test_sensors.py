@@ -216,6 +216,42 @@ def test_corrugation_that_lifts_the_wheel_is_not_taken_for_a_gain(rate_hz):
     assert not is_faulty(flags).any()
 
 
+def accelerometer(seed, kmh, rate_hz, defects=None, km=0.4):
+    scenario = varied(seed, km=km, quantity="acceleration").at_speed(kmh)
+    return simulated(defects, scenario, sensor={"rate_hz": rate_hz, "bandwidth_hz": 0.4 * rate_hz})
+
+
+@pytest.mark.parametrize(("seed", "rate_hz", "depth_mm"), [(1, 1000, 0.8), (4, 2500, 0.4)])
+def test_the_onset_of_short_deep_corrugation_is_not_taken_for_a_gain(seed, rate_hz, depth_mm):
+    waves = {"kind": "corrugation", "position_m": 150, "length_m": 80, "wavelength_m": 0.08}
+    run = accelerometer(seed, 50, rate_hz, pd.DataFrame([waves | {"depth_mm": depth_mm}]))
+    assert not is_faulty(inspected(run)[0]).any()
+
+
+@pytest.mark.parametrize(("seed", "kmh", "rate_hz"), [(3, 160, 500), (10, 50, 500), (13, 50, 1000)])
+def test_a_slow_logger_tells_a_live_wheel_from_white_noise(seed, kmh, rate_hz):
+    run = accelerometer(seed, kmh, rate_hz)
+    assert not is_faulty(inspected(run)[0]).any()
+    values, rows = samples_of(run).values[0], slice(*np.searchsorted(travel_m(run), [200, 260]))
+    values[rows] = np.random.default_rng(0).normal(0, 3, rows.stop - rows.start)
+    flags = inspected(with_values(run, values))[0]
+    assert is_faulty(flags[0, rows]).mean() > 0.8
+    np.testing.assert_array_equal(inspected(with_values(run, values, size=37))[0], flags)
+
+
+@pytest.mark.parametrize(("kmh", "has_time"), [(45, True), (180, False), (270, False)])
+def test_samples_250_mm_apart_raise_a_doubt_only_in_the_wrong_unit(kmh, has_time):
+    fine = accelerometer(0, kmh, rate_hz=kmh / 3.6 / 0.025)
+    samples = replace(samples_of(fine), distance_m=travel_m(fine))
+    coarse = samples[np.arange(0, len(samples), 10)]
+    if not has_time:
+        coarse = replace(coarse, time_s=None, speed_mps=None)
+    run = from_samples(fine, coarse, rate_hz=fine.rate_hz / 10 if has_time else None)
+    assert inspected(run)[1].doubts() == []
+    (doubt,) = inspected(with_values(run, 9.81 * coarse.values))[1].doubts()
+    assert "read as g" in doubt.text
+
+
 def test_a_wheel_flat_is_not_taken_for_a_wrong_scale():
     changes = {"wheels": {"flat_on": ["A1L"], "flat_length_mm": 60}} | FOUR_WHEELS
     run = simulated(None, varied(6, km=0.2, quantity="acceleration").at_speed(50), **changes)

@@ -48,12 +48,14 @@ def mark_samples(
     count_size, usual_bend, highest, lowest, ceiling, floor, plateau = state[:7]
     spikes = 0
     for i in range(span[0], span[1]):
-        value = values[i]
+        # Unsigned indices spare Numba its test for negative ones.
+        at = np.uint64(i)
+        value = values[at]
         if not np.isfinite(value):
             flags[i] = Flag.MISSING.value
             continue
-        before = values[i - 1] if i else np.float32(np.nan)
-        after = values[i + 1] if i + 1 < len(values) else np.float32(np.nan)
+        before = values[np.uint64(i - 1)] if i else np.float32(np.nan)
+        after = values[np.uint64(i + 1)] if i + 1 < len(values) else np.float32(np.nan)
         bend = abs(value - 0.5 * (before + after))
         if repair and bend > _SPIKE_OVER_USUAL * usual_bend > 0 and _is_isolated(values, i, bend):
             # This is the cubic through the two samples on each side.
@@ -83,7 +85,7 @@ def mark_samples(
                     ceiling, floor = (value, floor) if value >= highest else (ceiling, value)
             highest, lowest = max(highest, value), min(lowest, value)
         at_limit = value == ceiling == highest or value == floor == lowest
-        flags[i] = max(int(plateau), Flag.CLIPPED.value if at_limit else 0)
+        flags[at] = max(int(plateau), Flag.CLIPPED.value if at_limit else 0)
     for slot, kept in enumerate((count_size, usual_bend, highest, lowest, ceiling, floor, plateau)):
         state[slot] = kept
     return spikes

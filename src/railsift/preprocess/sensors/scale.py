@@ -34,6 +34,9 @@ _UNEVEN_ON_A_RAIL_DB, _UNEVEN_ACROSS_DB = 5.0, 12.0
 """Wheels on one rail ride the same roughness, while the two rails may differ."""
 _UNLIKELY_DB = 15.0
 """The varied simulated runs lie within 12 dB of an ordinary wheel, and g for m/s2 is 20 dB."""
+_UNKNOWN_SPEED_DB = 3.0
+"""Without time a wheel is compared with one at 90 km/h. Simulated runs at 270 km/h are up to 17 dB
+above that, so this much more is allowed."""
 _BARELY_LIVE_DB = 7.0
 """A force this near to the quietest level is quieter than the smoothest simulated rail."""
 _FLAT_SHARE, _FLAT_DB = 0.55, -7.0
@@ -88,6 +91,10 @@ def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool
     ]
     wheels = wheels[counted]
     level_db, mean = wheels["sound_db"] / wheels["sound"], wheels["sound_mean"] / wheels["sound"]
+    # The allowance for a slow logger excuses a quiet wheel, and must not make a wheel seem loud.
+    excess_db = level_db - wheels["sound_allowance_db"] / wheels["sound"]
+    if not recording.rate_hz:
+        excess_db -= _UNKNOWN_SPEED_DB
     load_kn = np.where(wheels["load_kn"] != 0, np.abs(mean), np.nan)
     rails = np.array([channel.rail for channel in channels])
     findings = []
@@ -103,7 +110,9 @@ def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool
         else:
             cause = _describe_uneven_level(wheels, index, peers, allowed_db)
         cause = _describe_early_gain(wheels[index]) or cause
-        cause = cause or _describe_unlikely_level(level_db[index], mean[index], limits)
+        cause = cause or _describe_unlikely_level(
+            level_db[index], excess_db[index], mean[index], limits
+        )
         cause = cause or _describe_noise(wheels[index])
         if cause:
             text = f"{channel.name} {cause} Its defects may be missed or wrongly graded."
@@ -116,8 +125,9 @@ def _describe_early_gain(wheel: np.void) -> str | None:
     if not wheel["misgained"]:
         return None
     length_m = wheel["misgained"] * SECTION_M
+    ratio = _format_ratio(-wheel["step_db"])
     return (
-        f"vibrated {_format_ratio(-wheel['step_db'])} over its first {length_m:,.0f} m than after them, "
+        f"vibrated {ratio} over its first {length_m:,.0f} m than after them, "
         "at all frequencies alike; its gain was probably wrong there."
     )
 
@@ -153,7 +163,8 @@ def _describe_uneven_level(
     stands_out = abs(level_db[index] - np.median(level_db)) > abs(excess_db) / 4
     if abs(excess_db) < allowed_db or not (is_alike and stands_out):
         return None
-    return f"vibrates {_format_ratio(excess_db)} than the other wheels; check its unit and calibration."
+    ratio = _format_ratio(excess_db)
+    return f"vibrates {ratio} than the other wheels; check its unit and calibration."
 
 
 def _describe_noise(wheel: np.void) -> str | None:
@@ -165,22 +176,27 @@ def _describe_noise(wheel: np.void) -> str | None:
     return "is quiet and lacks a wheel's resonance, as noise does; check that the sensor works."
 
 
-def _describe_unlikely_level(level_db: float, mean: float, limits: Limits) -> str | None:
+def _describe_unlikely_level(
+    level_db: float, excess_db: float, mean: float, limits: Limits
+) -> str | None:
+    """Compare a wheel with an ordinary one: by `level_db` if quiet, and by `excess_db` if loud."""
+    is_loud = excess_db > _UNLIKELY_DB
     if limits.is_force:
         # A static load vouches for the unit, so then only a near silence is in doubt.
-        is_loud = level_db > _UNLIKELY_DB and abs(mean) < limits.lightest_kn
+        is_loud = is_loud and abs(mean) < limits.lightest_kn
         if not is_loud and level_db > limits.quietest_db + _BARELY_LIVE_DB:
             return None
         suspect = "check that the sensor works, and its unit"
     elif abs(abs(mean) / _GRAVITY_MPS2**2 - 1) < 0.05:
         return f"has a mean of {mean:.0f} m/s2, as gravity has in m/s2 read as g; check its unit."
-    elif abs(level_db) < _UNLIKELY_DB:
-        return None
-    elif level_db < 0:
+    elif is_loud:
+        suspect = "it may be in m/s2 and read as g"
+    elif level_db < -_UNLIKELY_DB:
         suspect = "it may be in g and read as m/s2, be dead, or not sit on an axle box"
     else:
-        suspect = "it may be in m/s2 and read as g"
-    return f"vibrates {_format_ratio(level_db)} than an ordinary wheel at this speed; {suspect}."
+        return None
+    ratio = _format_ratio(excess_db if is_loud else level_db)
+    return f"vibrates {ratio} than an ordinary wheel at this speed; {suspect}."
 
 
 def _format_ratio(level_db: float) -> str:

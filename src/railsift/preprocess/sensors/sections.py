@@ -101,8 +101,8 @@ def cut(position_m: Floats, flags: Ints, start: int, longest: int, has_ended: bo
     while start < len(position_m):
         rolling, end_m = flags[start] < Flag.TIME_JUMP.value, position_m[start] + SECTION_M
         stop, most = start + 1, min(start + longest, len(position_m))
-        while stop < most and (flags[stop] < Flag.TIME_JUMP.value) == rolling:
-            if rolling and position_m[stop] >= end_m:
+        while stop < most and (flags[np.uint64(stop)] < Flag.TIME_JUMP.value) == rolling:
+            if rolling and position_m[np.uint64(stop)] >= end_m:
                 break
             stop += 1
         if stop == len(position_m) and rolling and not has_ended:
@@ -248,10 +248,9 @@ def _is_replayed(row: Floats, start: int, stop: int, meter: np.void) -> bool:
     highest = lowest = start
     high = low = row[start]
     for i in range(start + 1, stop):
-        if row[i] > high:
-            highest, high = i, row[i]
-        if row[i] < low:
-            lowest, low = i, row[i]
+        value = row[np.uint64(i)]
+        highest, high = (i, value) if value > high else (highest, high)
+        lowest, low = (i, value) if value < low else (lowest, low)
     was_seen = False
     for end in (highest, lowest):
         if end < FINGERPRINT_SAMPLES:

@@ -33,6 +33,7 @@ WHEEL = np.dtype(
         ("sound", "i8"),  # The number of sound sections, and sums over them.
         ("sound_db", "f8"),
         ("sound_treble_db", "f8"),
+        ("sound_allowance_db", "f8"),
         ("sound_mean", "f8"),
         ("flat", "i8"),
         ("impulsive", "i8"),

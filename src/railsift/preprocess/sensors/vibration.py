@@ -34,6 +34,9 @@ _HYSTERESIS_DB = 2.0
 """A fault ends at a level this much above the one that began it, so that it does not flicker."""
 _NOISE_LIMITED_MPS = 12.5
 """Under 45 km/h, smooth rail can be quieter than a noisy sensor."""
+_WHITE_SAMPLES = 150
+"""Over fewer samples, as from a slow logger on a fast train, a live wheel can look white by chance.
+The number was chosen on simulated acceleration at 500 samples a second."""
 
 _ENTER_DB, _LEAVE_DB = 10.0, 24.0
 """The CUSUM thresholds that begin and end a fault. One click in a dead channel gives 18 dB."""
@@ -50,6 +53,8 @@ _GAIN_SECTIONS, _GAIN_DB, _GAIN_SPREAD_DB = 5, 14.5, 9.0
 less than this. A tenfold gain is 20 dB, and a level over five sections is good to about 3 dB."""
 _TONE_KURTOSIS = 2.3
 """A tone has a kurtosis of 1.5 and random vibration 3, so under this value a tone dominates."""
+_ADDED_TONE_DB = 3.0
+"""A new tone stands out when it has as much power as the rest of the band."""
 _TREBLE_RATE_HZ = 1000.0
 """At a lower sample rate, the treble lies too near the band to be a measure of its own."""
 
@@ -116,9 +121,13 @@ def _run_cusum(
         live_db = min(window.broadband_db - bounds_db[0], bounds_db[1] - window.broadband_db)
         if window.is_pure or window.is_flat:
             live_db -= _EVIDENCE_STEP_DB
-        if window.is_white and not (
-            seeks_fault and _is_noise_limited(sections[start], window, wheel)
-        ):
+        is_white = window.is_white
+        if is_white and seeks_fault:
+            confirmed = _confirm_white(sections, start, has_ended)
+            if confirmed == WAIT:
+                return WAIT
+            is_white = confirmed == 1 and not _is_noise_limited(sections[start], window, wheel)
+        if is_white:
             live_db = min(live_db, -_EVIDENCE_STEP_DB)
         if window.repeats:
             live_db = min(live_db, -3.0 * window.repeats)
@@ -128,6 +137,17 @@ def _run_cusum(
         if evidence_db >= enough_db:
             break
     return 1
+
+
+@folder_kernel
+def _confirm_white(sections: Records, start: int, has_ended: bool) -> int:
+    """Test a white window again over enough samples to be sure. Return 1, 0 or `WAIT`."""
+    section_samples = sections[start]["stop"] - sections[start]["start"]
+    count = min(-(-_WHITE_SAMPLES // section_samples), _LONGEST_TEST_SECTIONS)
+    if count <= WINDOW_SECTIONS:
+        return 1
+    stop = find_usable_stop(sections, start, count, has_ended)
+    return WAIT if stop == WAIT else int(measure_window(sections, start, stop).is_white)
 
 
 @folder_kernel
@@ -173,11 +193,7 @@ def _follow_gain(
     )
     is_large = steps_db[2] > _GAIN_DB and min(steps_db) > _GAIN_DB - 2
     is_alike = is_large and max(steps_db) - min(steps_db) < _GAIN_SPREAD_DB
-    # Corrugation that lifts the wheel is broadband too. Its tone lowers the kurtosis, and only a
-    # treble far above the band can tell it from a gain.
-    has_treble = sections[at]["rate_hz"] >= _TREBLE_RATE_HZ
-    is_steady = sign < 0 or (has_treble and _TONE_KURTOSIS < after.kurtosis < IMPULSIVE_KURTOSIS)
-    if not (is_alike and is_steady):
+    if not is_alike or (sign > 0 and _may_be_defect(sections, at, stop, wheel)):
         return 0
     if abs(after.broadband_db) <= abs(recent_db[_BROADBAND]):
         # The earlier gain was the wrong one. That track has been released and cannot be masked, so
@@ -197,6 +213,24 @@ def _follow_gain(
 
 
 @folder_kernel
+def _may_be_defect(sections: Records, start: int, stop: int, wheel: np.void) -> bool:
+    """Tell whether the track could have caused this rise at all frequencies.
+
+    Impacts are broadband, and so is corrugation that lifts the wheel. A gain leaves the signal's
+    character as it was, while impacts raise the kurtosis, and corrugation lowers it or adds a tone.
+    """
+    if sections[start]["rate_hz"] < _TREBLE_RATE_HZ:
+        return True
+    if measure_window(sections, start, stop).kurtosis >= IMPULSIVE_KURTOSIS:
+        return True
+    # The onset itself raises the kurtosis, and would hide a tone.
+    settled = measure_window(sections, start + 1, stop)
+    tones_before_db = wheel["recent_db"][_BAND] - wheel["recent_db"][_BROADBAND]
+    added_tones_db = settled.band_db - settled.broadband_db - tones_before_db
+    return bool(settled.kurtosis < _TONE_KURTOSIS or added_tones_db > _ADDED_TONE_DB)
+
+
+@folder_kernel
 def learn_levels(section: np.void, window: Window, wheel: np.void) -> None:
     """Count a sound section, and update the wheel's recent and usual levels."""
     wheel["sound"] += 1
@@ -204,6 +238,7 @@ def learn_levels(section: np.void, window: Window, wheel: np.void) -> None:
     wheel["impulsive"] += window.kurtosis > IMPULSIVE_KURTOSIS
     wheel["sound_treble_db"] += window.treble_db
     wheel["sound_db"] += window.broadband_db
+    wheel["sound_allowance_db"] += window.allowance_db
     wheel["sound_mean"] += section["mean"]
     # The window that starts here may reach into a fault. So its levels wait in a ring, and are
     # learnt only once all its sections have proved sound.

@@ -37,6 +37,9 @@ _FLAT_CELLS = 60
 """With fewer cells in a window, above 170 km/h, a live wheel's band is often flat by chance."""
 _TONE_PENALTY = 4.0
 """The fit of a tone also takes up to 6 dB from a live wheel's resonance, which this gives back."""
+_RESONANT_SHARE = 0.7
+"""The fit of a tone leaves 1.4 times the power of white noise. Where it leaves under half of that,
+the band holds a wheel's resonance, however flat the rest of the spectrum is."""
 
 
 class Window(NamedTuple):
@@ -51,6 +54,8 @@ class Window(NamedTuple):
     have the same second differences."""
     noise_db: float
     """`treble_db` re 1 kN or 1 m/s2, since a sensor's own noise does not depend on the speed."""
+    allowance_db: float
+    """How far the ordinary level was lowered for a slow logger or an unknown speed."""
     is_white: bool
     """Whether the whole spectrum is that of white noise."""
     is_pure: bool
@@ -118,7 +123,8 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
     # rest. Any one tone obeys y[k] + y[k - 2 lag] = c y[k - lag], so the residual of that linear
     # prediction is what remains without the strongest tone.
     less_tone = outer - cross**2 / max(inner, 1e-30)
-    broadband = min(band, min(less_60, less_50, less_16) / 2, _TONE_PENALTY * less_tone)
+    less_hum = min(band, min(less_60, less_50, less_16) / 2)
+    broadband = min(less_hum, _TONE_PENALTY * less_tone)
     rate_hz, speed_mps = sections[start]["rate_hz"], sections[start]["speed_mps"]
     # The second, third and fourth differences of white noise have 6, 20 and 70 times its variance.
     # The last factor is the band filter's power gain for white noise.
@@ -131,6 +137,7 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
     is_white = (
         rate_hz >= _SLOW_LOGGER_HZ
         and kurtosis < IMPULSIVE_KURTOSIS  # A sharp impact has a flat spectrum too.
+        and less_tone > _RESONANT_SHARE * less_hum
         and 0.1 * treble < broadband < 1.5 * treble
         and abs(third / second * 6 / 20 - 1) < 0.03 + 0.7 / np.sqrt(samples)
         and fourth * second / third**2 > 1.025  # White noise gives 1.05, and a tone 1.
@@ -138,8 +145,8 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
     ordinary_db = _ORDINARY_DB
     if speed_mps > 0:
         ordinary_db += _DB_PER_DECADE * np.log10(speed_mps / _ORDINARY_AT_MPS)
-    if rate_hz < _SLOW_LOGGER_HZ or not speed_mps > 0:
-        ordinary_db -= _SLOW_LOGGER_DB
+    allowance_db = _SLOW_LOGGER_DB if rate_hz < _SLOW_LOGGER_HZ or not speed_mps > 0 else 0.0
+    ordinary_db -= allowance_db
     broadband_db = 10 * np.log10(max(broadband, 1e-20)) - ordinary_db
     noise_db = 10 * np.log10(max(treble, 1e-20))
     # Loud, short corrugation can pass the tests above, but it has a tone's low kurtosis.
@@ -149,6 +156,7 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
         10 * np.log10(max(band, 1e-20)) - ordinary_db,
         noise_db - ordinary_db,
         noise_db,
+        allowance_db,
         is_white,
         is_pure,
         is_flat,
