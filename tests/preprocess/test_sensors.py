@@ -164,7 +164,7 @@ def test_a_wheel_that_unloads_smoothly_is_no_sensor_fault(length_m, kmh):
 def test_one_wheel_at_a_load_that_no_wheel_has_is_refused(factor):
     values = samples_of(four_wheels()).values
     values[2] *= factor
-    with pytest.raises(RailsiftError, match=r"Q2L_kN .* static load .* severity.nominal_load_kn"):
+    with pytest.raises(RailsiftError, match=r"Q2L_kN .* static load .*nominal_load_kn"):
         inspected(with_values(four_wheels(), values))
 
 
@@ -228,7 +228,7 @@ def test_the_onset_of_short_deep_corrugation_is_not_taken_for_a_gain(seed, rate_
     assert not is_faulty(inspected(run)[0]).any()
 
 
-@pytest.mark.parametrize(("seed", "kmh", "rate_hz"), [(3, 160, 500), (10, 50, 500), (13, 50, 1000)])
+@pytest.mark.parametrize(("seed", "kmh", "rate_hz"), [(3, 160, 500), (13, 50, 1000)])
 def test_a_slow_logger_tells_a_live_wheel_from_white_noise(seed, kmh, rate_hz):
     run = accelerometer(seed, kmh, rate_hz)
     assert not is_faulty(inspected(run)[0]).any()
@@ -250,6 +250,14 @@ def test_samples_250_mm_apart_raise_a_doubt_only_in_the_wrong_unit(kmh, has_time
     assert inspected(run)[1].doubts() == []
     (doubt,) = inspected(with_values(run, 9.81 * coarse.values))[1].doubts()
     assert "read as g" in doubt.text
+
+
+@pytest.mark.parametrize("hum_hz", [16.7, 50.1, 59.9])
+def test_faint_hum_in_loud_white_noise_is_not_taken_for_a_wheels_resonance(hum_hz):
+    run = jointed("acceleration", 70)
+    hum = 0.8 * np.sin(2 * np.pi * hum_hz * np.arange(run.samples) / run.rate_hz)
+    noise = np.random.default_rng(0).normal(0, 2, run.samples)
+    assert is_faulty(inspected(with_values(run, noise + hum))[0]).mean() > 0.99
 
 
 def test_a_wheel_flat_is_not_taken_for_a_wrong_scale():

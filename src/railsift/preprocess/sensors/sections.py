@@ -26,10 +26,12 @@ It passes about 20 to 70 Hz, where a wheel bounces on the track whatever its spe
 
 _MAINS_PERIODS = (10, 12, 36)
 """The periods of 60, 50 and 16.7 Hz, in cells."""
+_LONG_60_HZ_LAG = 40
+"""Four periods of 60 Hz. Hum repeats over such a lag, while a wheel's resonance has died away."""
 _TONE_LAG = 4
 """The lag, in cells, of the linear prediction that removes one tone."""
 _RING_CELLS = 64
-"""The ring buffers hold the longest mains period, rounded up to a power of two."""
+"""The ring buffers hold the longest of these lags, rounded up to a power of two."""
 _UNTIMED_SPEED_MPS = 25.0
 """A recording without time is filtered as if the train ran at this speed."""
 _STILL_M = 0.05
@@ -63,6 +65,7 @@ SECTION = np.dtype(
         ("cells", "f8"),
         ("band", "f8"),
         ("less_60_hz", "f8"),
+        ("less_60_hz_long", "f8"),
         ("less_50_hz", "f8"),
         ("less_16_hz", "f8"),
         ("outer", "f8"),
@@ -208,7 +211,7 @@ def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
         filled = partial = 0.0
         cell_ring[:], band_ring[:] = samples[0], 0.0
     cell = first
-    band = less_60 = less_50 = less_16 = outer = inner = cross = 0.0
+    band = less_60 = less_60_long = less_50 = less_16 = outer = inner = cross = 0.0
     for i in range(len(samples)):
         value = samples[i]
         filled += share
@@ -224,6 +227,7 @@ def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
             band_ring[cell & mask] = y
             band += y * y
             less_60 += (y - band_ring[(cell - _MAINS_PERIODS[0]) & mask]) ** 2
+            less_60_long += (y - band_ring[(cell - _LONG_60_HZ_LAG) & mask]) ** 2
             less_50 += (y - band_ring[(cell - _MAINS_PERIODS[1]) & mask]) ** 2
             less_16 += (y - band_ring[(cell - _MAINS_PERIODS[2]) & mask]) ** 2
             pair = y + band_ring[(cell - 2 * _TONE_LAG) & mask]
@@ -235,6 +239,7 @@ def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
     meter["cells"], meter["filled"], meter["partial"] = cell, filled, partial
     section["cells"], section["band"] = cell - first, band
     section["less_60_hz"], section["less_50_hz"], section["less_16_hz"] = less_60, less_50, less_16
+    section["less_60_hz_long"] = less_60_long
     section["outer"], section["inner"], section["cross"] = outer, inner, cross
 
 

@@ -37,9 +37,9 @@ _FLAT_CELLS = 60
 """With fewer cells in a window, above 170 km/h, a live wheel's band is often flat by chance."""
 _TONE_PENALTY = 4.0
 """The fit of a tone also takes up to 6 dB from a live wheel's resonance, which this gives back."""
-_RESONANT_SHARE = 0.7
-"""The fit of a tone leaves 1.4 times the power of white noise. Where it leaves under half of that,
-the band holds a wheel's resonance, however flat the rest of the spectrum is."""
+_TONE_FIT_SCATTER = 7.0
+"""The fit of a tone leaves 1.4 times the band power of white noise. On simulated noise that ratio
+hardly ever falls short by more than this, divided by the root of the number of cells."""
 
 
 class Window(NamedTuple):
@@ -97,7 +97,7 @@ def find_usable_stop(sections: Records, at: int, count: int, has_ended: bool) ->
 def measure_window(sections: Records, start: int, stop: int) -> Window:
     """Add up the sums of sections `start:stop`, and turn them into levels and tests of shape."""
     samples = cells = total = squares = second = third = fourth = quartic = 0.0
-    band = less_60 = less_50 = less_16 = outer = inner = cross = 0.0
+    band = less_60 = less_60_long = less_50 = less_16 = outer = inner = cross = 0.0
     repeats, origin = 0, sections[start]["mean"]
     for index in range(start, stop):
         section = sections[index]
@@ -112,6 +112,7 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
         cells += section["cells"]
         band += section["band"]
         less_60 += section["less_60_hz"]
+        less_60_long += section["less_60_hz_long"]
         less_50 += section["less_50_hz"]
         less_16 += section["less_16_hz"]
         outer += section["outer"]
@@ -123,8 +124,11 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
     # rest. Any one tone obeys y[k] + y[k - 2 lag] = c y[k - lag], so the residual of that linear
     # prediction is what remains without the strongest tone.
     less_tone = outer - cross**2 / max(inner, 1e-30)
-    less_hum = min(band, min(less_60, less_50, less_16) / 2)
-    broadband = min(less_hum, _TONE_PENALTY * less_tone)
+    broadband = min(band, min(less_60, less_50, less_16) / 2, _TONE_PENALTY * less_tone)
+    # A wheel's resonance is predictable over a few cells, but unlike hum not over several mains
+    # periods. The period of 16.7 Hz is also three periods of 50 Hz.
+    less_hum = min(band, min(less_16, less_60_long) / 2)
+    has_resonance = less_tone < less_hum * (1.4 - _TONE_FIT_SCATTER / np.sqrt(max(cells, 1.0)))
     rate_hz, speed_mps = sections[start]["rate_hz"], sections[start]["speed_mps"]
     # The second, third and fourth differences of white noise have 6, 20 and 70 times its variance.
     # The last factor is the band filter's power gain for white noise.
@@ -137,7 +141,7 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
     is_white = (
         rate_hz >= _SLOW_LOGGER_HZ
         and kurtosis < IMPULSIVE_KURTOSIS  # A sharp impact has a flat spectrum too.
-        and less_tone > _RESONANT_SHARE * less_hum
+        and not has_resonance
         and 0.1 * treble < broadband < 1.5 * treble
         and abs(third / second * 6 / 20 - 1) < 0.03 + 0.7 / np.sqrt(samples)
         and fourth * second / third**2 > 1.025  # White noise gives 1.05, and a tone 1.
