@@ -1,4 +1,8 @@
-"""`detect` over many runs: a folder for each, and tables that combine them."""
+"""Run `detect` over many runs, with a folder for each and tables that combine them.
+
+Each run's folder ends with a receipt, which records what its result was made from. A later call
+skips a run whose receipt still holds.
+"""
 
 import hashlib
 import os
@@ -36,32 +40,55 @@ _RUNS_KIND = table_kind("a table of runs from `detect`", "run,file,status,km_ass
 
 @dataclass(frozen=True)
 class Order:
-    """What to do with each run. It names files and holds none, so that it travels light."""
+    """What `detect_runs` does with each run.
+
+    An order names files and holds none of their contents, so it is cheap to send to a worker.
+
+    Attributes
+    ----------
+    model : Path, optional
+        A model file from `train`. Without one, each run is calibrated on itself.
+    changes : mapping
+        Changes to the settings, as `detect` takes them in keywords.
+    reading : mapping
+        Keywords for `read`, such as ``{"setup": "train.toml"}``.
+
+    Examples
+    --------
+    >>> from railsift.fleet.archive import Order
+    >>> Order(changes={"false_alarms_per_100km": 1}, reading={"setup": "train.toml"}).files[0].name
+    'train.toml'
+    """
 
     model: Path | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)
     reading: Mapping[str, Any] = field(default_factory=dict)
-    """Keywords for `read`."""
 
     @property
     def files(self) -> list[Path]:
+        """The files that every run needs, which no output may replace."""
         return [Path(path) for path in (self.model, self.reading.get("setup")) if path]
 
     def detect(self, paths: Sequence[Path], progress: Progress = quietly) -> Result:
+        """Read one run from its files, and find its defects."""
         model = load_model(self.model) if self.model else None
         settings_of(model, self.changes)  # A change called `model` is refused, not passed on.
         return detect(read(paths, **self.reading), model, progress=progress, **self.changes)
 
     def absolute(self) -> "Order":
-        """The same order for a worker in another folder."""
+        """Return the same order with absolute paths, for a worker in another folder."""
         files = {key: Path(path).absolute() for key, path in self.reading.items() if key == "setup"}
         model = self.model.absolute() if self.model else None
         return replace(self, model=model, reading={**self.reading, **files})
 
     def fingerprint(self) -> str:
-        """A hash of all that sets a result but the run. It refuses what every run would."""
-        start = load_model(self.model) if self.model else None
-        settings = settings_of(start, self.changes)
+        """Hash everything that decides a result, apart from the run itself.
+
+        This loads the model and checks the settings, so a bad order is refused once, before any
+        run.
+        """
+        model = load_model(self.model) if self.model else None
+        settings = settings_of(model, self.changes)
         choices = gather_choices(**self.reading)
         parts = [railsift_version(), settings, choices, self.model and sha256_of(self.model)]
         return hashlib.sha256(to_json(parts)).hexdigest()
@@ -75,14 +102,14 @@ class _Row(BaseModel):
     km_assessed: float | None = None
     events: int | None = None
     doubts: str
-    """It has no default, so a run whose receipt is from before doubts were raised is done again."""
+    """This has no default, so an older receipt without it is invalid and its run is done again."""
     findings: str = ""
     notes: str = ""
     error: str = ""
 
 
 class _Receipt(BaseModel):
-    """Written last into a run's folder, which without it counts as not done."""
+    """What a run's result was made from. It is written last, so an unfinished run has none."""
 
     order: str
     size: int
@@ -100,9 +127,40 @@ def detect_runs(
     scheduler: str | None = None,
     progress: Progress = quietly,
 ) -> pd.DataFrame:
-    """Detect on every run that is new or changed, and return the table of runs.csv.
+    """Find the defects in every run that is new or has changed.
 
-    A run that fails has a row that says why.
+    A run that fails does not stop the others. Its row says why it failed.
+
+    Parameters
+    ----------
+    runs : sequence of Path
+        The recordings, with one file for each run.
+    out : Path
+        The folder that gets a folder for each run, runs.csv, and the combined events.csv and
+        not_assessed.csv.
+    order : Order
+        The model, settings and reading options for every run.
+    scheduler : str, optional
+        The address of a Dask scheduler. By default there is a local process for each core.
+    progress : callable, optional
+        Called with a description of the work, and the share of it that is done or None.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table of runs.csv. Its `status` is "done", "unchanged" or "failed".
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import railsift
+    >>> from railsift.fleet.archive import Order, detect_runs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     run, out = Path(folder, "may.parquet"), Path(folder, "results")
+    ...     _ = railsift.write(railsift.simulate(railsift.Scenario(km=0.5)), run)
+    ...     [detect_runs([run], out, Order())["status"][0] for _ in range(2)]
+    ['done', 'unchanged']
     """
     names = folder_names([Path(os.path.normpath(run.absolute())) for run in runs])
     fingerprint = order.fingerprint()
@@ -111,42 +169,54 @@ def detect_runs(
     check_targets(targets, [*runs, *order.files])
     folders = [out.absolute() / name for name in names]
     progress("Checking for unchanged runs", None)
-    rows = [_unchanged(run, folder, fingerprint) for run, folder in zip(runs, folders, strict=True)]
-    due = [index for index, row in enumerate(rows) if row is None]
+    rows = [
+        _read_unchanged_row(run, folder, fingerprint)
+        for run, folder in zip(runs, folders, strict=True)
+    ]
+    pending = [index for index, row in enumerate(rows) if row is None]
     outcomes = map_jobs(
         partial(_detect_one, order.absolute(), fingerprint),
-        [(runs[index].absolute(), folders[index]) for index in due],
+        [(runs[index].absolute(), folders[index]) for index in pending],
         scheduler=scheduler,
-        lost=lambda job: _failed(f"{job[0]} killed every worker that tried it; check memory."),
+        lost=lambda job: _make_failed_row(
+            f"{job[0]} killed every worker that tried it; check memory."
+        ),
     )
-    for count, (index, row) in enumerate(zip(due, outcomes, strict=True), 1):
-        if row.status == "done" and not _unchanged(runs[index], folders[index], fingerprint):
-            row = _failed(
+    for count, (index, row) in enumerate(zip(pending, outcomes, strict=True), 1):
+        # The worker may have seen other files than this process does, or a recording that was still
+        # growing.
+        if row.status == "done" and not _read_unchanged_row(
+            runs[index], folders[index], fingerprint
+        ):
+            row = _make_failed_row(
                 f"The results in {folders[index]} do not match {runs[index]} from here; let the "
                 "recording finish, and give every worker the same folders at the same paths."
             )
         rows[index] = row
-        progress(f"Detecting on {len(due):,} runs", count / len(due))
+        progress(f"Detecting on {len(pending):,} runs", count / len(pending))
 
     table = pd.DataFrame([row.model_dump() for row in rows if row]).astype({"events": "Int64"})
     table.insert(0, "run", names)
     table.insert(1, "file", list(map(str, runs)))
     with staged(*targets, inputs=runs) as (listing, *combined):
         write_table(table, listing)
-        labels = _as_written(listing)["run"]  # In the form that a spreadsheet takes for text.
-        done = {labels[i]: folders[i] for i in table.index[table["status"] != "failed"]}
+        # The names are read back, since writing escapes any that a spreadsheet would take for a
+        # formula.
+        labels = _read_as_text(listing)["run"]
+        succeeded = {labels[i]: folders[i] for i in table.index[table["status"] != "failed"]}
         for draft in combined:
-            _combine(done, draft)
+            _combine_tables(succeeded, draft)
     return table
 
 
 def folder_names(paths: Sequence[PurePath]) -> list[str]:
-    """Each run's stem or, where stems are equal, its path from the folder that holds them all.
+    """Name each run's folder: by its stem or, where stems are equal, by its path.
 
-    The paths are absolute. No folder holds runs on two drives, so their names begin with the drive.
+    The paths are absolute, and a name starts below the folder that holds them all. Runs on two
+    drives have no such folder, so their names begin with the drive.
     """
-    if twice := [path for path, count in Counter(paths).items() if count > 1]:
-        raise RailsiftError(f"{twice[0]} is given twice; give each run once.")
+    if repeated := [path for path, count in Counter(paths).items() if count > 1]:
+        raise RailsiftError(f"{repeated[0]} is given twice; give each run once.")
     levels = zip(*(path.parents[::-1] for path in paths), strict=False)
     shared = sum(len(set(folders)) == 1 for folders in levels)
     stems = Counter(path.stem.casefold() for path in paths)
@@ -161,19 +231,19 @@ def folder_names(paths: Sequence[PurePath]) -> list[str]:
     return [name(path) for path in paths]
 
 
-def _unchanged(run: Path, folder: Path, fingerprint: str) -> _Row | None:
-    """The run's row, if its folder holds the whole result of this order on this input."""
+def _read_unchanged_row(run: Path, folder: Path, fingerprint: str) -> _Row | None:
+    """Return the run's row, if its folder holds the whole result of this order on this input."""
     try:
         receipt = _Receipt.model_validate_json((folder / _RECEIPT).read_bytes())
-        now = run.stat()
-        same = (
-            (receipt.order, receipt.size) == (fingerprint, now.st_size)
-            and (receipt.modified_ns == now.st_mtime_ns or receipt.sha256 == sha256_of(run))
+        status = run.stat()
+        is_unchanged = (
+            (receipt.order, receipt.size) == (fingerprint, status.st_size)
+            and (receipt.modified_ns == status.st_mtime_ns or receipt.sha256 == sha256_of(run))
             and all(sha256_of(folder / name) == sha for name, sha in receipt.files.items())
         )
     except (OSError, ValidationError):
         return None
-    return receipt.row.model_copy(update={"status": "unchanged"}) if same else None
+    return receipt.row.model_copy(update={"status": "unchanged"}) if is_unchanged else None
 
 
 def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
@@ -206,31 +276,35 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
         with staged(receipt_file) as (draft,):
             draft.write_text(receipt.model_dump_json(indent=2), encoding="utf-8")
     except RailsiftError as error:
-        return _failed(str(error))
+        return _make_failed_row(str(error))
     except OSError as error:
-        return _failed(f"Cannot read {error.filename or run}: {error.strerror}; check the path.")
+        return _make_failed_row(
+            f"Cannot read {error.filename or run}: {error.strerror}; check the path."
+        )
     except Exception as error:  # Whatever one file does, the others are still worth having.
-        return _failed(f"{run} failed unexpectedly ({error!r}); run it alone to see where.")
+        return _make_failed_row(
+            f"{run} failed unexpectedly ({error!r}); run it alone to see where."
+        )
     return row
 
 
-def _failed(error: str) -> _Row:
+def _make_failed_row(error: str) -> _Row:
     return _Row(status="failed", doubts="", error=error)
 
 
-def _as_written(path: Path) -> pd.DataFrame:
+def _read_as_text(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
-def _combine(folders: Mapping[str, Path], draft: Path) -> None:
-    """Each folder's table of the draft's name, one after another, with the run in front."""
+def _combine_tables(folders: Mapping[str, Path], draft: Path) -> None:
+    """Join the folders' tables of the draft's name into the draft, with the run in front."""
     is_ascii = "".join(folders).isascii() and all(
         (folder / draft.name).read_bytes().isascii() for folder in folders.values()
     )
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
     with draft.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
         for index, (name, folder) in enumerate(folders.items()):
-            table = _as_written(folder / draft.name)
+            table = _read_as_text(folder / draft.name)
             table.insert(0, "run", name)
             table.to_csv(file, index=False, header=index == 0, lineterminator="\n")
         if not folders:

@@ -1,4 +1,4 @@
-"""Independent jobs on local cores or on a Dask cluster. A job whose worker dies runs again."""
+"""Run independent jobs on local cores or a Dask cluster. A job whose worker dies runs again."""
 
 import logging
 import sys
@@ -21,6 +21,7 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 _ATTEMPTS = 3
+"""A job that has killed this many local workers is given up."""
 _CONNECT_S = 10
 _FIRST_WORKER_S = 60
 _NEXT_WORKER_S = 600
@@ -29,7 +30,7 @@ _POLL_S = 1.0
 _RESTART_S = 5.0
 """Dask restarts a worker that died within a few seconds, which is worth no notice."""
 _IDLE_S = 60
-"""After this long without a job a local worker exits, so that none outlives a killed parent."""
+"""A local worker exits after this long without a job, so that none outlives a killed parent."""
 
 
 def _give_up(job: object) -> NoReturn:
@@ -43,15 +44,37 @@ def map_jobs(
     scheduler: str | None = None,
     lost: Callable[[Job], Outcome] = _give_up,
 ) -> Iterator[Outcome]:
-    """`map`, in order, in a process for each core or on the Dask cluster at `scheduler`.
+    """Apply a function to each job, in a process for each core or on a Dask cluster.
 
-    `work`, the jobs and the outcomes are pickled, and an error in `work` is raised here. `lost`
-    gives the outcome of a job that kills every worker that tries it.
+    The function, the jobs and the outcomes are pickled. An error in the function is raised here.
+
+    Parameters
+    ----------
+    work : callable
+        The function, which takes one job.
+    jobs : iterable
+        The jobs, which must not depend on each other.
+    scheduler : str, optional
+        The address of a Dask scheduler. By default the local cores are used.
+    lost : callable, optional
+        Gives the outcome of a job that kills every worker that tries it. By default such a job
+        raises `RailsiftError`.
+
+    Returns
+    -------
+    iterator
+        The outcomes, in the order of the jobs.
+
+    Examples
+    --------
+    >>> from railsift.fleet.workers import map_jobs
+    >>> list(map_jobs(abs, [-1, 2, -3]))
+    [1, 2, 3]
     """
-    due, work = list(jobs), keep_wording(work)
-    if scheduler and due:
-        return _on_cluster(work, due, lost, scheduler)
-    return _on_cores(work, due, lost)
+    pending, work = list(jobs), keep_wording(work)
+    if scheduler and pending:
+        return _on_cluster(work, pending, lost, scheduler)
+    return _on_cores(work, pending, lost)
 
 
 def _on_cores(
@@ -63,7 +86,7 @@ def _on_cores(
     # Unlike the standard library's pool, this one needs no main guard in the caller's script.
     from joblib.externals.loky import ProcessPoolExecutor  # type: ignore[import-untyped]
 
-    count, over = min(cores(), len(jobs)), Event()
+    count, is_stopping = min(cores(), len(jobs)), Event()
     threads = {THREADS_VARIABLE: str(cores() // count)}
     # A death breaks a whole pool, so each worker is a pool of its own.
     idle: SimpleQueue[Any] = SimpleQueue()
@@ -80,7 +103,7 @@ def _on_cores(
                 try:
                     return cast(Outcome, worker.submit(work, job).result())
                 except BrokenProcessPool:
-                    if over.is_set():
+                    if is_stopping.is_set():
                         raise
                     worker = new_worker()
             return lost(job)
@@ -93,7 +116,7 @@ def _on_cores(
         try:
             yield from pool.map(run, jobs)
         finally:
-            over.set()
+            is_stopping.set()
 
 
 def _on_cluster(
@@ -103,7 +126,7 @@ def _on_cluster(
     from distributed import Client, KilledWorker
     from distributed.client import FutureCancelledError
 
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # Failures are told below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # Failures are raised below.
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -117,27 +140,29 @@ def _on_cluster(
             # Wrapped, because Dask would look inside a job that is a tuple, list or dataclass.
             return client.submit(lambda: work(job), pure=False)
 
-        def alone(job: Job) -> Outcome:
-            """Dask blames every job that a dead worker had queued, so one more try settles it."""
+        def retry_alone(job: Job) -> Outcome:
+            """Try again after all other jobs, since Dask blames each that a dead worker held."""
             for future in futures:
-                _finish(future, address)
+                _wait_for_result(future, address)
             try:
-                return cast(Outcome, _finish(submit(job), address).result())
+                return cast(Outcome, _wait_for_result(submit(job), address).result())
             except KilledWorker:
                 return lost(job)
 
         futures = deque(map(submit, jobs))
         for job in jobs:
             try:
-                future = _finish(futures.popleft(), address)
+                future = _wait_for_result(futures.popleft(), address)
                 yield (
-                    alone(job) if isinstance(future.exception(), KilledWorker) else future.result()
+                    retry_alone(job)
+                    if isinstance(future.exception(), KilledWorker)
+                    else future.result()
                 )
             except FutureCancelledError as error:
                 raise _scheduler_lost(address) from error
 
 
-def _finish(future: Any, address: str) -> Any:
+def _wait_for_result(future: Any, address: str) -> Any:
     """Return the future once it is done. With no worker left, Dask would wait in silence."""
     while True:
         with suppress(TimeoutError):
@@ -147,15 +172,15 @@ def _finish(future: Any, address: str) -> Any:
 
 
 def _wait_for_worker(client: Any, address: str, patience_s: float) -> None:
-    began_s, is_told = time.monotonic(), False
+    began_s, has_warned = time.monotonic(), False
     while not _has_worker(client, address):
         waited_s = time.monotonic() - began_s
         idle = f"The Dask scheduler at {address} has no workers; start some with `dask worker`"
         if waited_s > patience_s:
             raise RailsiftError(f"{idle}, and run this again.")
-        if waited_s >= _RESTART_S and not is_told:
+        if waited_s >= _RESTART_S and not has_warned:
             print(f"{idle}. Waiting up to {patience_s:g} s.", file=sys.stderr, flush=True)
-            is_told = True
+            has_warned = True
         time.sleep(_POLL_S)
 
 
