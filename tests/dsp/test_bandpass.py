@@ -1,6 +1,6 @@
-import naive
 import numpy as np
 import pytest
+from naive import dsp as naive
 
 from railsift.dsp.bandpass import high_pass, high_pass_reach_m, low_pass, low_pass_reach_m
 

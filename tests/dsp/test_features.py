@@ -1,8 +1,8 @@
-import naive
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from naive import features as naive
 
 from railsift.dsp.features import (
     LARGEST_VALUE,

@@ -1,4 +1,4 @@
-"""The paper's formulas, written slowly and literally in float64. Nothing here imports railsift."""
+"""Twins of the paper's features, and of the search for their nearest neighbours."""
 
 from itertools import pairwise
 
@@ -65,17 +65,6 @@ def spectral_features(x, step_m, band_edges_per_m=()):
         inside = (low <= wavenumber.round(9)) & (wavenumber.round(9) < high)
         features[f"band_{low}_{high}"] = np.sum(power[inside]) / np.sum(power)
     return features if band_edges_per_m else features | {"spectral_energy": np.sum(power)}
-
-
-def high_pass(signal, step_m, low_per_m):
-    """Each sample less the Hann-weighted mean of the samples near it that are not NaN."""
-    rest = np.full(len(signal), np.nan)
-    known = np.flatnonzero(~np.isnan(signal))
-    for sample in known:
-        cycles = (known - sample) * step_m * low_per_m
-        weights = np.where(np.abs(cycles) < 0.5, np.cos(np.pi * cycles) ** 2, 0)
-        rest[sample] = signal[sample] - np.average(signal[known], weights=weights)
-    return rest
 
 
 def nearest_distances(reference, queries, count):
