@@ -20,7 +20,7 @@ from railsift.pipeline.run_scan import scan_run
 from railsift.preprocess.passes import tile_run
 from railsift.report.study.campaign import chance_curves
 from railsift.study import runs
-from railsift.study.comparison import PAPER_SETS, combinations
+from railsift.study.comparison import PAPER_SETS, list_combinations
 from railsift.study.design import Design
 from railsift.study.metrics import evaluate
 from railsift.study.sensitivity import Campaign, campaign
@@ -33,7 +33,7 @@ PAPER_KM, CLAIMS_KM = 113, 40
 QUIET_M = (1350, 1990)
 CONTENDERS = [
     railsift.Settings(),
-    *combinations(AS_BASELINE, LEARNERS, PAPER_SETS).values(),
+    *list_combinations(AS_BASELINE, LEARNERS, PAPER_SETS).values(),
 ]
 
 

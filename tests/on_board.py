@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from runs import FOUR_WHEELS, from_samples, joints, rows_between, samples_of, simulated
+from runs import FOUR_WHEELS, choose, from_samples, joints, rows_between, samples_of, simulated
 
 import railsift
 
@@ -31,7 +31,7 @@ def day():
 
 @cache
 def model_of(detector="matched"):
-    return railsift.train(day(), detector=detector, iforest={"trees": 50})
+    return railsift.train(day(), **choose(detector))
 
 
 @cache

@@ -50,6 +50,11 @@ def simulated(defects=None, scenario=STEADY, **changes):
     return from_samples(recording, samples_of(recording))
 
 
+def choose(detector, trees=50):
+    """The settings for a detector by name, with a forest that is small enough to be quick."""
+    return {"detector": detector} | ({"iforest.trees": trees} if detector == "iforest" else {})
+
+
 def travel_m(recording):
     return np.concatenate([located.position_m for located in locate(recording)])
 

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from runs import found_m, joints, simulated
+from sklearn.decomposition import PCA
 
 import railsift
 from railsift.core.detector_table import DETECTORS, DetectorEntry
@@ -14,6 +15,8 @@ from railsift.detectors import make_detector
 
 STEP_M = 0.025
 CHOICES = {name: railsift.Settings(detector=name) for name in DETECTORS}
+CHOICES["an estimator"] = railsift.Settings(detector=PCA(3), features="space")
+CHOICES["a function"] = railsift.Settings(detector=lambda s: np.abs(np.gradient(s.values, axis=1)))
 every_detector = pytest.mark.parametrize("name", CHOICES)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from runs import FOUR_WHEELS, from_samples, joints, samples_of, simulated, travel_m
+from runs import FOUR_WHEELS, choose, from_samples, joints, samples_of, simulated, travel_m
 
 import railsift
 
@@ -60,7 +60,9 @@ def test_an_overload_is_one_event_even_past_the_absolute_limit():
 
 @pytest.mark.parametrize("detector", ["peak", "ocsvm", "iforest", "lof"])
 def test_every_detector_tells_it_once(detector):
-    model = railsift.train(healthy(), detector=detector, iforest={"trees": 30}, screen=False)
+    model = railsift.train(
+        healthy(), **choose(detector, trees=30), screen=detector in ("matched", "peak")
+    )
     events = railsift.detect(with_load_change(healthy(), -0.9, 12), model, **STRICT).events
     assert list(events.query("550 < position_m < 650")["kind"]) == ["unloading"]
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from runs import four_squats, simulated, squats
+from runs import choose, four_squats, simulated, squats
 
 import railsift
 from railsift import RailsiftError
@@ -18,7 +18,7 @@ from railsift.pipeline import model as model_file
 
 @cache
 def train_model(detector):
-    return railsift.train(simulated(seed=1), detector=detector, iforest={"trees": 20})
+    return railsift.train(simulated(seed=1), **choose(detector, trees=20))
 
 
 def rewritten(path, changes):

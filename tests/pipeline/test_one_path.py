@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from runs import FOUR_WHEELS, from_samples, joints, rows_between, samples_of, simulated
+from runs import FOUR_WHEELS, choose, from_samples, joints, rows_between, samples_of, simulated
 
 import railsift
 from railsift.core.distance_signal import DistanceSignal, Flag
@@ -38,7 +38,7 @@ def bad_day():
 
 @cache
 def model_of(detector):
-    return railsift.train(bad_day(), detector=detector, iforest={"trees": 50})
+    return railsift.train(bad_day(), **choose(detector))
 
 
 @pytest.mark.parametrize("detector", DETECTORS)

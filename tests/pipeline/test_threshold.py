@@ -1,6 +1,16 @@
 import numpy as np
 import pytest
-from runs import PLACES_M, found_m, four_squats, from_samples, joints, samples_of, simulated, squats
+from runs import (
+    PLACES_M,
+    choose,
+    found_m,
+    four_squats,
+    from_samples,
+    joints,
+    samples_of,
+    simulated,
+    squats,
+)
 
 import railsift
 from railsift.pipeline.tail import Prior, fit_tail
@@ -70,7 +80,7 @@ def test_a_learner_does_not_learn_the_runs_own_defects_as_healthy(detector):
 
 @pytest.mark.parametrize("detector", ["matched", "peak", "ocsvm", "iforest", "lof"])
 def test_a_huge_impact_is_always_one_event_at_its_place(detector):
-    model = railsift.train(simulated(seed=1), detector=detector, iforest={"trees": 50})
+    model = railsift.train(simulated(seed=1), **choose(detector))
     places_m = [300, 600, 900, 1200]
     run = simulated(joints(*places_m, depth_mm=[4, 5, 6, 8]), km=1.5)
     result = railsift.detect(run, model, false_alarms_per_100km=0.01)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from runs import PLACES_M, four_squats, from_samples, samples_of, travel_m
+from runs import PLACES_M, choose, four_squats, from_samples, samples_of, travel_m
 
 import railsift
 from railsift.study.explanation import explain
@@ -16,7 +16,7 @@ def with_burst(run, wavelength_m):
 
 @pytest.mark.parametrize("detector", ["ocsvm", "iforest", "lof"])
 def test_shap_values_add_up_to_the_score_that_detect_reports(detector):
-    model = railsift.train(four_squats(), detector=detector, iforest={"trees": 50})
+    model = railsift.train(four_squats(), **choose(detector))
     events = railsift.detect(four_squats(), model, false_alarms_per_100km=1000).events
     event = events.iloc[events["score"].argmax()]
     (cause,) = explain(four_squats(), model, at_m=[event["position_m"]]).causes

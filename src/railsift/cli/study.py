@@ -53,10 +53,11 @@ def compare(
     seeds: Annotated[int, Option(metavar="N", help="Sets of injections to average over.")] = 1,
 ) -> None:
     """Compare detectors and feature sets on injected defects."""
+    from railsift.core.settings import FEATURE_SETS
     from railsift.report.study import folders, save_comparison
     from railsift.study import comparison
 
-    feature_sets = _split_commas(features) or comparison.PAPER_SETS
+    feature_sets = _split_commas(features) or None
     run_settings = railsift.Settings().changed(settings.changes(seed=trial.seed))
     injection = railsift.Injection().changed(trial.injection_changes())
     inputs = _check_study(
@@ -69,7 +70,7 @@ def compare(
             injection=injection,
             waveforms=read_waveforms(trial.waveforms),
             detectors=_split_commas(detector) or None,
-            features=comparison.FEATURE_SETS if feature_sets == ["all"] else feature_sets,
+            features=FEATURE_SETS if feature_sets == ["all"] else feature_sets,
             seeds=seeds,
             progress=progress,
         )
@@ -220,20 +221,28 @@ def explain(
     features: Features = None,
 ) -> None:
     """Show which features or bands raised events, and rank the features."""
+    from railsift.pipeline.configuration import check_effect, drop_unread
     from railsift.report.study.explanation import cause_text, save_explanation
     from railsift.report.study.folders import EXPLANATION, REDUCED_FILE
     from railsift.study import explanation
-    from railsift.study.ranking import rank_features
+    from railsift.study.ranking import rank_features, settings_for_ranking
     from railsift.study.runs import held
 
     changes = settings.changes(detector=detector, features=features)
     trained = railsift.load_model(model).changed(changes) if model else None
     run_settings = trained.settings if trained else railsift.Settings().changed(changes)
+    if not trained:
+        # The ranking reads the features and the windows, whichever detector is explained.
+        check_effect([run_settings, settings_for_ranking(run_settings)])
     inputs = _check_study(EXPLANATION, out, reader, [run], model, *settings.files)
     with progress_bar() as progress:
         recording = held(reader.read([run]), progress)
         result = explanation.explain(
-            recording, trained or run_settings, at_m=at or (), events=events, progress=progress
+            recording,
+            trained or drop_unread(run_settings),
+            at_m=at or (),
+            events=events,
+            progress=progress,
         )
         ranking = rank_features(recording, run_settings, progress=progress)
         save_explanation(result, ranking, out, inputs=inputs)

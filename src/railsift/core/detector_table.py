@@ -22,3 +22,7 @@ DETECTORS = {
     "lof": DetectorEntry("railsift.detectors.learned.paper:LofDetector", "local outlier factor"),
     "peak": DetectorEntry("railsift.detectors.peak:Peak", "the largest deviation"),
 }
+
+# These two classes bring an object of the user's own under the contract.
+USER_ESTIMATOR = "railsift.detectors.user.estimator:UserEstimator"
+USER_DETECTOR = "railsift.detectors.user.detector:UserDetector"

@@ -25,8 +25,9 @@ from railsift.core.progress import Progress, quietly
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, write_table
 from railsift.io.channels.setup import gather_choices
+from railsift.pipeline.configuration import settings_of
 from railsift.pipeline.detection import detect
-from railsift.pipeline.model import load_model, settings_of
+from railsift.pipeline.model import load_model
 from railsift.pipeline.provenance import railsift_version, sha256_of
 from railsift.pipeline.result import Result
 from railsift.report import RESULT_FILES, result_outputs, save

@@ -12,8 +12,10 @@ from typing import Any, NoReturn
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.core.remedies import keep_wording, option
+from railsift.core.settings import Settings
 from railsift.io.feeds import Feed
 from railsift.live.messages import Message, MessageBuilder
+from railsift.pipeline.configuration import configure_model
 from railsift.pipeline.model import Model
 from railsift.pipeline.scan import Scanner
 from railsift.preprocess.arrangement import arrange
@@ -30,7 +32,12 @@ _STALLED_S = 2.0
 
 
 def watch(
-    source: Recording | Feed, model: Model, *, heartbeat_s: float = 5.0, **changes: Any
+    source: Recording | Feed,
+    model: Model,
+    *,
+    settings: Settings | None = None,
+    heartbeat_s: float = 5.0,
+    **changes: Any,
 ) -> Generator[Message, None, None]:
     """Messages about a run as its packets arrive, each a dict that JSON can hold.
 
@@ -39,7 +46,7 @@ def watch(
     """
     if not 0 < heartbeat_s <= 3600:
         raise RailsiftError("The heartbeat needs a period above 0 and up to 3,600 seconds.")
-    return _Watch(source, model.changed(changes)).messages(heartbeat_s)
+    return _Watch(source, configure_model(model, settings, changes)).messages(heartbeat_s)
 
 
 class _Watch:

@@ -7,6 +7,7 @@ from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.pipeline.calibration import fit_baseline_levels
+from railsift.pipeline.configuration import configure
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, build_result
 from railsift.pipeline.run_scan import RunScan, scan_run
@@ -17,42 +18,62 @@ def detect(
     recording: Recording,
     model: Model | None = None,
     *,
+    settings: Settings | None = None,
     progress: Progress = quietly,
     **changes: Any,
 ) -> Result:
-    """Find the track defects in a run. Without a model, it calibrates on the run itself.
+    """Find the track defects in a run.
 
-    Keywords change the settings.
+    Parameters
+    ----------
+    recording : Recording
+        The run, from `read` or `simulate`.
+    model : Model, optional
+        From `train` or `load_model`. Without one, the detector is trained on the run itself.
+    settings : Settings, optional
+        With a model, only the values that it was given count, and only those that training does
+        not fix: the false-alarm rate, the lowest speed, the tile, the bandwidth and the severity.
+    progress : callable, optional
+        Called with the name of a step and the share done, or None. It may raise to cancel.
+    **changes
+        Changes to the settings, such as `detector="ocsvm"` or `false_alarms_per_100km=1`.
 
+    Returns
+    -------
+    Result
+        The events, largest first, with the track that could not be assessed and a summary.
+
+    Examples
+    --------
     >>> import railsift
     >>> scenario = railsift.Scenario(km=1)
     >>> run = railsift.simulate(scenario, railsift.place_defects(scenario, 2, kinds=["joint"]))
     >>> len(railsift.detect(run, false_alarms_per_100km=1).events)
     2
     """
-    return build_result(
-        *scan_and_calibrate(recording, (model or Settings()).changed(changes), progress)
-    )
+    method = configure(model, settings, changes)
+    return build_result(*scan_and_calibrate(recording, method, progress))
 
 
 def scan_and_calibrate(
     recording: Recording,
-    how: Model | Settings,
+    method: Model | Settings,
     progress: Progress,
     *,
     traced: bool = False,
 ) -> tuple[RunScan, Model]:
-    """The run's one scan, and the model to read it by: the given one, or the run's own."""
-    if isinstance(how, Model):
-        how.check_suits(recording)
-        run_scan = scan_run(
-            recording, how.settings, how.detector, progress, keep=True, traced=traced
-        )
-        if not how.calibration.usual_levels_db:
-            # A learner's model from railsift 0.1 has no baseline levels, so the run's own stand in.
-            levels_db = fit_baseline_levels([run_scan])
-            how = replace(how, calibration=replace(how.calibration, usual_levels_db=levels_db))
-        return run_scan, how
-    detector = fit_detector([recording], how, progress)
-    run_scan = scan_run(recording, how, detector, progress, keep=True, traced=traced)
-    return run_scan, build_model([run_scan])
+    """Scan the run once. Return the scan with the given model, or with one trained on the run."""
+    if isinstance(method, Settings):
+        detector = fit_detector([recording], method, progress)
+        run_scan = scan_run(recording, method, detector, progress, keep=True, traced=traced)
+        return run_scan, build_model([run_scan])
+    model = method
+    model.check_suits(recording)
+    run_scan = scan_run(
+        recording, model.settings, model.detector, progress, keep=True, traced=traced
+    )
+    if not model.calibration.usual_levels_db:
+        # A learner's model from railsift 0.1 has no baseline levels, so the run's own stand in.
+        levels_db = fit_baseline_levels([run_scan])
+        model = replace(model, calibration=replace(model.calibration, usual_levels_db=levels_db))
+    return run_scan, model

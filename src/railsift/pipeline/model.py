@@ -20,6 +20,7 @@ from railsift.core.recording import Quantity, Recording
 from railsift.core.remedies import command
 from railsift.core.settings import Settings
 from railsift.core.settings.options import Options
+from railsift.core.settings.user_supplied import UserSupplied
 from railsift.core.wording import counted
 from railsift.detectors import Detector, make_detector
 from railsift.diagnosis.roughness.baseline import NODES
@@ -32,7 +33,9 @@ FORMAT_VERSION = 2
 _FORMATS_READ = (1, 2)
 MAX_UNPACKED_MB = 512
 _SPEED_MARGIN = 1.25
+"""A speed is far outside those of training if it lies beyond them by this factor."""
 _AT_DETECTION = ("false_alarms_per_100km", "min_speed_kmh", "tile_m", "bandwidth_hz", "severity")
+"""The settings that neither the fit nor the calibration depends on."""
 
 
 def _is_model(path: Path) -> bool:
@@ -62,6 +65,32 @@ class _Header(_Stamp, extra="forbid"):
 @shown_as_card
 @dataclass(frozen=True)
 class Model:
+    """A fitted detector, with what it learnt of healthy track. `train` makes one.
+
+    Attributes
+    ----------
+    settings : Settings
+        Those that it was trained with.
+    quantity : str
+        "force" or "acceleration". It serves only runs of the same.
+    detector : Detector
+        The fitted detector, which scores a signal.
+    calibration : Calibration
+        The tail of the score on healthy track, which gives a threshold for any false-alarm rate,
+        and the baseline spectrum against which corrugation is judged.
+    trained_on : tuple of Origin
+        The name and hashes of each training run.
+    railsift_version : str
+        The version that trained it.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> model = railsift.train(railsift.simulate(railsift.Scenario(km=0.5)))
+    >>> model.changed({"false_alarms_per_100km": 1}).threshold(1) > model.threshold(1)
+    True
+    """
+
     settings: Settings
     quantity: Quantity
     detector: Detector
@@ -72,8 +101,10 @@ class Model:
     def changed(self, changes: Mapping[str, Any]) -> "Model":
         """The same model with other values for the settings that training does not fix."""
         settings = self.settings.changed(changes)
-        for name in Settings.model_fields.keys() - _AT_DETECTION:
-            if getattr(settings, name) != getattr(self.settings, name):
+        for name in Settings.model_fields:
+            if name not in _AT_DETECTION and getattr(settings, name) != getattr(
+                self.settings, name
+            ):
                 raise RailsiftError(
                     f"The model fixes the setting {name}; train a new one to change it."
                 )
@@ -115,6 +146,13 @@ class Model:
         return np.asarray((speed_kmh < low / _SPEED_MARGIN) | (speed_kmh > high * _SPEED_MARGIN))
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the file that `load_model` reads. A model with your own code in it is refused."""
+        for name, value in self.settings:
+            if isinstance(value, UserSupplied):
+                raise RailsiftError(
+                    f"A model with your own {name} ({value}) cannot be saved, since a model file "
+                    "holds no code; train it again where it is needed, or use a built-in one."
+                )
         calibration = self.calibration
         header = _Header(
             format_version=FORMAT_VERSION,
@@ -147,17 +185,33 @@ class Model:
             "False alarms per 100 km of rail": f"{self.settings.false_alarms_per_100km:g}",
             "Threshold for one wheel": f"{self.threshold(1):.4g}{extrapolated}",
         }
-        has_features = "features" in self.detector.setting_names
+        has_features = self.detector.reads("features")
         features = f" with {self.settings.features} features" * has_features
         return Card(f"Model of {self.quantity}: {self.settings.detector}{features}", facts)
 
 
-def settings_of(model: Model | None, changes: Mapping[str, Any]) -> Settings:
-    """What detection would use: the model's or the defaults, with `changes` that are allowed."""
-    return model.changed(changes).settings if model else Settings().changed(changes)
-
-
 def load_model(path: str | PathLike[str]) -> Model:
+    """Read a model file. It holds only JSON and numeric arrays, so loading runs no code.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from `Model.save` or `railsift train`, of this version or an earlier one.
+
+    Returns
+    -------
+    Model
+        For `detect`, `watch` and `line.add_run`.
+
+    Examples
+    --------
+    >>> import railsift, tempfile
+    >>> model = railsift.train(railsift.simulate(railsift.Scenario(km=0.5)))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/train.model")
+    ...     railsift.load_model(f"{folder}/train.model").threshold(1) == model.threshold(1)
+    True
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             return _unpack(archive, path)
@@ -187,7 +241,10 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
             f"{path} has model format {version}, and this railsift reads up to {FORMAT_VERSION}; "
             "upgrade railsift."
         )
-    header = _Header.model_validate_json(document)
+    try:
+        header = _Header.model_validate_json(document)
+    except RailsiftError as error:  # A bad setting here is damage, and not the user's choice.
+        raise ValueError(error) from error
     arrays: dict[str, NDArray[Any]] = {}
     for name in set(archive.namelist()) - {"model.json"}:
         with archive.open(name) as member:
@@ -201,7 +258,7 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
     levels_fit = not header.channels or (levels_db.shape == shape and levels_db.dtype == np.float32)
     if 1 not in header.tails or not levels_fit:
         raise ValueError("the calibration is incomplete")
-    if version == 1 and "iforest" in make_detector(settings).setting_names:
+    if version == 1 and make_detector(settings).reads("iforest"):
         # Format 1 kept no training range, and its thresholds are for scores without one.
         settings = settings.changed({"iforest.range_weight": 0})
     detector = make_detector(settings).load(arrays)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
@@ -12,17 +12,18 @@ from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, as_step, quietly
 from railsift.core.recording import Recording
-from railsift.core.settings import FeatureSet, Settings
+from railsift.core.settings import Settings
+from railsift.core.settings.user_supplied import UserSupplied
+from railsift.pipeline.configuration import change_settings, check_effect, drop_unread
 from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import scan_run
-from railsift.pipeline.training import suspects_m, train_model
+from railsift.pipeline.training import find_suspects, train_model
 from railsift.simulation import Injection, Injector
 from railsift.simulation.streams import make_rng
 from railsift.study import runs
 from railsift.study.exhibits import Exhibits, exhibits_of
 from railsift.study.metrics import Evaluation, best_threshold, evaluate, sweep
 
-FEATURE_SETS = get_args(FeatureSet)
 PAPER_SETS = ("space", "spectral", "mixed")
 _MOST_SEEDS = 100
 
@@ -41,22 +42,44 @@ class Scoring:
 @shown_as_card
 @dataclass(frozen=True)
 class Comparison:
+    """How well each detector found the same injected defects. `compare` makes one.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The names of the training run and the validation run.
+    unit : str
+        The unit of the signal.
+    rail_km : float
+        The length of rail on which false alarms were counted.
+    settings : Settings
+        Those that the detectors shared.
+    table : pandas.DataFrame
+        A row for each detector, threshold rule ("best case" or "label-free") and seed.
+    summary : pandas.DataFrame
+        Its means over the seeds, with the lowest and highest F1.
+    truth : pandas.DataFrame
+        Every injection, and whether each detector found it at its best-case threshold.
+    misses : pandas.DataFrame
+        How many of those each detector missed, by kind, gain and shift.
+    scorings : dict
+        Each detector's local maxima and threshold sweep, for the first seed.
+    studied : str
+        The detector whose errors are shown: the best of the paper's, if any of them ran.
+    exhibits : Exhibits
+        The signals that the saved page draws.
+    """
+
     names: tuple[str, str]
-    """Of the training run and the validation run."""
     unit: str
     rail_km: float
     settings: Settings
     table: pd.DataFrame
-    """A row for each detector, rule (`best case` or `label-free`) and seed."""
     summary: pd.DataFrame
-    """Its means over the seeds, with the lowest and highest F1."""
     truth: pd.DataFrame
-    """Every injection, and whether each detector found it at its best-case threshold."""
     misses: pd.DataFrame
-    """How many of those each detector missed, by kind, gain and shift."""
     scorings: dict[str, Scoring]
     studied: str
-    """The detector whose errors are shown: the best of the paper's, if any of them ran."""
     exhibits: Exhibits
 
     def _card(self) -> Card:
@@ -66,20 +89,20 @@ class Comparison:
         return Card(f"Comparison on {self.rail_km:,.1f} km of rail", facts, table)
 
 
-def combinations(
-    settings: Settings, detectors: Sequence[str], features: Sequence[str]
+def list_combinations(
+    settings: Settings, detectors: Sequence[Any], features: Sequence[Any]
 ) -> dict[str, Settings]:
-    """Each learner with each feature set, and each other detector once, by label."""
-    chosen = [
+    """Each learner with each feature set, and then each other detector once, by label."""
+    pairs = [
         settings.changed({"detector": detector, "features": feature_set})
         for feature_set in features
         for detector in detectors
     ]
-    if not chosen:
+    if not pairs:
         raise RailsiftError("There is nothing to compare; name a detector and a feature set.")
-    return {
-        runs.label(own): own for own in sorted(chosen, key=lambda own: not runs.feature_set(own))
-    }
+    distinct = dict.fromkeys(map(drop_unread, pairs))
+    chosen = sorted(distinct, key=lambda choice: not runs.feature_set(choice))
+    return dict(zip(runs.label_each(chosen), chosen, strict=True))
 
 
 def compare(
@@ -89,14 +112,51 @@ def compare(
     settings: Settings | None = None,
     injection: Injection | None = None,
     waveforms: pd.DataFrame | None = None,
-    detectors: Sequence[str] | None = None,
-    features: Sequence[str] = PAPER_SETS,
+    detectors: Sequence[Any] | None = None,
+    features: Any = None,
     seeds: int = 1,
     progress: Progress = quietly,
+    **changes: Any,
 ) -> Comparison:
-    """Train each detector once, and score it on `seeds` sets of injections into `validation`."""
-    settings, injection = settings or Settings(), injection or Injection()
-    choices = combinations(settings, list(DETECTORS) if detectors is None else detectors, features)
+    """Train each detector once, and score them all on the same injected defects.
+
+    Parameters
+    ----------
+    training, validation : Recording
+        Two runs of one vehicle. A real defect in `validation` counts as a false alarm.
+    settings : Settings, optional
+        Those that the detectors share.
+    injection : Injection, optional
+        The defects to add. By default they are the paper's 81.
+    waveforms : pandas.DataFrame, optional
+        Your own waveforms, in place of the built-in ones.
+    detectors : sequence, optional
+        Names, or your own estimators or objects. By default, all the built-in detectors.
+    features : str, callable or a sequence of them, optional
+        The feature sets that each learner is tried with. By default, the paper's three.
+    seeds : int, default 1
+        The number of sets of injections.
+    progress : callable, optional
+        Called with the name of a step and the share done, or None. It may raise to cancel.
+    **changes
+        Changes to the settings. `detector=` sets that one detector beside `detectors`, or else
+        beside `matched`.
+
+    Returns
+    -------
+    Comparison
+        Counts, precision, recall and F1, at the best threshold and at the label-free one.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> runs = [railsift.simulate(railsift.Scenario(km=0.6, seed=seed)) for seed in (0, 1)]
+    >>> few = railsift.Injection(count=4)
+    >>> list(railsift.compare(*runs, detector="peak", injection=few).scorings)
+    ['peak', 'matched']
+    """
+    settings, injection = change_settings(settings, changes), injection or Injection()
+    choices = _choose(settings, detectors, features, adds_detector="detector" in changes)
     runs.check_study([training, validation], choices.values())
     if not 1 <= seeds <= _MOST_SEEDS:
         raise RailsiftError(f"The number of seeds must be 1 to {_MOST_SEEDS}, not {seeds}.")
@@ -110,25 +170,28 @@ def compare(
 
     rows: list[dict[str, Any]] = []
     scorings: dict[str, Scoring] = {}
-    found: dict[str, list[bool]] = {name: [] for name in choices}
+    is_found: dict[str, list[bool]] = {name: [] for name in choices}
     screened = any(map(runs.is_screened, choices.values()))
-    suspects = [suspects_m(training, settings, progress) if screened else []]
-    for number, (name, own) in enumerate(choices.items()):
+    suspects = [find_suspects(training, settings, progress)] if screened else None
+    for number, (name, choice) in enumerate(choices.items()):
         report = as_step(progress, "Comparing detectors", number / len(choices))
         started = perf_counter()
-        model = train_model([training], own, report, suspects)
-        about = {"name": name, "detector": own.detector, "features": runs.feature_set(own)}
+        model = train_model([training], choice, report, suspects)
+        feature_set = runs.feature_set(choice)
+        # The label may end in a number, which tells two estimators of one class apart.
+        detector_name = choice.detector + name.removeprefix(runs.label(choice))
+        identity = {"name": name, "detector": detector_name, "features": feature_set}
         train_s = perf_counter() - started
         for seed, (recording, truth) in injected.items():
             scored, scoring, hits, km = _score(model, recording, truth, report)
-            rows += [about | {"seed": seed} | row | {"train_s": train_s} for row in scored]
+            rows += [identity | {"seed": seed} | row | {"train_s": train_s} for row in scored]
             scorings.setdefault(name, scoring)
-            found[name] += hits
+            is_found[name] += hits
 
     table = pd.DataFrame(rows)
     summary = _over_seeds(table)
     truths = [truth.assign(seed=seed) for seed, (_, truth) in injected.items()]
-    every = pd.concat(truths, ignore_index=True)
+    combined = pd.concat(truths, ignore_index=True)
     studied = _best_of_paper(summary)
     progress("Studying the errors", None)
     recording, truth = injected[injection.seed]
@@ -140,14 +203,32 @@ def compare(
         settings,
         table,
         summary,
-        every.join(pd.DataFrame(found).add_prefix("found by ")),
-        _misses(every, pd.DataFrame(found)),
+        combined.join(pd.DataFrame(is_found).add_prefix("found by ")),
+        _misses(combined, pd.DataFrame(is_found)),
         scorings,
         studied,
         exhibits_of(
             validation, recording, truth, choices[studied], scoring.maxima, scoring.best_case
         ),
     )
+
+
+def _choose(
+    settings: Settings, detectors: Any, features: Any, *, adds_detector: bool
+) -> dict[str, Settings]:
+    """The combinations that the arguments of `compare` ask for."""
+    if adds_detector or isinstance(settings.detector, UserSupplied):
+        beside = [Settings().detector] if detectors is None else runs.as_list(detectors)
+        detectors = [settings.detector, *beside]
+    elif detectors is None:
+        detectors = list(DETECTORS)
+    if features is None:
+        features = PAPER_SETS if settings.features == Settings().features else settings.features
+    choices = list_combinations(settings, runs.as_list(detectors), runs.as_list(features))
+    # The app always sends feature sets with its list of detectors, and they may all ignore them.
+    asked = ["features"] if adds_detector and features is not PAPER_SETS else []
+    check_effect(list(choices.values()), [*asked, *settings.differences(Settings())])
+    return choices
 
 
 def figures_of(evaluation: Evaluation) -> dict[str, float]:
@@ -169,14 +250,14 @@ def _score(
     score_s = perf_counter() - started
     maxima, km = runs.maxima(run_scan), run_scan.rail_km
     best = best_threshold(maxima, truth, track_km=km)
-    free = model.threshold(run_scan.scanner.arrangement.most_on_a_rail)
-    rules = {"best case": best, "label-free": (free, evaluate(events, truth, track_km=km))}
+    label_free = model.threshold(run_scan.scanner.arrangement.most_on_a_rail)
+    rules = {"best case": best, "label-free": (label_free, evaluate(events, truth, track_km=km))}
     rows = [
         {"rule": rule, "threshold": threshold, **figures_of(evaluation), "score_s": score_s}
         for rule, (threshold, evaluation) in rules.items()
     ]
     maxima["false"] = evaluate(maxima, truth).is_false_alarm
-    scoring = Scoring(maxima, sweep(maxima, truth), best.threshold, free)
+    scoring = Scoring(maxima, sweep(maxima, truth), best.threshold, label_free)
     return rows, scoring, (best.evaluation.found_by >= 0).tolist(), km
 
 
@@ -194,8 +275,8 @@ def _best_of_paper(summary: pd.DataFrame) -> str:
     return str(among["name"].iloc[among["f1"].argmax()])
 
 
-def _misses(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    missed = (~found).assign(injected=1)[["injected", *found]]
+def _misses(truth: pd.DataFrame, is_found: pd.DataFrame) -> pd.DataFrame:
+    missed = (~is_found).assign(injected=1)[["injected", *is_found]]
     factors = {
         name: missed.groupby(truth[name]).sum() for name in ("kind", "gain", "shift_octaves")
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,25 +12,22 @@ from railsift.core.display import Card, shown_as_card
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.events import STRETCH_KINDS
-from railsift.core.extras import require
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.detectors.learned import Learned, feature_names
-from railsift.detectors.learned.windows import Windows
-from railsift.detectors.matched.bank import template_shapes
-from railsift.detectors.matched.detector import ratios_at
+from railsift.detectors import make_detector
+from railsift.pipeline.configuration import configure
 from railsift.pipeline.detection import scan_and_calibrate
 from railsift.pipeline.model import Model
-from railsift.pipeline.training import healthy_rows
+from railsift.pipeline.training import HealthyTrack
 from railsift.study import runs
 from railsift.study.metrics import TOLERANCE_M
 
 MOST_EVENTS = 100
-_BACKGROUND_ROWS = 50
-_PERMUTATIONS = 20
 _SHOWN_M = 4.0
+"""The signal kept on either side of a place, for drawing."""
 _SLACK_M = 0.1
+"""One wheel's score may peak this far from where the score of its rail does."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +52,18 @@ class Cause:
 @shown_as_card
 @dataclass(frozen=True)
 class Explanation:
+    """Why some places scored as they did. `explain` makes one.
+
+    Attributes
+    ----------
+    name, unit : str
+        The name of the run, and the unit of its signal.
+    detector : str
+        The detector's name, with its features if it has any.
+    causes : list of Cause
+        One for each place: its `position_m`, `rail`, `score`, and the `parts` of that score.
+    """
+
     name: str
     unit: str
     detector: str
@@ -71,50 +81,75 @@ class Explanation:
 
 def explain(
     recording: Recording,
-    detector: Model | Settings | None = None,
+    detector: Any = None,
     *,
+    settings: Settings | None = None,
     at_m: Sequence[float] = (),
     events: int = 5,
     progress: Progress = quietly,
+    **changes: Any,
 ) -> Explanation:
-    """Explain the top score near each of `at_m`, or else the run's largest point `events`.
+    """Tell which features, or which templates, gave a place its score.
 
-    Settings are trained on the run itself, as in `detect`.
+    Parameters
+    ----------
+    recording : Recording
+        The run.
+    detector : Model, Settings, str or estimator, optional
+        By default it is `matched`. All but a model are trained on the run itself, as in `detect`.
+    settings : Settings, optional
+        As for `detect`.
+    at_m : sequence of float, optional
+        Positions, near each of which the top score is explained.
+    events : int, default 5
+        Without `at_m`, how many of the largest point events to explain.
+    progress : callable, optional
+        Called with the name of a step and the share done, or None. It may raise to cancel.
+    **changes
+        Changes to the settings, such as `features="space"`.
+
+    Returns
+    -------
+    Explanation
+        Its `causes` hold the parts of the score at each place, strongest first.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> run = railsift.simulate(railsift.Scenario(km=0.5))
+    >>> list(railsift.explain(run, at_m=[250]).causes[0].parts)
+    ['part', 'wavelength_m', 'frequency_hz', 'ratio']
     """
-    detector = detector or Settings()
-    settings = detector.settings if isinstance(detector, Model) else detector
-    if settings.detector == "peak":
+    if not isinstance(detector, Model | Settings | None):
+        detector, changes = None, {"detector": detector} | changes
+    method = configure(detector, settings, changes)
+    settings = method.settings if isinstance(method, Model) else method
+    if not make_detector(settings).explains:
         raise RailsiftError(
-            "The score of peak is just the signal's size; explain another detector."
+            f"The score of {settings.detector} has no parts to show; explain another detector."
         )
-    runs.check_study([recording], [detector])
+    runs.check_study([recording], [method])
     if not 0 <= events <= MOST_EVENTS or len(at_m) > MOST_EVENTS:
         raise RailsiftError(f"Ask for 0 to {MOST_EVENTS} events to be explained.")
-    if runs.feature_set(settings):
-        require("study", "shap")
-    run_scan, model = scan_and_calibrate(recording, detector, progress)
+    run_scan, model = scan_and_calibrate(recording, method, progress)
     listed, maxima = runs.events_of(run_scan, model), runs.maxima(run_scan)
     listed = listed[~listed["kind"].isin(STRETCH_KINDS)].sort_values("peak", ascending=False)
     wanted = [(place, None) for place in at_m] or listed[["position_m", "rail"]].to_numpy()[:events]
     places = [_top_near(maxima, position_m, rail) for position_m, rail in wanted]
-    learner = model.detector if isinstance(model.detector, Learned) else None
-    if learner and places:
-        rows = healthy_rows([recording], settings.changed({"screen": False}), progress)
-        background = rows[np.linspace(0, len(rows) - 1, _BACKGROUND_ROWS + 2).astype(int)[1:-1]]
+    unscreened = settings.changed({"screen": False})
+    track = HealthyTrack([recording], unscreened, model.detector.reach_m, progress)
+    split_score = model.detector.make_explainer(track)
 
     causes: dict[int, Cause] = {}
     halo = tuple(samples + run_scan.scanner.samples(_SHOWN_M) for samples in run_scan.scanner.halo)
     samples = [place["sample"] for place in places]
-    for number, gridded in runs.excerpts(recording, settings, samples, (halo[0], halo[1])):
+    for number, excerpt in runs.excerpts(recording, settings, samples, (halo[0], halo[1])):
         progress("Explaining", len(causes) / len(places))
-        place, base = places[number], np.nan
+        place = places[number]
         channel, slack = int(place["channel"]), run_scan.scanner.samples(_SLACK_M)
-        near = model.detector.score(gridded)[channel, halo[0] - slack : halo[0] + slack + 1]
+        near = model.detector.score(excerpt)[channel, halo[0] - slack : halo[0] + slack + 1]
         centre = halo[0] - slack + int(np.nanargmax(near))
-        if learner:
-            base, parts = _features(learner, background, gridded, channel, centre)
-        else:
-            parts = _bands(gridded, channel, centre)
+        base, parts = split_score(excerpt, channel, centre)
         apart_m = (listed["position_m"] - place["position_m"]).abs()
         causes[number] = Cause(
             round(place["position_m"], 3),
@@ -124,22 +159,10 @@ def explain(
             bool(((apart_m <= TOLERANCE_M) & (listed["rail"] == place["rail"])).any()),
             base,
             parts,
-            *_signal(gridded, channel, halo[0]),
+            *_signal(excerpt, channel, halo[0]),
         )
     ordered = [causes[number] for number in sorted(causes)]
     return Explanation(recording.name, recording.unit, runs.label(settings), ordered)
-
-
-def shap_values(learner: Learned, background: Floats, row: Floats) -> tuple[float, Floats]:
-    """The mean score of the background, and each feature's share of the row's score above it."""
-    import shap
-
-    masker = shap.maskers.Independent(background.astype(float), max_samples=len(background))
-    explainer = shap.PermutationExplainer(learner.score_rows, masker, seed=learner.settings.seed)
-    told = explainer(
-        row[None].astype(float), max_evals=_PERMUTATIONS * (2 * len(row) + 1), silent=True
-    )
-    return float(np.ravel(told.base_values)[0]), told.values[0]
 
 
 def _top_near(maxima: pd.DataFrame, position_m: float, rail: str | None) -> pd.Series:
@@ -156,35 +179,8 @@ def _top_near(maxima: pd.DataFrame, position_m: float, rail: str | None) -> pd.S
     return close.iloc[close["score"].argmax()] if len(close) else near.iloc[apart_m.argmin()]
 
 
-def _features(
-    learner: Learned, background: Floats, gridded: DistanceSignal, channel: int, centre: int
-) -> tuple[float, pd.DataFrame]:
-    windows = Windows.on(gridded, learner.settings)
-    window = (centre - windows.centres.start + windows.hop // 2) // windows.hop
-    row = windows.describe(channel)[0][window]
-    base, shares = shap_values(learner, background, row)
-    columns = {"value": row, "usual": np.median(background, axis=0), "shap": shares}
-    parts = pd.DataFrame({"part": feature_names(learner.settings), **columns})
-    return base, parts.sort_values("shap", ascending=False, ignore_index=True)
-
-
-def _bands(gridded: DistanceSignal, channel: int, centre: int) -> pd.DataFrame:
-    per_m, slopes = template_shapes(gridded.step_m)
-    families = np.where(slopes > 1, "dip", "cusp")
-    ratios, size = ratios_at(gridded, channel, gridded.start + centre)
-    names = [f"{1000 / k:.0f} mm {name}" for k, name in zip(per_m, families, strict=True)]
-    per_m = np.append(per_m, np.nan)
-    columns = {
-        "part": [*names, "size, in any band"],
-        "wavelength_m": 1 / per_m,
-        "frequency_hz": per_m * gridded.speed_mps[centre],
-        "ratio": np.append(ratios, size),
-    }
-    return pd.DataFrame(columns).sort_values("ratio", ascending=False, ignore_index=True)
-
-
-def _signal(gridded: DistanceSignal, channel: int, centre: int) -> tuple[Floats, Floats]:
-    half = round(_SHOWN_M / gridded.step_m)
-    shown = gridded.between(gridded.start + centre - half, gridded.start + centre + half + 1)
+def _signal(excerpt: DistanceSignal, channel: int, centre: int) -> tuple[Floats, Floats]:
+    half = round(_SHOWN_M / excerpt.step_m)
+    shown = excerpt.between(excerpt.start + centre - half, excerpt.start + centre + half + 1)
     signal = np.where(shown.valid[channel], shown.values[channel], np.nan)
-    return np.arange(-half, half + 1) * gridded.step_m, signal
+    return np.arange(-half, half + 1) * excerpt.step_m, signal

@@ -1,6 +1,7 @@
 """Which features tell defects from healthy track, and which of them say the same thing."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors.learned import feature_names, reach_m
 from railsift.detectors.learned.windows import Windows
+from railsift.pipeline.configuration import change_settings
 from railsift.pipeline.training import healthy_rows
 from railsift.simulation import Injection, inject
 from railsift.simulation.injection.running import log_running
@@ -34,28 +36,56 @@ class Ranking:
     """Spearman's, on the untouched run, with each group's features together."""
 
 
+def settings_for_ranking(settings: Settings) -> Settings:
+    """Those of a learner, since a detector that reads no features has none to rank."""
+    return settings if runs.feature_set(settings) else settings.changed({"detector": "ocsvm"})
+
+
 def rank_features(
     recording: Recording,
     settings: Settings | None = None,
     *,
     injection: Injection | None = None,
     progress: Progress = quietly,
+    **changes: Any,
 ) -> Ranking:
-    """One-way ANOVA between windows centred on injected defects and those of the run itself.
+    """Rank features by one-way ANOVA between windows on injected defects and those of the run.
 
-    By default it injects the paper's 81 defects, or as many as a short run holds.
+    Parameters
+    ----------
+    recording : Recording
+        A run to inject into.
+    settings : Settings, optional
+        They choose the features and the windows.
+    injection : Injection, optional
+        The defects to add. By default they are the paper's 81, or as many as a short run holds.
+    progress : callable, optional
+        Called with the name of a step and the share done, or None. It may raise to cancel.
+    **changes
+        Changes to the settings, such as `features="space"`.
+
+    Returns
+    -------
+    Ranking
+        Each feature's F, and settings that keep the best of each group of alike features.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> ranking = rank_features(railsift.simulate(railsift.Scenario(km=1)), features="space")
+    >>> bool(ranking.table["kept"].iloc[0])
+    True
     """
     from sklearn.feature_selection import f_classif
 
-    settings = settings or Settings()
-    settings = settings if runs.feature_set(settings) else settings.changed({"detector": "ocsvm"})
+    settings = settings_for_ranking(change_settings(settings, changes))
     runs.check_study([recording], [settings])
     if injection is None:
         injection = Injection()
         room = runs.usable_m(recording, log_running(recording), injection) / injection.spacing_m
         injection = injection.changed({"count": np.clip(int(room / 2), 1, injection.count).item()})
     # A window is one wheel's, so an unknown distance between wheels need not stop the injection.
-    wheels = tuple(replace(own, behind_m=own.behind_m or 0.0) for own in recording.channels)
+    wheels = tuple(replace(wheel, behind_m=wheel.behind_m or 0.0) for wheel in recording.channels)
     injected, truth = inject(replace(recording, channels=wheels), settings=injection)
     healthy = healthy_rows([recording], settings, progress)
     healthy = healthy[:: max(len(healthy) // _MOST_ROWS, 1)]

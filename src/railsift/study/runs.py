@@ -19,7 +19,7 @@ from railsift.diagnosis.impacts.candidates import best_wheel
 from railsift.pipeline.merge import merge_events
 from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import RunScan
-from railsift.pipeline.training import Suspects, suspects_m, train_model
+from railsift.pipeline.training import Suspects, find_suspects, train_model
 from railsift.preprocess.passes import tile_run
 from railsift.simulation import Injection, Scenario, simulate
 from railsift.simulation.injection.pulses import list_wheel_offsets_m
@@ -36,49 +36,66 @@ def simulated_pair(km: float, seed: int = 0) -> tuple[Recording, Recording]:
 
 
 def held(recording: Recording, progress: Progress) -> Recording:
-    """The same run, read once into a spool, since a study needs it many times. It pickles."""
+    """The same run, read once into a temporary file, since a study needs it many times.
+
+    It can be pickled, and so sent to a worker.
+    """
     packets = Spool(with_progress(recording, f"Reading {recording.name}", progress).packets())
     return replace(recording, packets=partial(iter, packets))
 
 
-def check_study(runs: Sequence[Recording], detectors: Iterable[Model | Settings]) -> None:
+def check_study(runs: Sequence[Recording], methods: Iterable[Model | Settings]) -> None:
     """Refuse now what training would refuse later."""
     if len({run.quantity for run in runs}) > 1:
         raise RailsiftError("One run holds force and the other acceleration; give two of a kind.")
     quantity = runs[0].quantity
-    for own in detectors:
-        if isinstance(own, Model):
-            own.check_suits(runs[0])
+    for method in methods:
+        if isinstance(method, Model):
+            method.check_suits(runs[0])
         else:
-            make_detector(own).check_settings(quantity)
+            make_detector(method).check_settings(quantity)
 
 
 def as_models(
-    detectors: Iterable[Model | Settings], training: Recording, progress: Progress
+    methods: Iterable[Model | Settings], training: Recording, progress: Progress
 ) -> Iterator[Model]:
-    """Each as a model. The learners share one screening of the run."""
-    screenings: dict[float, Suspects] = {}
-    for own in detectors:
-        if isinstance(own, Settings):
-            if is_screened(own) and own.min_speed_kmh not in screenings:
-                screenings[own.min_speed_kmh] = suspects_m(training, own, progress)
-            suspects = [screenings.get(own.min_speed_kmh, [])]
-            own = train_model([training], own, progress, suspects)
-        yield own
+    """Each as a model, trained if need be. The learners share one screening of the run."""
+    screenings: dict[float, list[Suspects]] = {}
+    for method in methods:
+        if isinstance(method, Model):
+            yield method
+            continue
+        if is_screened(method) and method.min_speed_kmh not in screenings:
+            screenings[method.min_speed_kmh] = [find_suspects(training, method, progress)]
+        yield train_model([training], method, progress, screenings.get(method.min_speed_kmh))
 
 
 def is_screened(settings: Settings) -> bool:
     """Whether training first looks for defects that the detector must not learn as healthy."""
-    return settings.screen and make_detector(settings).learns
+    return settings.screen and make_detector(settings).reads("screen")
 
 
 def feature_set(settings: Settings) -> str:
     """The name of the features that the detector sees, or "" if it reads the signal itself."""
-    return settings.features if "features" in make_detector(settings).setting_names else ""
+    return str(settings.features) if make_detector(settings).reads("features") else ""
 
 
 def label(settings: Settings) -> str:
     return f"{settings.detector} {feature_set(settings)}".strip()
+
+
+def label_each(chosen: Sequence[Settings]) -> list[str]:
+    """Their labels, with a number after any that an earlier one has already."""
+    labels: list[str] = []
+    for number, name in enumerate(map(label, chosen), 1):
+        labels.append(f"{name} ({number})" if name in labels else name)
+    return labels
+
+
+def as_list(given: Any) -> list[Any]:
+    """One choice or several, as a list. A name and a Pipeline are each one, though iterable."""
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | Settings)
+    return list(given) if is_several and not hasattr(given, "fit") else [given]
 
 
 def usable_m(recording: Recording, metres: RunningLog, injection: Injection) -> float:
@@ -98,15 +115,15 @@ def maxima(run_scan: RunScan) -> pd.DataFrame:
     """Every local maximum of the score, with the wheel that scored most and where it then was."""
     arrangement, step_m, tables = run_scan.scanner.arrangement, run_scan.scanner.step_m, []
     for rail, wheels in enumerate(arrangement.rails):
-        found = run_scan.candidates(rail)
-        best = np.array(wheels)[best_wheel(found)]
+        candidates = run_scan.candidates(rail)
+        best = np.array(wheels)[best_wheel(candidates)]
         columns = {
-            "position_m": run_scan.recording.direction * found["index"] * step_m,
+            "position_m": run_scan.recording.direction * candidates["index"] * step_m,
             "rail": arrangement.side(rail),
-            "score": found["score"].astype(float),
-            "peak": found["peak"],
+            "score": candidates["score"].astype(float),
+            "peak": candidates["peak"],
             "channel": best,
-            "sample": found["index"] + np.array(arrangement.behind)[best],
+            "sample": candidates["index"] + np.array(arrangement.behind)[best],
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
@@ -132,7 +149,7 @@ def wheel_places(recording: Recording, truth: pd.DataFrame, step_m: float) -> pd
 def excerpts(
     recording: Recording, settings: Settings, samples: Iterable[int], halo: tuple[int, int]
 ) -> Iterator[tuple[int, DistanceSignal]]:
-    """The profile around each of these grid samples, with its number, in the order of the run."""
+    """The signal around each of these grid samples, with its number, in the order of the run."""
     wanted = np.fromiter(samples, int)
     for tile in tile_run(recording, settings, (halo[0], halo[1] + 1)):
         for number in np.flatnonzero((wanted >= tile.start) & (wanted < tile.stop)):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.detectors import make_detector
 from railsift.diagnosis.impacts.points import ECHO_M
+from railsift.pipeline.configuration import change_settings, check_effect, drop_unread
 from railsift.pipeline.model import Model
 from railsift.pipeline.run_scan import RunScan, scan_run
 from railsift.pipeline.training import build_model
@@ -28,25 +30,51 @@ from railsift.study.metrics import TOLERANCE_M
 
 _ROUNDS_A_JOB = 10
 _BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
+"""At a hundredth of the default rate, an event is taken for a real defect of the run."""
 _SIZES_OVER_USUAL_PEAK = (0.05, 15.0)
+"""The default range of sizes, in multiples of the median peak at the run's local maxima."""
 
 
 @shown_as_card
 @dataclass(frozen=True)
 class Campaign:
+    """Each detector's score at each injected defect. `campaign` makes one.
+
+    Attributes
+    ----------
+    name, unit : str
+        The name of the run, and the unit of its signal.
+    design : Design
+        What was injected.
+    rounds : int
+        How many times the run was reused, to hold all the injections.
+    rail_km : float
+        The length of rail on which events were counted.
+    events : int
+        How many events each detector's threshold lets it raise on the untouched run.
+    size_range : tuple of float
+        The smallest and the largest peak that could be drawn.
+    background : dict
+        Each detector's local maxima on the untouched run, highest first. With a rate in the design,
+        those at the run's own clear defects are left out.
+    scores : pandas.DataFrame
+        A row for each injection and detector, with the `score` there and the `untouched_score`.
+    thresholds : dict
+        Each detector's threshold.
+    trials, curves, sizes : pandas.DataFrame
+        Whether each injection was found; the share found by size; the sizes found 50% and 90% of
+        the time.
+    """
+
     name: str
     unit: str
     design: Design
     rounds: int
     rail_km: float
     events: int
-    """What each detector's threshold lets it raise on the untouched run."""
     size_range: tuple[float, float]
     background: dict[str, Floats]
-    """Each detector's local maxima on the untouched run, highest first; with a rate in the
-    design, less those at the run's own clear defects."""
     scores: pd.DataFrame
-    """A row for each injection and detector, with the `score` there and the `untouched_score`."""
 
     def with_events(self, events: int) -> "Campaign":
         """The same campaign at other thresholds, without another scan."""
@@ -55,7 +83,7 @@ class Campaign:
 
     @property
     def thresholds(self) -> dict[str, float]:
-        return {name: float(own[self.events]) for name, own in self.background.items()}
+        return {name: float(scores[self.events]) for name, scores in self.background.items()}
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -93,63 +121,128 @@ def _check_room(events: int, background: dict[str, Floats]) -> None:
 
 def campaign(
     recording: Recording,
-    detectors: Sequence[Model | Settings] = (),
+    detectors: Sequence[Any] = (),
     *,
+    settings: Settings | None = None,
     training: Recording | None = None,
     design: Design | None = None,
     waveforms: pd.DataFrame | None = None,
     mapper: runs.Mapper = map,
     progress: Progress = quietly,
+    **changes: Any,
 ) -> Campaign:
-    """Give each detector the same injections, and the same number of events without them.
+    """Measure each detector's chance of finding a defect against the defect's size.
 
-    Settings are trained on `training`, or else on the untouched run.
-    One detector on up to ten rounds of injections is one job for `mapper`.
+    All get the same injections, and thresholds that raise the same number of events without them.
+
+    Parameters
+    ----------
+    recording : Recording
+        The run to inject into.
+    detectors : sequence, optional
+        Names, your own estimators or objects, `Settings` or `Model`s. By default, `matched`.
+    settings : Settings, optional
+        For those of `detectors` that are names, estimators or objects.
+    training : Recording, optional
+        The run to train on. By default it is `recording`, before any injection.
+    design : Design, optional
+        What to inject, and how many events to allow.
+    waveforms : pandas.DataFrame, optional
+        Your own waveforms, in place of the built-in ones.
+    mapper : callable, default map
+        Runs the jobs, perhaps on a cluster. A job is one detector on up to ten rounds.
+    progress : callable, optional
+        Called with the name of a step and the share done, or None. It may raise to cancel.
+    **changes
+        Changes to `settings`. `detector=` sets that one detector beside `detectors`, or else
+        beside `matched`.
+
+    Returns
+    -------
+    Campaign
+        Every trial, the curves of chance against size, and the sizes found 50% and 90% of the time.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> run = railsift.simulate(railsift.Scenario(km=1))
+    >>> design = railsift.Design(count=12, kinds=["joint"])
+    >>> list(railsift.campaign(run, detector="peak", design=design).thresholds)
+    ['peak', 'matched']
     """
-    design, detectors = design or Design(), detectors or [Settings()]
-    runs.check_study([recording, training or recording], detectors)
+    design, methods = design or Design(), _choose(runs.as_list(detectors), settings, changes)
+    runs.check_study([recording, training or recording], methods)
     recording = runs.held(recording, progress)
     injection, plan, waveforms = planned(recording, design, waveforms)
     training = runs.held(training, progress) if training else recording
-    models: dict[str, Model] = {}
-    for model in runs.as_models(detectors, training, progress):
-        name = runs.label(model.settings)
-        models[name + f" ({len(models) + 1})" * (name in models)] = model
+    trained = list(runs.as_models(methods, training, progress))
+    models = dict(zip(runs.label_each([model.settings for model in trained]), trained, strict=True))
 
-    untouched, km, matched = {}, np.inf, None
+    untouched, km, default_scan = {}, np.inf, None
     for name, model in models.items():
         run_scan = scan_run(recording, model.settings, model.detector, progress)
-        matched = run_scan if model.settings == Settings() else matched
+        default_scan = run_scan if model.settings == Settings() else default_scan
         maxima = runs.maxima(run_scan)
         untouched[name] = maxima[runs.within(maxima["position_m"], injection)]
         km = min(km, run_scan.rail_km * len(untouched[name]) / len(maxima))
     events, healthy = design.events, untouched
     if events is None:
         events = int(design.false_alarms_per_100km * km / 100)
-        defects = _clear_defects(recording, matched, progress)
-        healthy = {name: _away_from(defects, own) for name, own in untouched.items()}
-    background = {name: np.sort(own["score"])[::-1] for name, own in healthy.items()}
+        defects = _clear_defects(recording, default_scan, progress)
+        healthy = {name: _away_from(defects, table) for name, table in untouched.items()}
+    background = {name: np.sort(table["score"])[::-1] for name, table in healthy.items()}
     _check_room(events, background)
 
-    usual = float(next(iter(untouched.values()))["peak"].median())
-    low = design.smallest or _SIZES_OVER_USUAL_PEAK[0] * usual
-    high = design.largest or _SIZES_OVER_USUAL_PEAK[1] * usual
+    usual_peak = float(next(iter(untouched.values()))["peak"].median())
+    low = design.smallest or _SIZES_OVER_USUAL_PEAK[0] * usual_peak
+    high = design.largest or _SIZES_OVER_USUAL_PEAK[1] * usual_peak
     plan["size"] = low * (high / low) ** make_rng(design.seed, "sizes").random(len(plan))
     injector = Injector(recording, settings=injection.changed({"peak": high}), waveforms=waveforms)
     scores = _all_scores(injector, plan.assign(gain=plan["size"] / high), models, mapper, progress)
     plan = plan.drop(columns=["gain", "kind"]).rename(columns={"family": "kind"})
     parts = [
-        plan.assign(name=name, score=own, untouched_score=_highest_near(untouched[name], plan))
-        for name, own in zip(models, scores, strict=True)
+        plan.assign(name=name, score=row, untouched_score=_highest_near(untouched[name], plan))
+        for name, row in zip(models, scores, strict=True)
     ]
     about = recording.name, recording.unit, design, int(plan["round"].max()), km, events
     return Campaign(*about, (low, high), background, pd.concat(parts, ignore_index=True))
 
 
+def _choose(
+    detectors: list[Any], settings: Settings | None, changes: dict[str, Any]
+) -> list[Model | Settings]:
+    """The models and settings that the arguments of `campaign` ask for."""
+    shared = change_settings(settings, changes)
+    if "false_alarms_per_100km" in changes:
+        raise RailsiftError(
+            "A campaign sets its own thresholds; give the rate as "
+            "`design=Design(false_alarms_per_100km=...)`."
+        )
+    if "detector" in changes:
+        detectors = [shared.detector, *(detectors or [Settings().detector])]
+    elif (
+        detectors
+        and shared != Settings()
+        and all(isinstance(d, Model | Settings) for d in detectors)
+    ):
+        raise RailsiftError(
+            "Each of these detectors brings its own settings, so the others would have no effect; "
+            "change those of the detector itself."
+        )
+    methods = [
+        detector
+        if isinstance(detector, Model | Settings)
+        else shared.changed({"detector": detector})
+        for detector in detectors or [shared]
+    ]
+    check_effect([method for method in methods if isinstance(method, Settings)])
+    return [drop_unread(method) if isinstance(method, Settings) else method for method in methods]
+
+
 def _clear_defects(
     recording: Recording, run_scan: RunScan | None, progress: Progress
 ) -> pd.DataFrame:
-    """The run's own defects, which are no false alarms. `done` is any scan of it by `matched`."""
+    """The run's own defects, which are no false alarms. `run_scan` is by the default settings."""
     settings = Settings()
     run_scan = run_scan or scan_run(recording, settings, make_detector(settings), progress)
     return runs.events_of(run_scan, build_model([run_scan]).changed(_BEYOND_DOUBT))
@@ -158,11 +251,11 @@ def _clear_defects(
 def _away_from(defects: pd.DataFrame, maxima: pd.DataFrame) -> pd.DataFrame:
     position_m, rail = maxima["position_m"].to_numpy(), maxima["rail"].to_numpy()
     near = np.zeros(len(maxima), bool)
-    for own_rail, own in defects.groupby("rail"):
-        starts_m = np.sort(own["position_m"] - ECHO_M)
-        ends_m = np.sort(own["position_m"] + own["extent_m"] + ECHO_M)
+    for side, on_rail in defects.groupby("rail"):
+        starts_m = np.sort(on_rail["position_m"] - ECHO_M)
+        ends_m = np.sort(on_rail["position_m"] + on_rail["extent_m"] + ECHO_M)
         inside = np.searchsorted(starts_m, position_m) > np.searchsorted(ends_m, position_m)
-        near |= inside & (rail == own_rail)
+        near |= inside & (rail == side)
     return maxima[~near]
 
 
@@ -174,18 +267,18 @@ def _all_scores(
     progress: Progress,
 ) -> Floats:
     """A row for each model, with its score at each injection."""
-    batches = [own for _, own in plan.groupby(plan["round"] // _ROUNDS_A_JOB)]
+    batches = [batch for _, batch in plan.groupby(plan["round"] // _ROUNDS_A_JOB)]
     jobs = list(product(models.values(), batches))
-    run_scan: list[Floats] = []
+    finished: list[Floats] = []
 
     def report(*_: object) -> None:
-        progress("Injecting", len(run_scan) / len(jobs))
+        progress("Injecting", len(finished) / len(jobs))
 
     report()
     for scores in mapper(partial(_scores, injector, report if mapper is map else quietly), jobs):
-        run_scan.append(scores)
+        finished.append(scores)
         report()
-    return np.concatenate(run_scan).reshape(len(models), -1)
+    return np.concatenate(finished).reshape(len(models), -1)
 
 
 def _scores(injector: Injector, progress: Progress, job: tuple[Model, pd.DataFrame]) -> Floats:
@@ -199,9 +292,9 @@ def _scores(injector: Injector, progress: Progress, job: tuple[Model, pd.DataFra
 def _highest_near(maxima: pd.DataFrame, plan: pd.DataFrame) -> Floats:
     """The top score on each injection's rail within the tolerance; minus infinity for none."""
     highest = np.full(len(plan), -np.inf)
-    for rail, own in maxima.sort_values("position_m").groupby("rail"):
-        rows, scores = np.flatnonzero(plan["rail"] == rail), own["score"].to_numpy()
+    for rail, on_rail in maxima.sort_values("position_m").groupby("rail"):
+        rows, scores = np.flatnonzero(plan["rail"] == rail), on_rail["score"].to_numpy()
         spans_m = plan["position_m"].to_numpy()[rows, None] + [-TOLERANCE_M, TOLERANCE_M]
-        spans = np.searchsorted(own["position_m"], spans_m)
+        spans = np.searchsorted(on_rail["position_m"], spans_m)
         highest[rows] = [scores[start:stop].max(initial=-np.inf) for start, stop in spans]
     return highest

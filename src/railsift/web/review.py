@@ -6,7 +6,7 @@ from typing import Any
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
-from railsift.core.settings import Settings
+from railsift.pipeline.configuration import configure
 from railsift.pipeline.detection import scan_and_calibrate
 from railsift.pipeline.evidence import Excerpt, cut_excerpts
 from railsift.pipeline.model import Model
@@ -26,8 +26,8 @@ class Review:
         progress: Progress = quietly,
         **changes: Any,
     ) -> None:
-        how = (model or Settings()).changed(changes)
-        self._run_scan, self.model = scan_and_calibrate(recording, how, progress)
+        method = configure(model, None, changes)
+        self._run_scan, self.model = scan_and_calibrate(recording, method, progress)
         progress(f"Preparing to zoom into {recording.name}", None)
         self.recording, self.zoom = recording, Zoom(self._run_scan)
         self.result = lru_cache(4)(partial(_apply_rate, self._run_scan, self.model))

@@ -47,7 +47,7 @@ def add(
     Without --date, a run takes the day on which its file says that it began.
     """
     from railsift.io import read_fixes
-    from railsift.pipeline.model import settings_of
+    from railsift.pipeline.configuration import settings_of
 
     changes = settings.changes(false_alarms_per_100km=false_alarms_per_100km)
     trained = railsift.load_model(model) if model else None

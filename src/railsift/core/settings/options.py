@@ -1,6 +1,7 @@
 """The base of all settings types: frozen, strict about names, and changed by dotted keys."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -13,26 +14,52 @@ class Options(BaseModel):
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes` applied. A key is a name, or a path such as `iforest.trees`."""
-        fields = self.model_dump()
-        _apply(fields, changes, "")
-        try:
-            return self.model_validate(fields)
-        except ValidationError as error:
-            first = error.errors()[0]
-            name = ".".join(str(part) for part in first["loc"])
-            subject = f"Setting {name} cannot be {first['input']!r}" if name else "Bad settings"
-            cause = first["msg"].removeprefix("Value error, ")
-            raise RailsiftError(f"{subject}: {cause[0].lower()}{cause[1:]}.") from None
+        fields = apply_changes(dict(self), changes)
+        # Only these are passed on, so that the copy still knows which values its user chose.
+        chosen = self.model_fields_set | {path.partition(".")[0] for path in changes}
+        with explaining_bad_values():
+            return self.model_validate({name: fields[name] for name in fields if name in chosen})
+
+    def differences(self, other: "Options") -> dict[str, Any]:
+        """The values that are not as in `other`, by their dotted paths."""
+        values: dict[str, Any] = {}
+        for name, value in self:
+            if isinstance(value, Options):
+                inner = value.differences(getattr(other, name))
+                values |= {f"{name}.{path}": inner[path] for path in inner}
+            elif value != getattr(other, name):
+                values[name] = value
+        return values
 
 
-def _apply(fields: dict[str, Any], changes: Mapping[str, Any], prefix: str) -> None:
+def apply_changes(
+    fields: Mapping[str, Any], changes: Mapping[str, Any], prefix: str = ""
+) -> dict[str, Any]:
+    """A copy of `fields` with the changes, not yet checked. A group keeps what is not changed."""
+    fields = dict(fields)
     for key, value in changes.items():
         name, _, rest = key.partition(".")
         group = fields.get(name)
-        if name not in fields or (rest and not isinstance(group, dict)):
+        is_group = isinstance(group, Options | dict)
+        if name not in fields or (rest and not is_group):
             choices = ", ".join(prefix + known for known in fields)
             raise RailsiftError(f"There is no setting {prefix}{key}; choose from {choices}.")
-        if isinstance(group, dict) and (rest or isinstance(value, Mapping)):
-            _apply(group, {rest: value} if rest else value, f"{prefix}{name}.")
+        if is_group and (rest or isinstance(value, Mapping)):
+            inner_changes = {rest: value} if rest else value
+            fields[name] = apply_changes(dict(fields[name]), inner_changes, f"{prefix}{name}.")
         else:
             fields[name] = value
+    return fields
+
+
+@contextmanager
+def explaining_bad_values() -> Iterator[None]:
+    """Turn pydantic's report into one sentence about the first value that it refused."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(str(part) for part in first["loc"])
+        subject = f"Setting {name} cannot be {first['input']!r}" if name else "Bad settings"
+        cause = first["msg"].removeprefix("Value error, ")
+        raise RailsiftError(f"{subject}: {cause[0].lower()}{cause[1:]}.") from None

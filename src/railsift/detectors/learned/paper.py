@@ -81,7 +81,7 @@ class ForestDetector(PaperLearner):
     """The forest's own score has a ceiling, so a term for the training range is added to it."""
 
     learner_type = Forest
-    setting_names = (*Learned.setting_names, "iforest", "seed")
+    setting_names = (*Learned.setting_names, "iforest")
     search_grid: Mapping[str, Sequence[Any]] = {
         **Learned.search_grid,
         "iforest.samples": (1024, 4096, 16_384),

@@ -9,7 +9,9 @@ from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import map_on_cores
 from railsift.core.settings import Settings
+from railsift.core.settings.user_supplied import UserSupplied
 from railsift.detectors.contract import TrainingTrack
+from railsift.detectors.user import features as user_features
 from railsift.dsp import bandpass, emd, scale_features
 from railsift.dsp.features import (
     LARGEST_VALUE,
@@ -22,9 +24,16 @@ from railsift.dsp.features import (
 
 _SHORTEST_WINDOW = 4
 _MOST_ROWS = 1_000_000
+"""About 160 km of one wheel with the default windows."""
+_SPECTRAL_SETS = ("spectral", "mixed")
+_SCALE_SETS = ("wavelet", "emd")
 
 
 def _whole_set(settings: Settings) -> tuple[str, ...]:
+    """The names of the chosen features, before `windows.keep` and `windows.drop` apply."""
+    if isinstance(settings.features, UserSupplied):
+        length = window_samples(settings, settings.step_m("force"))
+        return user_features.find_names(settings.features, length)
     spectral = spectral_names(settings.windows.band_edges_per_m)
     return {
         "space": SPACE_NAMES,
@@ -49,6 +58,18 @@ def feature_names(settings: Settings) -> tuple[str, ...]:
     return kept
 
 
+def reads_window_setting(settings: Settings, name: str) -> bool:
+    """Whether `windows.<name>` changes the chosen features."""
+    has_spectrum = settings.features in _SPECTRAL_SETS
+    can_detrend = settings.features not in ("spectral", *_SCALE_SETS)
+    return {
+        "high_per_m": has_spectrum,
+        "band_edges_per_m": has_spectrum,
+        "detrend": can_detrend,
+        "low_per_m": has_spectrum or (can_detrend and settings.windows.detrend),
+    }.get(name, True)
+
+
 def without_subset(settings: Settings) -> Settings:
     return settings.changed({"windows": {"keep": (), "drop": ()}})
 
@@ -70,8 +91,8 @@ def window_samples(settings: Settings, step_m: float) -> int:
 
 
 def reach_m(settings: Settings) -> float:
-    """How far on either side a sample's score depends on the profile."""
-    options, spectral = settings.windows, settings.features != "space"
+    """How far on either side a sample's score depends on the signal."""
+    options, spectral = settings.windows, settings.features in _SPECTRAL_SETS
     reach = options.length_m
     if settings.features == "wavelet":
         return reach + scale_features.WAVELET_REACH_M
@@ -138,35 +159,44 @@ class Windows:
     def describe(self, channel: int) -> tuple[Floats, Mask]:
         """A float32 row for each window, and which are usable. The others are zeros."""
         columns = self._features(channel)
-        # A feature behind the widest filter knows of every masked sample.
-        witness = {"space": "mean", "spectral": "spectral_centroid", "mixed": "spectral_centroid"}
-        name = witness.get(self.settings.features)
+        # A masked sample turns every feature within reach to NaN, so one feature is enough to test:
+        # any that comes through the widest filter.
+        widest_reaching = {
+            "space": "mean",
+            "spectral": "spectral_centroid",
+            "mixed": "spectral_centroid",
+        }
+        name = widest_reaching.get(self.settings.features)
         usable = ~np.isnan(columns[_whole_set(self.settings).index(name) if name else -1])
         columns[:, np.flatnonzero(~usable)] = 0
         return subset(columns.T, self.settings), usable
 
     def spread(self, scores: Floats) -> Floats:
         """Hold each window's score over the `hop` samples at its centre; NaN beyond them."""
-        held = np.full(len(self.tile), np.nan, np.float32)
+        by_sample = np.full(len(self.tile), np.nan, np.float32)
         start = self.centres.start - self.hop // 2
-        held[start : start + len(self) * self.hop] = np.repeat(scores, self.hop)
-        return held
+        by_sample[start : start + len(self) * self.hop] = np.repeat(scores, self.hop)
+        return by_sample
 
     def _features(self, channel: int) -> Floats:
-        """Feature by feature, which is the order in which the learners' kernels read them."""
+        """A row for each feature, since the learners' kernels read one feature at a time."""
         tile, options, chosen = self.tile, self.settings.windows, self.settings.features
         signal = tile.values[channel].clip(-LARGEST_VALUE, LARGEST_VALUE)
         signal[~tile.valid[channel]] = np.nan
-        cut = {"first": self.first, "length": self.length, "hop": self.hop}
+        layout = {"first": self.first, "length": self.length, "hop": self.hop}
         if chosen == "wavelet":
-            return scale_features.wavelet_features(signal, step_m=tile.step_m, **cut)
+            return scale_features.wavelet_features(signal, step_m=tile.step_m, **layout)
         if chosen == "emd":
             modes = emd.analytic_modes(signal, start=tile.start, step_m=tile.step_m)
-            return scale_features.hilbert_features(modes, step_m=tile.step_m, **cut)
+            return scale_features.hilbert_features(modes, step_m=tile.step_m, **layout)
         detrended = signal
-        if chosen != "space" or options.detrend:
+        if chosen in _SPECTRAL_SETS or options.detrend:
             detrended = bandpass.high_pass(
                 signal, start=tile.start, step_m=tile.step_m, low_per_m=options.low_per_m
+            )
+        if isinstance(chosen, UserSupplied):
+            return user_features.compute_features(
+                chosen, detrended[self.first :], length=self.length, hop=self.hop
             )
         columns = np.empty((len(_whole_set(self.settings)), len(self)), np.float32)
         space, spectral = np.split(columns, [0 if chosen == "spectral" else len(SPACE_NAMES)])

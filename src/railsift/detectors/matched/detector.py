@@ -1,10 +1,12 @@
 """The stages of the matched detector, in order."""
 
 import numpy as np
+import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
-from railsift.detectors.contract import Detector
+from railsift.detectors.contract import Detector, Explainer, TrainingTrack
+from railsift.detectors.matched.attribution import tabulate_templates
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_ratios
 from railsift.detectors.matched.flats import discount_flat
 from railsift.detectors.matched.size import size_score
@@ -35,8 +37,17 @@ class Matched(Detector):
         scores = [_score_wheel(wheel, separation.signal) for wheel in separation.wheels]
         return np.stack(scores)[:, separation.inside]
 
+    def make_explainer(self, track: TrainingTrack) -> Explainer:
+        return _explain
+
     def stands_out(self, scores: Floats, is_sharp: Mask) -> Mask:
         return scores > _STANDS_OUT
+
+
+def _explain(signal: DistanceSignal, channel: int, index: int) -> tuple[float, pd.DataFrame]:
+    ratios, size = ratios_at(signal, channel, signal.start + index)
+    speed_mps = float(signal.speed_mps[index])
+    return np.nan, tabulate_templates(ratios, size, step_m=signal.step_m, speed_mps=speed_mps)
 
 
 def ratios_at(tile: DistanceSignal, channel: int, index: int) -> tuple[Floats, float]:

@@ -31,6 +31,7 @@ from railsift.line.location.route import FIX_COLUMNS
 from railsift.line.store import File, Store, is_started, open_store
 from railsift.line.store.strips import load_reference, load_traces, save_trace
 from railsift.line.worklist.states import update_states
+from railsift.pipeline.configuration import configure
 from railsift.pipeline.model import Model
 from railsift.pipeline.provenance import identify_origin
 from railsift.pipeline.result import Result
@@ -96,6 +97,7 @@ def add_run(
     date: datetime.date | None = None,
     fixes: pd.DataFrame | None = None,
     renewed: bool = False,
+    settings: Settings | None = None,
     progress: Progress = quietly,
     **changes: Any,
 ) -> Added:
@@ -154,7 +156,7 @@ def add_run(
         if is_started(store):
             with open_store(store) as line:
                 _check_is_new(line, recording, source_key, None)
-        measured = measure(recording, (model or Settings()).changed(changes), progress)
+        measured = measure(recording, configure(model, settings, changes), progress)
         progress(f"Aligning {recording.name}", None)
         with open_store(store, "create") as line:
             _check_is_new(line, recording, source_key, measured.signal_key)

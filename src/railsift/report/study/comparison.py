@@ -38,7 +38,11 @@ def save_comparison(result: Comparison, folder: Folder, *, inputs: Iterable[Path
             figure=("combinations", scores.combinations(result)),
         ),
         *(
-            Section(_HEADINGS[str(features)], "", _table(own, seeds))
+            Section(
+                _HEADINGS.get(str(features), f"Your own features: {features}"),
+                "",
+                _table(own, seeds),
+            )
             for features, own in result.summary.groupby("features", sort=False)
         ),
         Section(

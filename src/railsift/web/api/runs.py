@@ -12,7 +12,8 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
 from railsift.core.recording import MAX_BEHIND_M, Rail, Recording
 from railsift.io import info, read
-from railsift.pipeline.model import load_model, settings_of
+from railsift.pipeline.configuration import settings_of
+from railsift.pipeline.model import load_model
 from railsift.report import RESULT_FILES, save
 from railsift.report.payload import described
 from railsift.web.api.exchange import Body, Here, answer, download

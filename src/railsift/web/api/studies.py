@@ -10,9 +10,11 @@ from fastapi import APIRouter, Response
 from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
 from railsift.core.progress import Progress
+from railsift.core.settings import Settings
+from railsift.pipeline.configuration import has_effect
 from railsift.report.study import save_comparison
 from railsift.simulation import Injection
-from railsift.study.comparison import Comparison, compare
+from railsift.study.comparison import Comparison, compare, list_combinations
 from railsift.study.explanation import Explanation, explain
 from railsift.web.api.exchange import Body, Here, answer, download
 from railsift.web.review import Review
@@ -53,6 +55,14 @@ class ComparisonFiles:
         }
 
 
+def _settings_for(request: ComparisonRequest, settings: Settings) -> Settings:
+    """The run's settings, less those of its detector that the compared ones would refuse."""
+    compared = list_combinations(settings, request.detectors, request.features).values()
+    changes = settings.differences(Settings())
+    read = [path for path in changes if any(has_effect(each, path) for each in compared)]
+    return Settings(**{path: changes[path] for path in read})
+
+
 @router.post("/comparisons")
 def start_comparison(here: Here, request: ComparisonRequest) -> Response:
     require("study", "matplotlib")
@@ -65,7 +75,7 @@ def start_comparison(here: Here, request: ComparisonRequest) -> Response:
         comparison = compare(
             training.recording,
             validation.recording,
-            settings=validation.model.settings,
+            settings=_settings_for(request, validation.model.settings),
             injection=injection,
             detectors=request.detectors,
             features=request.features,

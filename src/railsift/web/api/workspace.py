@@ -1,11 +1,9 @@
 """The folder's files, uploads, the jobs, and the choices that the forms offer."""
 
-from typing import get_args
-
 from fastapi import APIRouter, Request, Response
 
 from railsift.core.detector_table import DETECTORS
-from railsift.core.settings import FeatureSet, Settings
+from railsift.core.settings import FEATURE_SETS, Settings
 from railsift.core.units import USUAL_UNITS
 from railsift.detectors import make_detector
 from railsift.simulation import Injection
@@ -28,8 +26,9 @@ def choices(here: Here) -> Response:
             "rates": [rates["minimum"], rates["maximum"]],
             "detectors": list(detectors),
             "descriptions": {name: entry.description for name, entry in DETECTORS.items()},
-            "learners": [name for name in detectors if "features" in detectors[name].setting_names],
-            "features": get_args(FeatureSet),
+            "learners": [name for name in detectors if detectors[name].reads("features")],
+            "explained": [name for name in detectors if detectors[name].explains],
+            "features": FEATURE_SETS,
             "units": USUAL_UNITS,
             "tiles": here.settings.tiles,
         }
