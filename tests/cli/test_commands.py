@@ -137,6 +137,15 @@ def test_an_interrupted_write_leaves_the_earlier_results_whole(
     assert [path.name for path in Path().iterdir()] == ["out"]
 
 
+@pytest.mark.parametrize("name", ["events.csv", "not_assessed.csv"])
+def test_a_table_with_a_column_of_the_users_is_kept(railsift_command, run_file, name):
+    arguments, table = ("detect", run_file, "--detector", "peak", "-o", "out"), Path("out", name)
+    assert railsift_command(*arguments).code == 0
+    pd.read_csv(table).assign(remarks="seen on site").to_csv(table, index=False, sep=";")
+    code, _, err = railsift_command(*arguments)
+    assert (code, "no column added" in err, "seen on site" in table.read_text()) == (1, True, True)
+
+
 def test_a_result_never_replaces_its_input(railsift_command):
     railsift.write(simulated(km=0.5), "events.csv")
     code, _, err = railsift_command("detect", "events.csv", "-o", ".")

@@ -1,6 +1,7 @@
 """Kinds of output that are recognised by how their text begins."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from railsift.core.outputs import OutputKind
@@ -35,3 +36,12 @@ def table_kind(name: str, *headings: str) -> OutputKind:
         return any(columns >= set(heading.split(",")) for heading in headings)
 
     return OutputKind(name, recognises)
+
+
+def without_added_columns(kind: OutputKind, columns: Iterable[str]) -> OutputKind:
+    """Tables of this kind with none but these columns, since any other holds the user's work."""
+    known = {"", *columns}
+    return OutputKind(
+        f"{kind.name} with no column added",
+        lambda path: kind.recognises(path) and read_columns(path) <= known,
+    )

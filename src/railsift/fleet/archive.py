@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import table_kind, text_kind
+from railsift.core.output_kinds import table_kind, text_kind, without_added_columns
 from railsift.core.outputs import check_targets, staged
 from railsift.core.progress import Progress, quietly
 from railsift.fleet.workers import map_jobs
@@ -165,7 +165,9 @@ def detect_runs(
     """
     names = folder_names([Path(os.path.normpath(run.absolute())) for run in runs])
     fingerprint = order.fingerprint()
-    targets = [_RUNS_KIND.at(out / "runs.csv")]
+    targets = [
+        without_added_columns(_RUNS_KIND, ["run", "file", *_Row.model_fields]).at(out / "runs.csv")
+    ]
     targets += [RESULT_KINDS[name].at(out / name) for name in _COMBINED]
     check_targets(targets, [*runs, *order.files])
     folders = [out.absolute() / name for name in names]

@@ -1,30 +1,37 @@
 """The files of one result, written all together or not at all."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from railsift.core.output_kinds import read_opening, table_kind, text_kind
+from railsift.core.output_kinds import read_opening, table_kind, text_kind, without_added_columns
 from railsift.core.outputs import Output, OutputKind, staged
 from railsift.io import write_table
+from railsift.pipeline.merge import Event
 from railsift.pipeline.result import Result
 from railsift.report.page import page
 
 
-def _result_table(name: str, heading: str) -> OutputKind:
+def _result_table(name: str, heading: str, columns: Iterable[str]) -> OutputKind:
     """Where every run of an archive failed, the combined table has only the column `run`."""
     full = table_kind(name, heading)
-    return OutputKind(name, lambda path: full.recognises(path) or read_opening(path) == "run\n")
+    kind = OutputKind(name, lambda path: full.recognises(path) or read_opening(path) == "run\n")
+    return without_added_columns(kind, ["run", *columns])
 
 
 RESULT_KINDS = {
     "events.csv": _result_table(
-        "a table of events from `detect`", "position_m,severity,peak_at_least,blind_channels"
+        "a table of events from `detect`",
+        "position_m,severity,peak_at_least,blind_channels",
+        (field.name for field in fields(Event)),
     ),
     "not_assessed.csv": _result_table(
-        "a table of unassessed track from `detect`", "channel,start_m,end_m,reason"
+        "a table of unassessed track from `detect`",
+        "channel,start_m,end_m,reason",
+        ("channel", "rail", "start_m", "end_m", "reason"),
     ),
     "summary.json": text_kind("a summary from `detect`", r'\{.*"railsift_version": '),
     # A study's page has the same title, but it runs no script.

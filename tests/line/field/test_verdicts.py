@@ -2,7 +2,7 @@ import datetime
 
 import pandas as pd
 import pytest
-from lines import add_run, run, site_at, store_in
+from lines import KEPT_M, add_run, day, passage, run, site_at, store_in
 
 from railsift import RailsiftError, line
 
@@ -97,3 +97,20 @@ def test_a_note_is_imported_as_it_was_written(tmp_path, between, note):
     (file := tmp_path / "a.csv").write_text("\n".join(map(between.join, rows)), encoding="utf-8")
     line.import_verdicts(store := store_in(tmp_path), file)
     assert list(line.verdicts(store)["note"]) == [note, "già molato", "ok"]
+
+
+def test_a_verdict_from_before_an_undated_run_was_added_does_not_answer_it(store):
+    add_run(store, passage(), date=day(0))
+    add_run(store, passage(seed=3))
+    line.record_verdict(store, site_at(store, KEPT_M)["site"], "nothing found", date=day(10))
+    assert site_at(store, KEPT_M)["reason"] == line.Reason.UNANSWERED
+    line.set_date(store, 2, day(5))
+    assert site_at(store, KEPT_M)["reason"] == line.Reason.VERDICT
+
+
+def test_a_closed_site_that_a_back_dated_run_finds_again_is_named(store):
+    add_run(store, passage(), date=day(0))
+    line.record_verdict(store, site := site_at(store, KEPT_M)["site"], "repaired", date=day(10))
+    note = add_run(store, passage(seed=3), date=day(20 - 365)).notes[0]
+    assert "1 closed site again" in note
+    assert f"{site} (intervention)" in note

@@ -137,3 +137,19 @@ def test_the_rest_of_a_journey_is_added_and_counts_once(store):
     add_in_turn(store, passage(), from_samples(whole, samples_of(whole)[15_000:]))
     assert "same journey as run 2" in add_run(store, whole, date=day(20)).notes[0]
     assert site_at(store, MENDED_M)["reason"] == Reason.ONE_SOUND_RUN
+
+
+def test_one_journey_is_recognised_though_rounded_or_decimated(store):
+    packet = samples_of(whole := passage())
+    add_in_turn(store, whole)
+    rounded = from_samples(whole, replace(packet, values=packet.values.round()))
+    decimated = from_samples(whole, packet[1::2], rate_hz=whole.rate_hz / 2)
+    for copy in (rounded, decimated):
+        assert add_run(store, copy, date=day(20)) == line.Added(1)
+
+
+def test_a_run_that_does_not_match_is_refused_with_its_doubts_as_the_cause(store):
+    add_in_turn(store, passage())
+    doubtful = replace(passage("other track"), doubts=("The speed may be in mph.",))
+    with pytest.raises(RailsiftError, match=r"does not match.*likely cause.*may be in mph"):
+        add_run(store, doubtful)

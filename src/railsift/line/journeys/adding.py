@@ -21,8 +21,10 @@ from railsift.line.alignment.matching import align
 from railsift.line.alignment.projection import EVENT_COLUMNS, project_run
 from railsift.line.dates import check_date, is_possible
 from railsift.line.journeys.duplicates import assign_journey, shows_more
+from railsift.line.journeys.excerpts import pack_excerpts
 from railsift.line.journeys.measuring import Measured, measure
 from railsift.line.journeys.notes import (
+    describe_closed_sites,
     describe_swapped_rails,
     describe_uncertain_dates,
     describe_unmatched,
@@ -191,6 +193,7 @@ def _save_measured(
     """Store all that the run measured, along its own travel. Returns the run's number."""
     row = known_columns | {
         "name": recording.name,
+        "added": datetime.date.today().isoformat(),
         "started": recording.started and f"{recording.started.isoformat():.19}",
         "doubts": " ".join(measured.doubts),
         "shortest_m": measured.shortest_m,
@@ -209,7 +212,8 @@ def _save_measured(
     points = np.empty((0, 3)) if fixes is None else fixes[FIX_COLUMNS].to_numpy(float)
     by_travel = (points * [recording.direction, 1, 1]).astype("<f8")
     blobs = measured.fingerprint.astype("<u8").tobytes(), zlib.compress(by_travel.tobytes(), 1)
-    line.execute("INSERT INTO run_samples VALUES (?, ?, ?)", (run, *blobs))
+    excerpts = pack_excerpts(measured.excerpts)
+    line.execute("INSERT INTO run_samples VALUES (?, ?, ?, ?)", (run, *blobs, excerpts))
     return int(run)
 
 
@@ -219,7 +223,7 @@ def _join_line(
     """Align a stored run, link its events to sites, and update every site's state."""
     notes = []
     if load_reference(line):
-        alignment = _align_or_refuse(line, run, recording.name, renewed=renewed)
+        alignment = _align_or_refuse(line, run, recording.name, measured.doubts, renewed=renewed)
     else:
         alignment = _start_line(line, recording, measured)
         if any(map(line.get_fact, ("posts", "route", "assets"))):
@@ -239,6 +243,7 @@ def _join_line(
     update_states(line)
     (sites,) = line.execute(_COUNT_SITES).fetchone()
     notes = [
+        *describe_closed_sites(line, run),
         *describe_unmatched(line, run),
         *describe_swapped_rails(alignment),
         *notes,
@@ -256,12 +261,17 @@ def _start_line(line: Store, recording: Recording, measured: Measured) -> Alignm
     return Alignment(ends, direction * ends, rails)
 
 
-def _align_or_refuse(line: Store, run: int, name: str, *, renewed: bool) -> Alignment:
+def _align_or_refuse(
+    line: Store, run: int, name: str, doubts: tuple[str, ...], *, renewed: bool
+) -> Alignment:
     alignment = align(load_traces(line, run)[1], load_reference(line))
     if alignment is None or (alignment.match < _LEAST_MATCH and not renewed):
         share = f" (only {alignment.match:.0%} of their common track agrees)" if alignment else ""
+        mismatch = f"{name} does not match the line in {line.path}{share}"
+        if doubts:
+            raise RailsiftError(f"{mismatch}, and the likely cause is this. {' '.join(doubts)}")
         raise RailsiftError(
-            f"{name} does not match the line in {line.path}{share}; check that it shares 200 m or "
-            "more of its track, and that its rails are named as seen in the direction of travel."
+            f"{mismatch}; check that it shares 200 m or more of its track, and that its rails are "
+            "named as seen in the direction of travel."
         )
     return alignment

@@ -4,6 +4,7 @@ import numpy as np
 
 from railsift.core.settings.severity import SEVERITIES
 from railsift.line.alignment.projection import project_detections
+from railsift.line.journeys.excerpts import is_copy, unpack_excerpts
 from railsift.line.journeys.fingerprints import is_same_journey
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, load_envelopes
@@ -18,13 +19,20 @@ this."""
 
 
 def assign_journey(store: Store, run: int) -> int:
-    """Record and return the run's journey: the first run that has the same fingerprint."""
-    query = "SELECT journey, fingerprint FROM runs JOIN run_samples USING (run) WHERE run <= ?"
-    *earlier, (_, fingerprint) = store.execute(f"{query} ORDER BY run", (run,)).fetchall()
+    """Record and return the run's journey: the first run that has the same sensor noise."""
+    rows = store.execute(
+        "SELECT journey, fingerprint, excerpts FROM runs JOIN run_samples USING (run) "
+        "WHERE run <= ? ORDER BY run",
+        (run,),
+    )
+    *earlier, (_, fingerprint, excerpts) = (
+        (journey, np.frombuffer(words, "<u8"), unpack_excerpts(samples))
+        for journey, words, samples in rows
+    )
     same_journeys = (
         journey
-        for journey, other in earlier
-        if is_same_journey(np.frombuffer(fingerprint, "<u8"), np.frombuffer(other, "<u8"))
+        for journey, other_fingerprint, other_excerpts in earlier
+        if is_same_journey(fingerprint, other_fingerprint) or is_copy(excerpts, other_excerpts)
     )
     journey = int(next(same_journeys, run))
     store.execute("UPDATE runs SET journey = ? WHERE run = ?", (journey, run))

@@ -13,6 +13,7 @@ from railsift.core.recording import Recording
 from railsift.core.remedies import option
 from railsift.core.settings import Settings
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
+from railsift.line.journeys.excerpts import ExcerptKeeper, Excerpts
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
 from railsift.line.store.strips import LOAD_SHIFT, Strip
 from railsift.pipeline.detection import scan_and_calibrate
@@ -34,6 +35,7 @@ class Measured:
     envelopes: dict[str, Strip]
     textures: dict[str, Strip]
     fingerprint: Fingerprint
+    excerpts: Excerpts
     doubts: tuple[str, ...]
     spectrum_db: list[float]
     """The run's median level in each band of roughness, on the rail where it is lowest."""
@@ -61,7 +63,8 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
             f"A line needs the rail of each wheel of {recording.name}; give them with "
             f"{option('setup')}, or choose one wheel with {option('signal')}."
         )
-    fingerprinter = Fingerprinter(recording)
+    keeper = ExcerptKeeper(recording)
+    fingerprinter = Fingerprinter(keeper.recording)
     run_scan, model = scan_and_calibrate(fingerprinter.recording, how, progress, traced=True)
     result, arrangement = build_result(run_scan, model), run_scan.scanner.arrangement
     traces: dict[str, Any] = {
@@ -78,6 +81,7 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
         {rail: _envelope(t, recording) for rail, t in traces.items()},
         {rail: Strip(t.first * TEXTURE_A_METRE, t.texture) for rail, t in traces.items()},
         fingerprinter.fingerprint,
+        keeper.excerpts,
         tuple(dict.fromkeys(doubts)),
         _spectrum_db(run_scan),
     )

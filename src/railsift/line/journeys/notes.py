@@ -1,5 +1,7 @@
 """What the user is told about a run on its line, beyond its defects."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -11,8 +13,9 @@ from railsift.line.alignment import Alignment, orient_rail
 from railsift.line.alignment.projection import project_detections
 from railsift.line.location.chainage import Chainage, format_address
 from railsift.line.location.place import add_addresses
-from railsift.line.store import Store
+from railsift.line.store import Store, format_site_names
 from railsift.line.store.strips import FOREIGN, load_envelopes
+from railsift.line.worklist.grading import CLOSED
 from railsift.line.worklist.readings import read_agreement
 
 _MOST_NAMED = 10
@@ -68,6 +71,25 @@ def _list_defects(store: Store, defects: pd.DataFrame) -> str:
     ]
     more = len(table) - _MOST_NAMED
     return "; ".join(labels) + (f"; and {more:,} more, which `detect` lists" if more > 0 else "")
+
+
+def describe_closed_sites(store: Store, run: int) -> list[str]:
+    """A note on the sites that the run found again, but that stay closed because of its date."""
+    sites = store.query(
+        "SELECT site, severity FROM events JOIN states USING (site) "
+        "WHERE run = ? AND reason IN (SELECT value FROM json_each(?)) ORDER BY site",
+        run,
+        json.dumps(CLOSED),
+    )
+    if sites.empty:
+        return []
+    names = zip(format_site_names(sites["site"]), sites["severity"], strict=True)
+    return [
+        f"The run found {counted(len(sites), 'closed site')} again, which its date keeps off the "
+        f"work list: {', '.join(f'{name} ({severity})' for name, severity in names)}. It is dated "
+        "before the verdict or the sound runs that closed each; if that is wrong, correct it "
+        f"with {command('line date')}."
+    ]
 
 
 def describe_swapped_rails(alignment: Alignment) -> list[str]:

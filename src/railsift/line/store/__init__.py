@@ -56,6 +56,7 @@ class Store:
         Besides the stored columns, there are:
 
         - `day`: the run's date in days since 1970; NaN if it is unknown or impossible.
+        - `latest_day`: `day` or, failing that, the day of adding, which format 1 did not record.
         - `file_day`: the day on which the file's own clock says that the run began.
         - `clock_s`: that start in seconds; NaN if it disagrees with `day`.
         - `unverified`: the run comes from format 1 and matched the line only in part. That format
@@ -64,7 +65,8 @@ class Store:
         runs = self.query(
             "SELECT run, name, date, direction, start_m, end_m, km_assessed, match, "
             "odometer_error, doubts, network, started, renewed, shortest_m, spectrum_db, journey, "
-            "alignment IS NULL AND coalesce(match, 1) < 1 AS unverified FROM runs ORDER BY run"
+            "added, alignment IS NULL AND coalesce(match, 1) < 1 AS unverified "
+            "FROM runs ORDER BY run"
         ).astype({"renewed": bool, "unverified": bool, "shortest_m": float})
         first, last = EARLIEST.isoformat(), latest_possible().isoformat()
         dates = [d if isinstance(d, str) and first <= d <= last else None for d in runs["date"]]
@@ -75,7 +77,10 @@ class Store:
         clock_s[~(np.abs(file_day - day) <= 1)] = np.nan
         order, dated = np.arange(len(runs)), np.flatnonzero(~np.isnan(day))
         order[dated] = dated[np.lexsort((clock_s[dated], day[dated]))]
-        runs = runs.assign(day=day, clock_s=clock_s, file_day=file_day)
+        added = _count_since_1970([d if isinstance(d, str) else None for d in runs["added"]], "D")
+        latest_day = np.where(np.isnan(day), added, day)
+        runs = runs.drop(columns="added")
+        runs = runs.assign(day=day, latest_day=latest_day, clock_s=clock_s, file_day=file_day)
         return runs.take(order).reset_index(drop=True)
 
     def find_site(self, name: str | int) -> int:

@@ -18,10 +18,10 @@ CREATE TABLE runs (
     start_m REAL, end_m REAL, km_assessed REAL, match REAL, odometer_error REAL,
     source_key TEXT, signal_key TEXT NOT NULL, network TEXT, summary TEXT,
     started TEXT, renewed INTEGER NOT NULL DEFAULT 0, doubts TEXT NOT NULL DEFAULT '',
-    shortest_m REAL, spectrum_db TEXT, journey INTEGER, alignment TEXT);
+    shortest_m REAL, spectrum_db TEXT, journey INTEGER, alignment TEXT, added TEXT);
 CREATE TABLE run_samples (
     run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
-    fixes BLOB NOT NULL);
+    fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
 CREATE TABLE traces (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
     levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));
@@ -75,10 +75,11 @@ ALTER TABLE runs ADD shortest_m REAL;
 ALTER TABLE runs ADD spectrum_db TEXT;
 ALTER TABLE runs ADD journey INTEGER;
 ALTER TABLE runs ADD alignment TEXT;
+ALTER TABLE runs ADD added TEXT;
 UPDATE runs SET journey = run;
 CREATE TABLE run_samples (
     run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
-    fixes BLOB NOT NULL);
+    fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
 CREATE TABLE traces (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
     levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));

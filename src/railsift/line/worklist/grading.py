@@ -140,7 +140,8 @@ def _rank_events(events: pd.DataFrame, runs: pd.DataFrame, verdicts: pd.DataFram
 
     A verdict answers the runs that were known to whoever gave it, up to its date. It also answers
     a run that was added later, if that was made before the visit and found the site no worse.
-    A later `confirmed` overrules it.
+    A later `confirmed` overrules it. A run without a date may have been made as late as the day on
+    which it was added, so no verdict from before that day answers it.
     """
     ranks = np.where(events["level"] > 0, _OPEN, _OPEN_MINOR)
     verdicts = verdicts.reset_index(names="order")
@@ -148,7 +149,7 @@ def _rank_events(events: pd.DataFrame, runs: pd.DataFrame, verdicts: pd.DataFram
     pairs = (
         events.reset_index(names="row")
         .merge(verdicts[verdicts["verdict"] != "confirmed"], on="site", suffixes=("", "_then"))
-        .merge(runs[["run", "day"]], on="run")
+        .merge(runs[["run", "day", "latest_day"]], on="run")
     )
     if pairs.empty:
         return ranks
@@ -158,7 +159,7 @@ def _rank_events(events: pd.DataFrame, runs: pd.DataFrame, verdicts: pd.DataFram
     last_known_day = pairs["day"].where(known).groupby(pairs["entry"]).transform("max")
     earlier = pairs["day"] < np.where(stated, visit_day, last_known_day)
     no_worse = pairs["level"] <= pd.Index(SEVERITIES).get_indexer(pd.Index(pairs["severity_then"]))
-    answers = (known & ~(stated & (pairs["day"] > visit_day))) | (earlier & no_worse)
+    answers = (known & ~(stated & (pairs["latest_day"] > visit_day))) | (earlier & no_worse)
     overruled = pairs["order"] < pairs["site"].map(confirmed)
     ranks[pairs["row"][answers & overruled]] = _OVERRULED
     ranks[pairs["row"][answers & ~overruled]] = _ANSWERED
