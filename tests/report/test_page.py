@@ -82,12 +82,14 @@ def test_doubts_come_first_and_a_lost_rail_is_told_in_full_and_hatched(opened):
     assert not re.search(r"M2[45]\d\.\d+,0H", lanes)
 
 
-def test_track_that_a_wheel_finding_puts_in_doubt_is_shaded(opened, run):
+def test_track_that_a_wheel_finding_puts_in_doubt_is_hatched(opened, run):
     result = railsift.detect(run)
     span = {"start_m": 600.0, "end_m": 900.0}
     doubt = Finding("wheel flat", "A flat, or the rail.", "Q1L_kN", span, doubt=True)
     page = opened(replace(result, summary=replace(result.summary, wheel_findings=[doubt])))
-    assert re.match(r"M(199|200)\S*,0H(299|300)", page.locator("path.doubted").get_attribute("d"))
+    on_the_rail, on_the_wheel = page.locator("svg.doubted path").all()
+    for hatching in (on_the_rail, on_the_wheel):
+        assert re.match(r"M(199|200)\S*,0H(299|300)", hatching.get_attribute("d"))
     expect(page.locator(".legend").first).to_contain_text("in doubt")
 
 

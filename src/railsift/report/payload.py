@@ -8,31 +8,74 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
+from railsift.core.events import STRETCH_KINDS
 from railsift.core.settings.severity import SEVERITIES
 from railsift.diagnosis.coverage import shared_spans
 from railsift.pipeline.evidence import worst_first
 from railsift.pipeline.outlines import whole_run
-from railsift.pipeline.result import Result
+from railsift.pipeline.result import Result, Summary
+from railsift.report.reasons import explain_event, format_score
+
+_REPAIRED = ("spikes",)
+"""The kinds of finding that leave nothing for the reader to do."""
 
 
-def described(result: Result) -> dict[str, Any]:
-    """All but the excerpts. An event's `id` is its row in events.csv, counted from 0."""
+def describe_result(result: Result) -> dict[str, Any]:
+    """All that the views show but the excerpts. Every rule is applied here, and none in them."""
     summary = result.summary
     behind_m = {channel["name"]: channel["behind_m"] for channel in summary.channels}
     direction = -1 if summary.end_m < summary.start_m else 1
-    events = result.events.assign(
-        raised_by=[event.raised_by for event in result.event_records],
-        threshold=[event.threshold for event in result.event_records],
-    )
+    rate = summary.settings.false_alarms_per_100km
     return {
         "summary": summary,
         "severities": SEVERITIES,
-        "events": worst_first(events).reset_index(names="id"),
+        "events": _describe_events(result),
         "gaps": result.not_assessed,
         "unseen": unseen_rails(result),
+        "doubts": summary.doubts,
+        "doubted": doubted_track(summary),
+        "faults": _group_faults(summary),
+        "expected_false_alarms": rate * summary.rail_km_assessed / 100,
+        "is_self_calibrated": summary.trained_on == (summary.input,),
         "outlines": whole_run(result.overview, behind_m, direction=direction),
-        "huge_peak": result.model.calibration.huge_peak,
     }
+
+
+def _describe_events(result: Result) -> pd.DataFrame:
+    """The worst first. An event's `id` is its row in events.csv, counted from 0."""
+    table, limits = worst_first(result.events), result.summary.settings.severity
+    events = [result.event_records[row] for row in table.index]
+    return table.assign(
+        end_m=table["position_m"] + [round(event.length_m, 3) for event in events],
+        seen_by=[event.channels for event in events],
+        score_text=[format_score(event) for event in events],
+        why=[explain_event(event, limits) for event in events],
+        on_work_list=table["severity"] != "minor",
+        is_impact=~table["kind"].isin(STRETCH_KINDS),
+    ).reset_index(names="id")
+
+
+def doubted_track(summary: Summary) -> list[dict[str, Any]]:
+    """The track on which a wheel's finding may in truth be a series of defects in the rail."""
+    rails = {channel["name"]: channel["rail"] for channel in summary.channels}
+    return [
+        {
+            "channel": finding.channel,
+            "rail": rails[finding.channel],
+            "spans_m": [(finding.figures["start_m"], finding.figures["end_m"])],
+        }
+        for finding in summary.wheel_findings
+        if finding.doubt and "end_m" in finding.figures
+    ]
+
+
+def _group_faults(summary: Summary) -> list[dict[str, Any]]:
+    """Each kind of fault that someone should look into, with the channels that have it."""
+    channels = defaultdict(list)
+    for finding in (*summary.wheel_findings, *summary.sensor_findings):
+        if finding.channel and not finding.doubt and finding.kind not in _REPAIRED:
+            channels[finding.kind].append(finding.channel)
+    return [{"kind": kind, "channels": names} for kind, names in channels.items()]
 
 
 def unseen_rails(result: Result) -> list[dict[str, Any]]:
@@ -40,9 +83,11 @@ def unseen_rails(result: Result) -> list[dict[str, Any]]:
     counts as a rail of its own, which `wheel` then names."""
     gaps, wheels = result.not_assessed, defaultdict(list)
     for channel in result.summary.channels:
-        own = gaps[gaps["channel"] == channel["name"]]
+        wheel_gaps = gaps[gaps["channel"] == channel["name"]]
         wheel = channel["name"] if channel["rail"] == "unknown" else None
-        wheels[channel["rail"], wheel].append(list(zip(own["start_m"], own["end_m"], strict=True)))
+        wheels[channel["rail"], wheel].append(
+            list(zip(wheel_gaps["start_m"], wheel_gaps["end_m"], strict=True))
+        )
     return [
         {"rail": rail, "wheel": wheel, "spans_m": shared_spans(spans_m)}
         for (rail, wheel), spans_m in wheels.items()
@@ -51,10 +96,10 @@ def unseen_rails(result: Result) -> list[dict[str, Any]]:
 
 def encoded(payload: object) -> bytes:
     """JSON in which NaN is null. `revived` in views/data.js unpacks its arrays and tables."""
-    return to_json(payload, inf_nan_mode="null", fallback=_packed)
+    return to_json(payload, inf_nan_mode="null", fallback=_pack)
 
 
-def _packed(value: object) -> object:
+def _pack(value: object) -> object:
     if isinstance(value, np.ndarray):
         return {"$floats": b64encode(value.astype("<f4").tobytes()).decode()}
     if isinstance(value, pd.DataFrame):

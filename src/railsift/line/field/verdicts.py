@@ -15,6 +15,7 @@ from railsift.line.worklist.grading import regrade
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
 """What a crew can say of a site. The last two are closing verdicts."""
+VERDICTS_WITH_KIND = ("confirmed", "repaired")
 LATEST_VERDICTS = """
 SELECT * FROM verdicts v WHERE entry = (
     SELECT entry FROM verdicts WHERE site = v.site AND NOT withdrawn
@@ -35,7 +36,7 @@ class Verdict(NamedTuple):
         word = " ".join(verdict.lower().replace("-", " ").replace("_", " ").split())
         if word not in VERDICTS:
             raise RailsiftError(f"The verdict is {verdict!r}; choose from {', '.join(VERDICTS)}.")
-        if word == "nothing found" and kind.strip():
+        if word not in VERDICTS_WITH_KIND and kind.strip():
             raise RailsiftError("A verdict of nothing found has no kind; leave the kind out.")
         return cls(word, kind.strip().lower(), note.strip())
 

@@ -2,13 +2,12 @@
 
 import { badge, facts, h } from "./dom.js";
 import { figure, joined, number, railName, unitName } from "./format.js";
-import { endOf } from "./marks.js";
 import { extent, plot, rangeOf, trackAxis } from "./plot.js";
 import { spectrogram } from "./spectrogram.js";
 
 export const peakOf = (event) => `${event.peak_at_least ? "≥ " : ""}${number(event.peak, 1)}`;
 
-export function eventFacts(event, result, ...actions) {
+export function eventFacts(event, ...actions) {
   const unit = unitName(event.unit);
   const sure = event.kind !== "unknown" && event.kind_confidence;
   return [
@@ -27,47 +26,8 @@ export function eventFacts(event, result, ...actions) {
       ["Seen by", event.channels],
       ["Could not see", event.blind_channels],
     ]),
-    h("p.why", whyRaised(event, result, unit), " ", whyGraded(event, result, unit)),
+    h("p.why", event.why),
   ];
-}
-
-function whyRaised(event, result, unit) {
-  const [score, threshold] = [figure(event.score), figure(event.threshold)];
-  const under = `Its score of ${score} is under the threshold of ${threshold}, but`;
-  return {
-    score: `Raised because its score of ${score} passes the threshold of ${threshold}.`,
-    limit: `${under} it passes the absolute limit.`,
-    size: `${under} its peak passes ${figure(result.huge_peak)} ${unit}, far beyond healthy track.`,
-    roughness:
-      `Raised because waves of ${number(1000 * event.wavelength_m)} mm stand ` +
-      `${number(event.level_db)} dB above the usual level at this speed.`,
-    series: event.wavelength_m
-      ? `Raised because blows came about every ${number(event.wavelength_m, 1)} m and then ` +
-        "stopped, which a wheel flat's would not."
-      : "Raised because impacts lie too close together here to be listed one by one.",
-    load:
-      `Raised because the wheel's load ${event.kind === "unloading" ? "fell" : "rose"} far from ` +
-      `its static load over ${figure(event.extent_m)} m.`,
-  }[event.raised_by];
-}
-
-function whyGraded(event, { summary, severities }, unit) {
-  const limits = summary.settings.severity;
-  if (event.severity === severities[0])
-    return "It reaches no severity limit, so it is off the work list.";
-  if (event.severity_from === "clipping") return "The sensor clipped, so its true size is unknown.";
-  const [name, value, suffix] = {
-    force_kn: ["total force", event.force_kn, " kN"],
-    load_ratio: ["ratio to the static load", event.load_ratio, ""],
-    unloading: ["unloading", event.unloading, ""],
-    acceleration_mps2: ["acceleration", event.peak, ` ${unit}`],
-  }[event.severity_from];
-  const limit = limits[event.severity_from][event.severity];
-  const scaled =
-    value < limit && limits.line_speed_kmh
-      ? ` before scaling to ${limits.line_speed_kmh} km/h`
-      : "";
-  return `Its ${name}, ${figure(value)}${suffix}${scaled}, reaches the ${event.severity} limit of ${limit}${suffix}.`;
 }
 
 /** `excerpt` has an outline for each of some channels, by number. All share one scale. */
@@ -76,7 +36,7 @@ export function eventTraces(event, excerpt, { summary, gaps }) {
     ...summary.channels[n],
     outline,
   }));
-  const saw = ({ name }) => `, ${event.channels}, `.includes(`, ${name}, `);
+  const saw = ({ name }) => event.seen_by.includes(name);
   const swing = ({ outline }) => extent([outline.low]).reduce((low, high) => high - low);
   const [clearest] = wheels.toSorted((a, b) => saw(b) - saw(a) || swing(b) - swing(a));
   const { start_m, step_m, low } = clearest.outline;
@@ -95,8 +55,9 @@ export function eventTraces(event, excerpt, { summary, gaps }) {
         y,
         height: wheels.length > 2 ? 56 : wheels.length > 1 ? 100 : 170,
       });
-      view.spans("chosen", [[event.position_m, endOf(event)]]);
-      view.unseen(
+      view.spans("chosen", [[event.position_m, event.end_m]]);
+      view.hatch(
+        "gap",
         gaps.filter((gap) => gap.channel === wheel.name).map((gap) => [gap.start_m, gap.end_m]),
       );
       view.outline(saw(wheel) ? "signal" : "other", wheel.outline);

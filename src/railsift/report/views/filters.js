@@ -26,9 +26,7 @@ export function filtersView(rows, severities, choices, changed, { earlier, along
     if (controls[n].value !== value) controls[n].value = ""; // The new rows hold no such value.
   });
   const severe = (row) =>
-    severity.value === "work"
-      ? (row.on_work_list ?? row.severity !== severities[0])
-      : [row.severity, ""].includes(severity.value);
+    severity.value === "work" ? row.on_work_list : [row.severity, ""].includes(severity.value);
   return {
     node,
     passes: (row) =>

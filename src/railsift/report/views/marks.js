@@ -2,11 +2,9 @@
 
 import { plot } from "./plot.js";
 
-const STRETCH_KINDS = ["corrugation", "repeating", "unloading", "overload"];
-
 /**
- * Each item has `rail`, `severity` and `position_m`, and a stretch has `kind` and `extent_m`.
- * Each of `unseen` has a `rail`, and the `spans_m` to hatch on its lane.
+ * Each item has `rail`, `severity`, `position_m` and `end_m`.
+ * Each of `unseen` and of `doubted` has a `rail`, and the `spans_m` to hatch on its lane.
  */
 export function marksPlot({
   title,
@@ -16,6 +14,7 @@ export function marksPlot({
   severities,
   chosen,
   unseen = [],
+  doubted = [],
   laneHeight = 22,
 }) {
   const lane = (item) => rails.length - 1 - rails.indexOf(item.rail);
@@ -27,31 +26,31 @@ export function marksPlot({
     height: 8 + laneHeight * rails.length,
     yTicks,
   });
-  const seen = items.filter((item) => endOf(item) >= x[0] && item.position_m <= x[1]);
+  const seen = items.filter((item) => item.end_m >= x[0] && item.position_m <= x[1]);
   const stroke = (item, half) =>
     [-half, half].map((dy) => [item.position_m, lane(item) + 0.5 + dy]);
   const bar = (item) =>
-    [Math.max(item.position_m, x[0]), Math.min(endOf(item), x[1])].map((end) => [
+    [Math.max(item.position_m, x[0]), Math.min(item.end_m, x[1])].map((end) => [
       end,
       lane(item) + 0.5,
     ]);
-  if (chosen) view.spans("chosen", [[chosen.position_m, endOf(chosen)]]);
+  if (chosen) view.spans("chosen", [[chosen.position_m, chosen.end_m]]);
   severities.forEach((severity, level) => {
     const own = seen.filter((item) => item.severity === severity);
-    const bars = own.filter((item) => endOf(item) > item.position_m).map(bar);
+    const bars = own.filter((item) => item.end_m > item.position_m).map(bar);
     view.strokes(`mark ${severity}`, [
       ...own.map((item) => stroke(item, 0.14 + 0.1 * level)),
       ...bars,
     ]);
   });
-  view.unseen(
-    unseen.flatMap((own) => own.spans_m.map((span) => [...span, lane(own), lane(own) + 1])),
-  );
+  const boxes = (part) => part.spans_m.map((span) => [...span, lane(part), lane(part) + 1]);
+  view.hatch("doubted", doubted.flatMap(boxes));
+  view.hatch("gap", unseen.flatMap(boxes));
 
   /** The item within a few pixels of a click; of several, the nearest, on the lane if one was hit. */
   view.nearest = (position, heightShare, area) => {
     const rail = area === view.area ? rails[Math.floor(heightShare * rails.length)] : null;
-    const apart = (item) => Math.max(item.position_m - position, position - endOf(item), 0);
+    const apart = (item) => Math.max(item.position_m - position, position - item.end_m, 0);
     const near = seen.filter(
       (item) => apart(item) < (x[1] - x[0]) / 120 && (!rail || item.rail === rail),
     );
@@ -59,6 +58,3 @@ export function marksPlot({
   };
   return view;
 }
-
-export const endOf = (item) =>
-  item.position_m + (STRETCH_KINDS.includes(item.kind) ? item.extent_m : 0);

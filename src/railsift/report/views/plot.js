@@ -45,10 +45,10 @@ export function plot({ title, x, y, height, log = false, yTicks }) {
     strokes: (kind, pairs) =>
       path(kind, pairs.map(([a, b]) => `M${at(...a)}L${at(...b)}`).join("")),
     spans,
-    /** Hatched, on a layer of its own so that stretching does not bend the hatching. */
-    unseen(pairs) {
+    /** Hatched spans lie on a layer of their own, so that stretching does not bend the hatching. */
+    hatch(kind, pairs) {
       const boxes = spans("", pairs);
-      if (boxes.getAttribute("d")) area.append(svg("svg", { ...stretched, class: "gap" }, boxes));
+      if (boxes.getAttribute("d")) area.append(svg("svg", { ...stretched, class: kind }, boxes));
     },
     outline(kind, outline) {
       const pieces = piecesOf(outline, x);

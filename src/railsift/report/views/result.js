@@ -3,7 +3,7 @@
 import { badge, button, fill, h, latest, problem, section } from "./dom.js";
 import { eventFacts, eventTraces, peakOf } from "./evidence.js";
 import { filtersView } from "./filters.js";
-import { counted, figure, number, unitName } from "./format.js";
+import { counted, number, unitName } from "./format.js";
 import { stripsView } from "./strips.js";
 import { findings, headline, provenance } from "./summary.js";
 import { plainTable, tableView } from "./table.js";
@@ -50,7 +50,7 @@ export function resultView(first, { excerpt, detail, actions = () => [] }) {
     if (!event) return;
     const zoom = button("Show on the track", () => strips.zoomTo(event));
     const traces = h("div.waiting");
-    fill(panel, eventFacts(event, result, zoom, actions(event)), traces);
+    fill(panel, eventFacts(event, zoom, actions(event)), traces);
     traces.replaceWith(await fetched(event).then((found) => tracesOf(event, found), problem));
   }
 
@@ -100,7 +100,7 @@ export function resultView(first, { excerpt, detail, actions = () => [] }) {
     const sheet = (event) =>
       h(
         "article.evidence",
-        eventFacts(event, result),
+        eventFacts(event),
         eventTraces(event, excerptOf(event), result),
       );
     const printed = rows.slice(0, PRINTED_ROWS);
@@ -147,11 +147,6 @@ function eventColumns({ summary, severities }) {
     { title: "Kind", value: (e) => e.kind },
     measured(`Peak (${unitName(summary.unit)})`, "peak", peakOf),
     measured("Speed (km/h)", "speed_kmh", (e) => number(e.speed_kmh)),
-    measured("Score", "score", scoreOf),
+    measured("Score", "score", (e) => e.score_text),
   ];
-}
-
-function scoreOf({ raised_by, score }) {
-  if (raised_by === "load") return `${number(100 * score)}% of load`;
-  return raised_by === "roughness" ? `${number(score)} dB` : figure(score);
 }

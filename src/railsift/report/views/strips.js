@@ -2,7 +2,7 @@
 
 import { fill, h, latest, problem } from "./dom.js";
 import { figure, joined, railName, unitName } from "./format.js";
-import { endOf, marksPlot } from "./marks.js";
+import { marksPlot } from "./marks.js";
 import { extent, legend, padded, piecesOf, plot, rangeOf, trackAxis } from "./plot.js";
 import { zoomer } from "./zoom.js";
 
@@ -14,7 +14,6 @@ export function stripsView(result, { detail, onchoose }) {
   const { summary, gaps, severities } = result;
   const whole = [summary.start_m, summary.end_m].sort((a, b) => a - b);
   const rails = [...new Set(summary.channels.map((channel) => channel.rail))].sort();
-  const doubted = summary.wheel_findings.filter((f) => f.doubt && f.figures.end_m != null);
   const [stack, status] = [h("div.stack"), h("div")];
   const fetched = detail && latest(detail);
   let [shown, chosen, marks] = [result.outlines, null, null];
@@ -43,8 +42,8 @@ export function stripsView(result, { detail, onchoose }) {
   function draw() {
     const x = zoom.range();
     const y = rangeOf(shown.channels, x);
-    const { events: items, unseen } = result;
-    marks = marksPlot({ title: "Defects", x, items, rails, severities, chosen, unseen });
+    const { events: items, unseen, doubted } = result;
+    marks = marksPlot({ title: "Defects", x, items, rails, severities, chosen, unseen, doubted });
     const wheels = summary.channels.map(({ name, rail }, n) => {
       const outline = shown.channels[n];
       const grain = outline.high
@@ -52,15 +51,16 @@ export function stripsView(result, { detail, onchoose }) {
         : "";
       const title = `${joined(name, railName(rail))} (${unitName(summary.unit)})${detail || n ? "" : grain}`;
       const view = plot({ title, x, y, height: summary.channels.length > 2 ? 58 : 92 });
-      view.spans(
-        "doubted",
-        doubted.filter((f) => f.channel === name).map((f) => spanOf(f.figures)),
-      );
-      if (chosen) view.spans("chosen", [[chosen.position_m, endOf(chosen)]]);
+      if (chosen) view.spans("chosen", [[chosen.position_m, chosen.end_m]]);
       view.outline("signal", outline);
       if (!outline.high && outline.low.length < DOTS_UNDER)
         view.dots("signal", piecesOf(outline, x).flat());
-      view.unseen(
+      view.hatch(
+        "doubted",
+        doubted.filter((part) => part.channel === name).flatMap((part) => part.spans_m),
+      );
+      view.hatch(
+        "gap",
         gaps.filter((gap) => gap.channel === name).map((gap) => [gap.start_m, gap.end_m]),
       );
       return view.node;
@@ -77,7 +77,7 @@ export function stripsView(result, { detail, onchoose }) {
   const key = legend([
     ...severities.toReversed().map((s) => [s, s]),
     ["gap", "not assessed"],
-    ...(doubted.length ? [["doubted", "in doubt"]] : []),
+    ...(result.doubted.length ? [["doubted", "in doubt: wheel or rail"]] : []),
   ]);
   return {
     node: h(
@@ -91,13 +91,11 @@ export function stripsView(result, { detail, onchoose }) {
       draw();
     },
     zoomTo(event) {
-      zoom.show(event.position_m - 20, endOf(event) + 20);
+      zoom.show(event.position_m - 20, event.end_m + 20);
       this.node.scrollIntoView();
     },
   };
 }
-
-const spanOf = ({ start_m, end_m }) => [Math.min(start_m, end_m), Math.max(start_m, end_m)];
 
 function speedPlot(outline, x) {
   if (outline.low.every(Number.isNaN)) return null;

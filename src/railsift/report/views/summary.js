@@ -7,7 +7,6 @@ import { plainTable } from "./table.js";
 
 const WORST = 4;
 const MOST_GAPS = 200;
-const REPAIRED = ["spikes"]; // Findings that leave nothing for the reader to do.
 
 function severityCards(rows, severities, onpick) {
   return severities.toReversed().map((severity) => {
@@ -37,7 +36,8 @@ function lostTrack(unseen) {
   return lost.map(({ name, length }) => `${length} m of ${name} not assessed`);
 }
 
-export function headline({ summary, events, severities, unseen }, { onpick, onchoose }) {
+export function headline(result, { onpick, onchoose }) {
+  const { summary, events, severities, unseen, doubts, faults } = result;
   const share = Math.floor(1000 * summary.share_assessed) / 10; // Never rounded up to 100%.
   const assessed = h(
     "div.card.assessed",
@@ -60,14 +60,9 @@ export function headline({ summary, events, severities, unseen }, { onpick, onch
   ];
   const worst = events.slice(0, WORST).map((event) => button(line(event), () => onchoose(event)));
   const none = h("span.quiet", "No defect was found on the track that was assessed.");
-  const all = [...summary.wheel_findings, ...summary.sensor_findings];
-  const faults = all.filter((f) => f.channel && !f.doubt && !REPAIRED.includes(f.kind));
-  const having = (kind) => faults.filter((f) => f.kind === kind).map((f) => f.channel);
-  const kinds = [...new Set(faults.map((f) => f.kind))].map(
-    (kind) => `${kind} (${having(kind).join(", ")})`,
-  );
+  const kinds = faults.map(({ kind, channels }) => `${kind} (${channels.join(", ")})`);
   return [
-    doubtsBox(all.filter((finding) => finding.doubt)),
+    doubtsBox(doubts),
     h(
       "div.cards",
       assessed,
@@ -79,7 +74,7 @@ export function headline({ summary, events, severities, unseen }, { onpick, onch
   ];
 }
 
-export function findings({ summary, gaps }) {
+export function findings({ summary, gaps, expected_false_alarms }) {
   const list = (texts, none) =>
     texts.length
       ? h(
@@ -91,7 +86,7 @@ export function findings({ summary, gaps }) {
   const texts = (own) => own.filter((finding) => !finding.doubt).map((finding) => finding.text);
   const seeDoubts = (own) => own.length > 0 && "See the doubts at the top.";
   const rate = summary.settings.false_alarms_per_100km;
-  const expected = `At ${rate} false alarms per 100 km of rail, this run should hold about ${number((rate * summary.rail_km_assessed) / 100, 1)}.`;
+  const expected = `At ${rate} false alarms per 100 km of rail, this run should hold about ${number(expected_false_alarms, 1)}.`;
   const kinds =
     "Kinds come from a classifier fitted to simulated defects. Severity limits are settings, and comply with no standard.";
   const metres = (title, value) => ({
@@ -109,8 +104,6 @@ export function findings({ summary, gaps }) {
   const longest = gaps
     .toSorted((a, b) => b.end_m - b.start_m - (a.end_m - a.start_m))
     .slice(0, MOST_GAPS);
-  const unlooked =
-    summary.settings.detector !== "matched" && "This detector does not look for wheel faults.";
   return h(
     "div.columns",
     section(
@@ -118,7 +111,7 @@ export function findings({ summary, gaps }) {
       h("h3", "Wheels"),
       list(
         texts(summary.wheel_findings),
-        seeDoubts(summary.wheel_findings) || unlooked || "No flat or polygonal wear was found.",
+        seeDoubts(summary.wheel_findings) || "No flat or polygonal wear was found.",
       ),
       h("h3", "Sensors, and what they cannot see"),
       list(texts(summary.sensor_findings), seeDoubts(summary.sensor_findings) || "No fault."),
@@ -133,7 +126,7 @@ export function findings({ summary, gaps }) {
   );
 }
 
-export function provenance({ summary }) {
+export function provenance({ summary, is_self_calibrated }) {
   const source = ({ name, sha256 }) =>
     h(
       "div",
@@ -147,12 +140,11 @@ export function provenance({ summary }) {
         : h("li", `${prefix}${name} = ${JSON.stringify(value)}`),
     );
   const { settings } = summary;
-  const own = JSON.stringify(summary.trained_on) === JSON.stringify([summary.input]);
   return section(
     "Input and settings",
     facts([
       ["Input", source(summary.input)],
-      ["Calibrated on", own ? "this run" : summary.trained_on.map(source)],
+      ["Calibrated on", is_self_calibrated ? "this run" : summary.trained_on.map(source)],
       ["Detector", settings.detector],
       [
         "Threshold",

@@ -17,6 +17,7 @@ from railsift.core.progress import Progress
 from railsift.core.settings.severity import SEVERITIES
 from railsift.diagnosis.kinds import KINDS
 from railsift.io import read_fixes
+from railsift.line.field.verdicts import VERDICTS_WITH_KIND
 from railsift.report.exports import FORMATS, Flight, export, export_notes
 from railsift.web.api.exchange import Body, Here, answer, download
 from railsift.web.api.runs import Run
@@ -86,6 +87,7 @@ def sites(here: Here, store: str) -> Response:
             "route": route.round(6),
             "severities": SEVERITIES,
             "verdicts": line.VERDICTS,
+            "verdicts_with_kind": VERDICTS_WITH_KIND,
             "kinds": (*KINDS, "corrugation"),
             "formats": FORMATS,
             "range_m": Flight.model_fields["range_m"].default,

@@ -15,7 +15,7 @@ from railsift.io import info, read
 from railsift.pipeline.configuration import settings_of
 from railsift.pipeline.model import load_model
 from railsift.report import RESULT_FILES, save
-from railsift.report.payload import described
+from railsift.report.payload import describe_result
 from railsift.web.api.exchange import Body, Here, answer, download
 from railsift.web.folder import Folder
 from railsift.web.review import Review
@@ -103,7 +103,7 @@ def start(here: Here, scan: Scan) -> Response:
 def result(here: Here, job: str, rate: float | None = None) -> Response:
     review = here.jobs.outcome(job, Review)
     rate = review.model.settings.false_alarms_per_100km if rate is None else rate
-    return answer(described(review.result(rate)) | {"files": (*RESULT_FILES, _MODEL_FILE)})
+    return answer(describe_result(review.result(rate)) | {"files": (*RESULT_FILES, _MODEL_FILE)})
 
 
 @router.get("/runs/{job}/zoom")

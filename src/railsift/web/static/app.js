@@ -2,7 +2,7 @@
 
 import { comparePage, comparisonPage } from "./compare.js";
 import { homePage, linesPage } from "./home.js";
-import { linePage } from "./line.js";
+import { linePage } from "./line/page.js";
 import { openPage } from "./open.js";
 import { runPage } from "./run.js";
 import { get } from "./server.js";

@@ -66,7 +66,8 @@ function detectorView({ settings, detectors, descriptions, learners, features },
   adapt();
 
   function order(values) {
-    const changes = model() ? {} : { detector: picker.value, features: values.features };
+    const changes = model() ? {} : { detector: picker.value };
+    if (learners.includes(picker.value)) changes.features = values.features;
     if (rate.value) changes.false_alarms_per_100km = rate.value;
     for (const line of more.value.split("\n").filter((text) => text.trim())) {
       const [name, value] = line.split("=").map((part) => part.trim());

@@ -18,8 +18,8 @@ export async function runPage({ id, box, signal, choices }) {
     excerpt: (event) => get(`runs/${id}/events/${event.id}`, { rate }),
     detail: ([start_m, end_m]) => get(`runs/${id}/zoom`, { start_m, end_m }),
     actions: (event) =>
-      event.raised_by !== "roughness" &&
-      first.summary.settings.detector !== "peak" &&
+      event.is_impact &&
+      choices.explained.includes(first.summary.settings.detector) &&
       dialogButton("Explain the score", () => explanation(id, event, signal)),
   });
   addEventListener("beforeprint", () => view.layOutPaper(), { signal });

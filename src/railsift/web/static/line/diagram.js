@@ -1,9 +1,9 @@
 // The line laid straight: its sites by rail, and the span of each run.
 
-import { fill, h } from "./views/dom.js";
-import { marksPlot } from "./views/marks.js";
-import { axis, extent, legend, plot } from "./views/plot.js";
-import { zoomer } from "./views/zoom.js";
+import { fill, h } from "../views/dom.js";
+import { marksPlot } from "../views/marks.js";
+import { axis, extent, legend, plot } from "../views/plot.js";
+import { zoomer } from "../views/zoom.js";
 
 const SHOWN_RUNS = 6;
 
@@ -13,7 +13,7 @@ export function diagramView({ sites, runs, severities }, onchoose) {
   const marked = new Map(
     sites.map((site) => [
       site,
-      { ...site, site, position_m: 1000 * site.km, extent_m: site.length_m },
+      { ...site, site, position_m: 1000 * site.km, end_m: 1000 * site.km + site.length_m },
     ]),
   );
   const spans = runs.map((run) => [1000 * run.start_km, 1000 * run.end_km]);

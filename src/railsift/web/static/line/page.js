@@ -1,16 +1,16 @@
 // A line: its sites by urgency, on a diagram and a map, with verdicts from the keyboard.
 
-import { diagramView } from "./line-diagram.js";
-import { exportForm, placeForm, runsTable } from "./line-forms.js";
-import { mapView } from "./line-map.js";
-import { siteView, verdictKeys } from "./line-site.js";
-import { get, post } from "./server.js";
-import { badge, fill, h, problem, section } from "./views/dom.js";
-import { peakOf } from "./views/evidence.js";
-import { filtersView } from "./views/filters.js";
-import { counted, number, unitName } from "./views/format.js";
-import { tableView } from "./views/table.js";
-import { dialogButton } from "./work.js";
+import { diagramView } from "./diagram.js";
+import { exportForm, placeForm, runsTable } from "./forms.js";
+import { mapView } from "./map.js";
+import { siteView, verdictKeys } from "./site.js";
+import { get, post } from "../server.js";
+import { badge, fill, h, problem, section } from "../views/dom.js";
+import { peakOf } from "../views/evidence.js";
+import { filtersView } from "../views/filters.js";
+import { counted, number, unitName } from "../views/format.js";
+import { tableView } from "../views/table.js";
+import { dialogButton } from "../work.js";
 
 export async function linePage({ store, added, choices, signal, reload }) {
   const line = await get("line", { store });

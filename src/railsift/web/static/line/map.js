@@ -1,8 +1,8 @@
 // The route in Web Mercator. It has a background only if the app was started with --tiles.
 
-import { button, fill, h, svg } from "./views/dom.js";
-import { number } from "./views/format.js";
-import { extent, labelledTicks } from "./views/plot.js";
+import { button, fill, h, svg } from "../views/dom.js";
+import { number } from "../views/format.js";
+import { extent, labelledTicks } from "../views/plot.js";
 
 const [WIDTH, HEIGHT, TILE] = [440, 200, 256];
 const DEEPEST = 18;

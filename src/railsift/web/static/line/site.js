@@ -1,21 +1,21 @@
 // One site: where it is, what each run measured there, and what the field found.
 
-import { get } from "./server.js";
-import { badge, button, facts, field, fill, h, latest, problem, select } from "./views/dom.js";
-import { peakOf } from "./views/evidence.js";
-import { joined, number, railName, unitName } from "./views/format.js";
-import { axis, extent, legend, plot } from "./views/plot.js";
-import { plainTable } from "./views/table.js";
+import { get } from "../server.js";
+import { badge, button, facts, field, fill, h, latest, problem, select } from "../views/dom.js";
+import { peakOf } from "../views/evidence.js";
+import { joined, number, railName, unitName } from "../views/format.js";
+import { axis, extent, legend, plot } from "../views/plot.js";
+import { plainTable } from "../views/table.js";
 
 const OVERLAID = 6;
 
-export function siteView({ verdicts, kinds }, store, onverdict, onwithdraw) {
+export function siteView({ verdicts, verdicts_with_kind, kinds }, store, onverdict, onwithdraw) {
   const [about, past] = [h("div"), h("div")];
   const kind = select([["", "not stated"], ...kinds], "");
   const note = h("input", { maxlength: 2000 });
   const fetched = latest((site) => get(`line/sites/${site.site}`, { store }));
   const judge = (verdict) =>
-    onverdict(verdict, verdict === "nothing found" ? "" : kind.value, note.value);
+    onverdict(verdict, verdicts_with_kind.includes(verdict) ? kind.value : "", note.value);
   const buttons = verdicts.map((verdict) =>
     button([h("kbd", { "aria-hidden": "true" }, verdict[0].toUpperCase()), verdict], () =>
       judge(verdict),

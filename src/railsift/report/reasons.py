@@ -1,0 +1,82 @@
+"""Why an event was raised and why it has its severity, in words, for the report and the app."""
+
+import math
+
+from railsift.core.events import Event
+from railsift.core.settings.severity import SeverityLimits
+
+
+def explain_event(event: Event, limits: SeverityLimits) -> str:
+    """Two sentences: the rule that raised the event, and the limit that graded it."""
+    return f"{_explain_rule(event)} {_explain_severity(event, limits)}"
+
+
+def format_score(event: Event) -> str:
+    """The score with its unit, which depends on the rule that raised the event."""
+    if event.raised_by == "load":
+        return f"{event.score:.0%} of load"
+    if event.raised_by in ("roughness", "cluster"):
+        return f"{event.score:.0f} dB"
+    return _format_figure(event.score)
+
+
+def _explain_rule(event: Event) -> str:
+    score, threshold, unit = format_score(event), _format_figure(event.threshold), _unit(event)
+    match event.raised_by:
+        case "score":
+            return f"Raised because its score of {score} passes the threshold of {threshold}."
+        case "limit":
+            return (
+                f"Its score of {score} is under the threshold, but it passes the absolute limit "
+                f"of {threshold} {unit}."
+            )
+        case "size":
+            return (
+                f"Its score of {score} is under the threshold, but its peak passes "
+                f"{threshold} {unit}, far beyond healthy track."
+            )
+        case "roughness":
+            return (
+                f"Raised because waves of {1000 * event.wavelength_m:,.0f} mm stand {score} above "
+                f"the usual level at this speed, where about {event.threshold:.0f} dB is enough."
+            )
+        case "cluster":
+            return "Raised because impacts lie too close together here to be listed one by one."
+        case "series":
+            return (
+                f"Raised because impacts came about every {event.wavelength_m:.1f} m, in a "
+                "pattern that a wheel flat would not make."
+            )
+        case "load":
+            return (
+                f"Raised because the wheel's load {'fell' if event.kind == 'unloading' else 'rose'}"
+                f" far from its static load over {_format_figure(event.length_m)} m."
+            )
+
+
+def _explain_severity(event: Event, limits: SeverityLimits) -> str:
+    if event.severity == "minor":
+        return "It reaches no severity limit, so it is off the work list."
+    if event.severity_from == "clipping":
+        return "The sensor clipped, so its true size is unknown."
+    name, value, unit = {
+        "force_kn": ("total force", event.force_kn, " kN"),
+        "load_ratio": ("ratio to the static load", event.load_ratio, ""),
+        "unloading": ("unloading", event.unloading, ""),
+        "acceleration_mps2": ("acceleration", event.peak, f" {_unit(event)}"),
+    }[event.severity_from]
+    limit = getattr(getattr(limits, event.severity_from), event.severity)
+    measured = f"{_format_figure(value)}{unit}"
+    if value < limit and limits.line_speed_kmh:
+        measured += f" before scaling to {limits.line_speed_kmh:g} km/h"
+    return f"Its {name}, {measured}, reaches the {event.severity} limit of {limit:g}{unit}."
+
+
+def _unit(event: Event) -> str:
+    return event.unit.replace("s2", "s²")
+
+
+def _format_figure(value: float) -> str:
+    """Three significant digits, or all of the whole part."""
+    magnitude = math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 2
+    return f"{value:,.{min(max(2 - magnitude, 0), 6)}f}"
