@@ -1,0 +1,45 @@
+"""The rail's vertical shape, recovered from the recording itself with no calibration run.
+
+`recover_wheel` fits the response of sensor, vehicle and track to one wheel's signal and divides by
+it. The `measure_` functions then combine the wheels of a rail. All are pure: a result depends only
+on the signal within `REACH_M` of its place.
+"""
+
+from railsift.diagnosis.shape.corrugation import Corrugation, find_corrugation
+from railsift.diagnosis.shape.depth import Depths, find_deep_places, measure_depths
+from railsift.diagnosis.shape.level import WAVEBANDS_M, Level, measure_level, section_level_mm
+from railsift.diagnosis.shape.recovery import REACH_M, Sensing, WheelShape, recover_wheel
+from railsift.diagnosis.shape.response import Fit
+from railsift.diagnosis.shape.ringing import mask_ringing
+from railsift.diagnosis.shape.roughness import (
+    CELL_M,
+    WAVELENGTHS_M,
+    Roughness,
+    measure_roughness,
+    section_levels_db,
+)
+from railsift.diagnosis.shape.straightedge import trace_shape
+
+__all__ = [
+    "CELL_M",
+    "REACH_M",
+    "WAVEBANDS_M",
+    "WAVELENGTHS_M",
+    "Corrugation",
+    "Depths",
+    "Fit",
+    "Level",
+    "Roughness",
+    "Sensing",
+    "WheelShape",
+    "find_corrugation",
+    "find_deep_places",
+    "mask_ringing",
+    "measure_depths",
+    "measure_level",
+    "measure_roughness",
+    "recover_wheel",
+    "section_level_mm",
+    "section_levels_db",
+    "trace_shape",
+]

@@ -1,0 +1,67 @@
+"""A wheel's signal as the spectra of overlapping frames, and those spectra as a signal again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from railsift.core.arrays import Complexes, Floats, Mask
+from railsift.dsp.frames import frames
+
+FRAME_M = 12.8
+"""Long enough to resolve a resonance at 300 km/h, and short enough for one speed at 25 km/h."""
+HOP_M = FRAME_M / 2
+FRAMES_A_BLOCK = 4
+BLOCK_M = FRAMES_A_BLOCK * HOP_M
+"""The response is fitted once for each block."""
+_SCALE = (16 / 3) ** 0.5
+"""A Hann window keeps 3/8 of the power, and a one-sided spectrum half of that."""
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Frame `j` spans the hops `j` and `j + 1` of the signal."""
+
+    spectra: Complexes
+    """Scaled so that the squares of a row's bins sum to its frame's mean square."""
+    whole: Mask
+    """Whether none of the frame is masked."""
+    speed_mps: Floats
+    spacing_m: Floats
+    """Between the recorded samples or the grid's, whichever is wider."""
+
+
+def split_frames(
+    signal: Floats, known: Mask, speed_mps: Floats, spacing_m: Floats, step_m: float
+) -> Frames:
+    """Hann frames of a signal that is a whole number of hops long, and zero where not `known`."""
+    hop = round(HOP_M / step_m)
+    whole = known.reshape(-1, hop).all(axis=1)
+    whole &= np.append(whole[1:], False)
+
+    def by_frame(row: Floats) -> Floats:
+        """The value at each frame's middle or, where the run ends within it, at its edges."""
+        marks = np.append(row[::hop], np.full(2, np.nan, np.float32))
+        return np.where(np.isnan(marks[1:-1]), np.fmax(marks[:-2], marks[2:]), marks[1:-1])
+
+    return Frames(
+        frame_spectra(signal, step_m),
+        whole,
+        by_frame(speed_mps),
+        np.fmax(by_frame(spacing_m), step_m),
+    )
+
+
+def frame_spectra(signal: Floats, step_m: float) -> Complexes:
+    hop = round(HOP_M / step_m)
+    window = (_SCALE * np.sin(np.pi * np.arange(2 * hop) / (2 * hop)) ** 2).astype(np.float32)
+    return np.fft.rfft(frames(signal, 2 * hop, hop, lead=0) * window, norm="forward")
+
+
+def join_frames(spectra: Complexes) -> Floats:
+    """The signal that has these frames, by overlap-add: Hann windows sum to one."""
+    hop = spectra.shape[1] - 1
+    # NumPy stays in single precision only in transforms that it has to scale.
+    parts = np.fft.irfft(spectra)
+    signal = parts[:, :hop] * np.float32(2 * hop / _SCALE)
+    signal[1:] += parts[:-1, hop:] * np.float32(2 * hop / _SCALE)
+    return signal.ravel()

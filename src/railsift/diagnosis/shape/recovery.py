@@ -1,0 +1,177 @@
+"""Recover the rail's curvature under one wheel, by dividing its signal by the fitted response.
+
+Curvature is kept rather than height because it has no long waves to drift: two running sums give
+the height over any few metres, exactly but for a straight line, which a straightedge ignores.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from railsift.core.arrays import Complexes, Floats, Ints
+from railsift.core.distance_signal import DistanceSignal
+from railsift.core.kernels import kernel
+from railsift.core.recording import Quantity
+from railsift.diagnosis.shape.bands import BANDS_AN_OCTAVE, LOWEST_HZ
+from railsift.diagnosis.shape.frames import (
+    BLOCK_M,
+    FRAME_M,
+    FRAMES_A_BLOCK,
+    HOP_M,
+    Frames,
+    frame_spectra,
+    join_frames,
+    split_frames,
+)
+from railsift.diagnosis.shape.repeats import Repeats, find_repeats, whole_blocks
+from railsift.diagnosis.shape.response import Fit, Response, fit_response
+from railsift.diagnosis.shape.spectra import block_spectra
+from railsift.diagnosis.shape.track_model import DEFAULT_UNSPRUNG_KG
+from railsift.dsp.bandpass import high_pass
+from railsift.dsp.peaks import true_spans
+
+REACH_M = (550.0, 90.0)
+"""How far behind and ahead of a place its depth and its roughness depend on the signal.
+
+The repeats take about 310 m behind and 80 m ahead, and the pooled spectra 220 m more behind.
+"""
+
+LONGEST_M = 50.0
+"""The sensor's offset, or the static load, is removed with the waves longer than this."""
+_LOWEST_FORCE_HZ = 6.0
+"""About the frequency at which a bogie bounces."""
+_SLEEPER_BINS = round(FRAME_M / 0.42)
+"""Only the sleepers' own wavelength is removed. A shorter wave in step with them is corrugation."""
+_GUARD_M = 1.5
+"""Beside a gap, the missing part of the wheel's response spoils the shape."""
+_STATED_MASS_ERROR, _DEFAULT_MASS_ERROR = 0.04, 0.2
+"""Standard errors, as shares. The default's covers 570 to 1,260 kg at 95%."""
+
+
+@dataclass(frozen=True)
+class Sensing:
+    """What is known of how the signal was measured."""
+
+    quantity: Quantity
+    unsprung_kg: float | None = None
+    """For one wheel. Only force needs it."""
+    bandwidth_hz: float | None = None
+
+    @property
+    def to_mps2(self) -> float:
+        """The wheel's acceleration for each unit of the signal."""
+        return 1000 / (self.unsprung_kg or DEFAULT_UNSPRUNG_KG) if self.quantity == "force" else 1.0
+
+    @property
+    def scale_error(self) -> float:
+        """The standard error of `to_mps2`, as a share of it."""
+        if self.quantity != "force":
+            return 0.0
+        return _STATED_MASS_ERROR if self.unsprung_kg else _DEFAULT_MASS_ERROR
+
+
+@dataclass(frozen=True)
+class WheelShape:
+    """The rail as one wheel found it, on the grid of the leading axle."""
+
+    signal: DistanceSignal
+    """The wheel's own channel, from the start of the first block to the end of the last."""
+    sensing: Sensing
+    curvature: Floats
+    """The second derivative of the rail's height, in 1/m; NaN where it is not known."""
+    response: Response
+    behind: int = 0
+    """How many samples later than the leading axle this wheel meets a place."""
+
+    @property
+    def origin(self) -> int:
+        """The place on the track's grid of the first sample."""
+        return self.signal.start - self.behind
+
+    def curvature_between(self, start: int, stop: int) -> Floats:
+        """A copy for these places of the track's grid, with NaN beyond what is held."""
+        first, part = start - self.origin, np.full(stop - start, np.nan, np.float32)
+        held = self.curvature[max(first, 0) : max(first + len(part), 0)]
+        part[max(-first, 0) :][: len(held)] = held
+        return part
+
+    def block_at(self, samples: Ints) -> Ints:
+        """The row of `response` that holds at each of these samples of `curvature`."""
+        block = (samples - self.signal.samples(HOP_M / 2)) // self.signal.samples(BLOCK_M)
+        return np.asarray(np.clip(block, 0, len(self.response.fit) - 1))
+
+
+def recover_wheel(
+    tile: DistanceSignal,
+    channel: int,
+    sensing: Sensing,
+    *,
+    behind: int = 0,
+    repeats: Repeats | None = None,
+) -> WheelShape:
+    """The rail's shape under one wheel, less what repeats with the wheel's turn or the sleepers.
+
+    `repeats` saves half of the work for a caller that has the result of `find_repeats` already.
+    """
+    whole = whole_blocks(tile)
+    repeats = find_repeats(tile, channel) if repeats is None else repeats
+    own = replace(whole, values=whole.values[channel, None], flags=whole.flags[channel, None])
+    known = own.valid[0] & (own.speed_mps > 0)
+    masked = np.where(known, own.values[0], np.float32(np.nan))
+    signal = high_pass(masked, start=own.start, step_m=own.step_m, low_per_m=1 / LONGEST_M)
+    signal -= repeats.wheel
+    # An acceleration over the squared speed is the curvature of the wheel's path.
+    to_path = np.float32(sensing.to_mps2) / np.where(known, own.speed_mps, np.float32(np.inf)) ** 2
+    signal[~known] = 0
+    frames = split_frames(signal * to_path, known, own.speed_mps, own.spacing_m, tile.step_m)
+    passing = frame_spectra(repeats.sleepers * to_path, tile.step_m)
+    frames.spectra[:, :_SLEEPER_BINS] -= passing[:, :_SLEEPER_BINS]
+
+    response = fit_response(block_spectra(frames), sensing.quantity, sensing.bandwidth_hz)
+    if np.isnan(own.speed_mps).all():
+        response.fit[:] = Fit.NO_SPEED
+
+    inverse = np.where(response.fit[:, None] == Fit.GOOD, response.inverse, np.complex64(np.nan))
+    if sensing.quantity == "force":
+        _drop_slow_waves(frames)
+    _apply(frames.spectra, frames.speed_mps, inverse, *_bin_tables(frames.spectra.shape[1]))
+    curvature = join_frames(frames.spectra)
+    guard = own.samples(_GUARD_M)
+    for start, stop in true_spans(~known):
+        curvature[max(start - guard, 0) : stop + guard] = np.nan
+    return WheelShape(own, sensing, curvature, response, behind)
+
+
+def _drop_slow_waves(frames: Frames) -> None:
+    """Fade out the waves beyond about 5 m whose force is the suspension's or a curve's."""
+    per_m = np.arange(4) / FRAME_M
+    cutoff_per_m = np.fmin(_LOWEST_FORCE_HZ / np.fmax(frames.speed_mps[:, None], 0.1), 0.2)
+    frames.spectra[:, :4] *= np.clip((per_m - cutoff_per_m) * FRAME_M / 2 + 0.5, 0, 1)
+
+
+def _bin_tables(bins: int) -> tuple[Floats, Floats]:
+    """Each bin's band at 1 m/s, and the gain that makes a second difference of a derivative."""
+    order = np.maximum(np.arange(bins), 0.5)
+    band = BANDS_AN_OCTAVE * np.log2(order / FRAME_M / LOWEST_HZ)
+    return band.astype(np.float32), (np.sinc(order / (2 * bins - 2)) ** 2).astype(np.float32)
+
+
+@kernel
+def _apply(
+    spectra: Complexes, speed_mps: Floats, inverse: Complexes, bands: Floats, gains: Floats
+) -> None:
+    """Multiply each frame by its block's inverse response, read at the frame's own speed."""
+    last = np.float32(inverse.shape[1] - 1.001)
+    for frame in range(len(spectra)):
+        if not speed_mps[frame] > 0:
+            continue
+        row = inverse[frame // FRAMES_A_BLOCK]
+        shift = np.float32(BANDS_AN_OCTAVE * np.log2(speed_mps[frame]))
+        for i in range(spectra.shape[1]):
+            band = min(max(bands[i] + shift, np.float32(0)), last)
+            low = np.uint32(band)
+            upper = (band - np.float32(low)) * gains[i]
+            lower, below, above = gains[i] - upper, row[low], row[low + np.uint32(1)]
+            spectra[frame, i] *= complex(
+                lower * below.real + upper * above.real, lower * below.imag + upper * above.imag
+            )

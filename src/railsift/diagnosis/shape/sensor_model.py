@@ -1,0 +1,66 @@
+"""The filters that may lie between a wheel and its recorded signal."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from railsift.core.arrays import Floats
+from railsift.core.recording import Quantity
+from railsift.diagnosis.shape.bands import CENTRES_HZ
+from railsift.diagnosis.shape.posterior import Candidates, compress
+
+_ORDERS = (2, 4, 8)
+_BANDWIDTHS_HZ = {"force": (80, 1200), "acceleration": (120, 5000)}
+_BANDWIDTH_STEPS = 32
+_LEAST_GAIN_DB = -45.0
+_COMPONENTS = 16
+_SPRUNG_PENALTY = 8.0
+"""A bogie is taken to be 55 times less likely than an axle box, since users choose axle boxes."""
+
+
+@dataclass(frozen=True)
+class Sensors:
+    gains: Candidates
+    """In dB."""
+    properties: Floats
+    """A row for each sensor: its gain in each band, the squares of those, the logarithm of its
+    bandwidth in Hz, and last whether it sits above the primary suspension."""
+
+
+@lru_cache(maxsize=8)
+def plausible_sensors(quantity: Quantity, bandwidth_hz: float | None) -> Sensors:
+    """Butterworth low-pass filters and, for acceleration, the suspension of a bogie as well.
+
+    A filter of order n has the gain (1 + (f / bandwidth)^2n)^(-1/2). Its phase cannot be seen in a
+    spectrum, but below the bandwidth it is little more than a delay, which changes no shape.
+    """
+    corners_hz = np.geomspace(*_BANDWIDTHS_HZ[quantity], _BANDWIDTH_STEPS)
+    if bandwidth_hz is not None:
+        corners_hz = np.array([bandwidth_hz])
+    rows = [
+        (1 / np.sqrt(1 + (CENTRES_HZ / corner_hz) ** (2 * order)), corner_hz, False)
+        for corner_hz in corners_hz
+        for order in _ORDERS
+    ]
+    if quantity == "acceleration":
+        rows += [
+            (_transmissibility(bounce_hz, damping), bounce_hz, True)
+            for bounce_hz in (3.0, 4.5, 6.0, 8.0, 11.0)
+            for damping in (0.1, 0.2, 0.4)
+        ]
+    gains, bandwidths_hz, sprung = map(np.array, zip(*rows, strict=True))
+    gains_db = np.maximum(20 * np.log10(gains), _LEAST_GAIN_DB)
+    alike = np.where(sprung, sprung.sum(), (~sprung).sum())
+    penalty = _SPRUNG_PENALTY * sprung + 2 * np.log(alike / (~sprung).sum())
+    properties = np.column_stack([gains, gains**2, np.log(bandwidths_hz), sprung])
+    everywhere = np.ones(len(CENTRES_HZ), bool)
+    return Sensors(
+        compress(gains_db, everywhere, _COMPONENTS, penalty), properties.astype(np.float32)
+    )
+
+
+def _transmissibility(bounce_hz: float, damping: float) -> Floats:
+    """The motion of a mass on a spring and a damper, over the motion of their base."""
+    ratio = CENTRES_HZ / bounce_hz
+    return np.asarray(np.abs((1 + 2j * damping * ratio) / (1 - ratio**2 + 2j * damping * ratio)))
