@@ -72,6 +72,10 @@ class Reader(OptionGroup):
         float | None,
         Option("--rate", metavar="HZ", help="The sample rate, if there is no usable time."),
     ] = None
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Of text not in UTF-8, UTF-16 or Windows-1252, such as gbk."),
+    ] = None
     setup: Annotated[
         Path | None,
         Option(metavar="FILE.toml", help="A file of these choices, and of each wheel's place."),

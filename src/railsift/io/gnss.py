@@ -78,7 +78,7 @@ def read_fixes(
             f"One coordinate is of no use alone; give {option('latitude')} and "
             f"{option('longitude')} a channel each, or name neither channel."
         )
-    sources = open_sources(source, reading_choices.frames)[0]
+    sources = open_sources(source, reading_choices)[0]
     if NOT_USED in names.values() or not _find_coordinates(sources[0], names):
         return None
 

@@ -87,7 +87,7 @@ def info(
     (['signal', 'speed'], 20)
     """
     choices = gather_choices(**reading)
-    sources, _ = open_sources(source, choices.frames)
+    sources, _ = open_sources(source, choices)
     first = sources[0]
     try:
         recording, plan = build_recording(sources, choices)

@@ -48,6 +48,8 @@ def setup_text(info: Info) -> str:
             lines.append(_setup_line(info, axis, [c for c in info.channels if c.role == axis]))
     rate_hz = info.choices.rate_hz
     lines.append(f"rate_hz = {rate_hz!r}" if rate_hz else "# rate_hz = 5000")
+    if info.choices.encoding:
+        lines.append(f"encoding = {_quote_toml(info.choices.encoding)}")
     for signal in signals:
         wheel = signal.wheel or Channel(signal.name)
         lines += ["", f"[channels.{_quote_toml(signal.name)}]", f'rail = "{wheel.rail}"']

@@ -11,7 +11,7 @@ from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.core.remedies import option
-from railsift.io.channels.choices import Choices, Frames
+from railsift.io.channels.choices import Choices
 from railsift.io.channels.head import check_given_rate, read_head
 from railsift.io.channels.roles import Plan, plan_reading
 from railsift.io.channels.setup import gather_choices
@@ -38,6 +38,7 @@ def read(
     time: str | None = None,
     distance: str | None = None,
     rate_hz: float | None = None,
+    encoding: str | None = None,
     setup: File | None = None,
 ) -> Recording:
     """Open a run: a file, its consecutive files, a DataFrame, or arrays by name.
@@ -56,6 +57,8 @@ def read(
         The channel of each, likewise. ``"none"`` leaves that channel out.
     rate_hz : float, optional
         The sample rate. Without `time`, samples are counted instead of their times being read.
+    encoding : str, optional
+        Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as ``"gbk"``.
     setup : path, optional
         A TOML file of these choices, and of each wheel's place on the train. Keywords override it.
 
@@ -73,16 +76,22 @@ def read(
     ('force', 5001, 'left')
     """
     choices = gather_choices(
-        signal=signal, speed=speed, time=time, distance=distance, rate_hz=rate_hz, setup=setup
+        signal=signal,
+        speed=speed,
+        time=time,
+        distance=distance,
+        rate_hz=rate_hz,
+        encoding=encoding,
+        setup=setup,
     )
-    sources, paths = open_sources(source, choices.frames)
+    sources, paths = open_sources(source, choices)
     recording = build_recording(sources, choices)[0]
     # A table from `Recording.to_pandas` is no surer than the recording that it came from.
     doubts = getattr(source, "attrs", {}).get("railsift", {}).get("doubts", ())
     return replace(recording, paths=paths, doubts=(*doubts, *recording.doubts))
 
 
-def open_sources(source: Readable, frames: Frames | None) -> tuple[list[Source], tuple[Path, ...]]:
+def open_sources(source: Readable, choices: Choices) -> tuple[list[Source], tuple[Path, ...]]:
     if isinstance(source, str | PathLike):
         source = [source]
     if isinstance(source, Recording):
@@ -94,7 +103,7 @@ def open_sources(source: Readable, frames: Frames | None) -> tuple[list[Source],
     if not source or not all(isinstance(item, str | PathLike) for item in source):
         raise RailsiftError("A list to read must hold the paths of one run's files, in order.")
     paths = tuple(map(Path, source))
-    sources = [open_file(path, frames) for path in paths]
+    sources = [open_file(path, choices) for path in paths]
     if len({path.resolve() for path in paths}) < len(paths):
         raise RailsiftError(f"A file of the run {paths[0]} is given twice; give each once.")
     return sources, paths

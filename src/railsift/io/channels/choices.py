@@ -16,6 +16,7 @@ class ReadingOptions(TypedDict, total=False):
     time: str | None
     distance: str | None
     rate_hz: float | None
+    encoding: str | None
     setup: str | PathLike[str] | None
 
 
@@ -51,3 +52,4 @@ class Choices:
     rate_hz: float | None = None
     wheels: Mapping[str, Wheel] = field(default_factory=dict)
     frames: Frames | None = None
+    encoding: str | None = None

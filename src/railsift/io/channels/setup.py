@@ -11,9 +11,9 @@ from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices, Frames, ReadingOptions, Wheel
 from railsift.io.channels.labels import parse_rail
 from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
-from railsift.io.text.decoding import read_toml
+from railsift.io.text.decoding import check_encoding, read_toml
 
-_SETUP_KEYS = ("signal", "speed", "time", "distance", "rate_hz", "channels", "frames")
+_SETUP_KEYS = ("signal", "speed", "time", "distance", "rate_hz", "encoding", "channels", "frames")
 _WHEEL_KEYS = ("rail", "behind_m", "unit")
 _FRAME_KEYS = ("fields", "byte_order", "sync", "header_bytes")
 _FIELD_TYPES = (
@@ -35,12 +35,15 @@ def gather_choices(**reading: Unpack[ReadingOptions]) -> Choices:
             f"A sample rate of {base.rate_hz} Hz is outside the limits; "
             f"choose {MIN_RATE_HZ:g} to {MAX_RATE_HZ:,.0f} for {option('rate_hz')}."
         )
+    if encoding := reading.get("encoding") or base.encoding:
+        check_encoding(encoding)
     signals = (signal,) if isinstance(signal, str) else tuple(() if signal is None else signal)
     return replace(
         base,
         signals=signals or base.signals,
         speed=reading.get("speed") or base.speed,
         distance=reading.get("distance") or base.distance,
+        encoding=encoding,
     )
 
 
@@ -59,7 +62,8 @@ def _load_setup(path: Path) -> Choices:
     wheels = {name: _parse_wheel(path, name, table) for name, table in channels.items()}
     table = keys.get("frames", (dict,), "a table, [frames]")
     frames = None if table is None else _parse_frames(path, table)
-    return Choices(tuple(signals), speed, time, distance, rate_hz, wheels, frames)
+    encoding = keys.get("encoding", (str,), 'a name such as "gbk"')
+    return Choices(tuple(signals), speed, time, distance, rate_hz, wheels, frames, encoding)
 
 
 def _parse_frames(path: Path, table: dict[str, Any]) -> Frames:

@@ -30,8 +30,11 @@ class Feed:
     def open(self) -> tuple[Recording, str]:
         """Wait for the head. Returns the recording, and a hash that tells it from other feeds."""
         name, chunks, frames = self.inflow.name, self.inflow.chunks(), self.choices.frames
-        opened = open_frame_feed(name, chunks, frames) if frames else open_text_feed(name, chunks)
-        source, rewindable, head = opened
+        source, rewindable, head = (
+            open_frame_feed(name, chunks, frames)
+            if frames
+            else open_text_feed(name, chunks, self.choices.encoding)
+        )
         recording = build_recording([source], self.choices)[0]
 
         def packets() -> Iterator[Packet]:

@@ -1,6 +1,5 @@
 """The head of a feed, read as that of a file is, and kept so that its samples are not lost."""
 
-import codecs
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from railsift.io.formats import text
 from railsift.io.formats.frames import frame_source, frame_type
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
-from railsift.io.text.decoding import encoding_of
+from railsift.io.text.decoding import encoding_of, to_utf8
 from railsift.io.text.layout import HEAD_ROWS
 
 _MAX_KEPT_BYTES = 2**26
@@ -72,11 +71,13 @@ def open_frame_feed(
     )
 
 
-def open_text_feed(name: str, chunks: Iterator[bytes]) -> tuple[Source, _Rewindable, bytes]:
+def open_text_feed(
+    name: str, chunks: Iterator[bytes], encoding: str | None
+) -> tuple[Source, _Rewindable, bytes]:
     """Wait for the first lines. Returns the source, its chunks, and bytes that identify it."""
     start = _read_at_least(name, chunks, text.ENCODING_BYTES)
-    encoding = encoding_of(name, start[: text.ENCODING_BYTES])
-    lines = _whole_lines(chain([start.removeprefix(codecs.BOM_UTF8)], chunks), encoding)
+    encoding = encoding or encoding_of(name, start[: text.ENCODING_BYTES])
+    lines = _whole_lines(to_utf8(chain([start], chunks), encoding))
     head = _read_at_least(name, lines, MAX_HEADER_BYTES, HEAD_ROWS)
     columns, body = text.describe(name, head, len(head))
     rewindable = _Rewindable(chain([head[body.header_bytes :]], lines))
@@ -104,11 +105,11 @@ def _read_at_least(
     return head
 
 
-def _whole_lines(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    """UTF-8, cut at the ends of lines. A line that never ends is noise, and is cut short."""
-    decoder, rest = codecs.getincrementaldecoder(encoding)(errors="replace"), b""
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The text, cut at the ends of lines. A line that never ends is noise, and is cut short."""
+    rest = b""
     for chunk in chunks:
-        chunk = rest + (chunk if encoding == "utf_8" else decoder.decode(chunk).encode())
+        chunk = rest + chunk
         end = text.line_end(chunk, len(chunk))
         rest = chunk[end : end + _LONGEST_LINE_BYTES]
         if end:

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from railsift.core.errors import RailsiftError
-from railsift.io.channels.choices import Frames
+from railsift.io.channels.choices import Choices
 from railsift.io.formats.frames import open_frames
 from railsift.io.source import Source, explained
 
@@ -41,13 +41,15 @@ def format_of(path: Path) -> tuple[str, str]:
     return "text", "text"
 
 
-def open_file(path: Path, frames: Frames | None = None) -> Source:
-    """Open a file of any format. With `frames`, one of no known format is binary and not text."""
+def open_file(path: Path, choices: Choices | None = None) -> Source:
+    """Open a file of any format. Given frames, one of no known format is binary and not text."""
     module, name = format_of(path)
-    if frames and module == "text":
-        return open_frames(path, frames)
+    choices = choices or Choices()
+    if choices.frames and module == "text":
+        return open_frames(path, choices.frames)
+    arguments = [choices.encoding] if module == "text" else []
     with explained(str(path), name):
-        source: Source = import_module(f"{__name__}.{module}").open_source(path)
+        source: Source = import_module(f"{__name__}.{module}").open_source(path, *arguments)
     if not source.columns:
         remark = f" ({source.notes[0].rstrip('.')})" if source.notes else ""
         raise RailsiftError(

@@ -1,6 +1,5 @@
 """CSV and other text exports. Arrow parses the tidy stretches, and `parse_rows` the rest."""
 
-import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,7 +15,7 @@ from railsift.io.formats import catman, lvm
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.text.cells import MISSING, Kind
-from railsift.io.text.decoding import encoding_of
+from railsift.io.text.decoding import encoding_of, to_utf8
 from railsift.io.text.dialect import SPACES, find_dialect, split
 from railsift.io.text.layout import HEAD_ROWS, Layout, Row, choose_decimal_marks, layout_columns
 from railsift.io.text.rows import parse_rows
@@ -27,16 +26,16 @@ _MAX_CHUNK_BYTES = 2**24
 _PIECE_BYTES = 2**16
 
 
-def open_source(path: Path) -> Source:
+def open_source(path: Path, encoding: str | None = None) -> Source:
     with path.open("rb") as file:
-        encoding = encoding_of(path, file.read(ENCODING_BYTES))
-    head = next(_read_chunks(path, encoding, MAX_HEADER_BYTES), b"")
-    size = path.stat().st_size // (2 if encoding == "utf_16" else 1)
+        codec = encoding or encoding_of(path, file.read(ENCODING_BYTES))
+    head = next(_read_chunks(path, codec, MAX_HEADER_BYTES), b"")
+    size = path.stat().st_size // (len("00".encode(codec)) - len("0".encode(codec)))
     columns, body = describe(str(path), head, size)
     chunk_bytes = min(max(int(BLOCK_ROWS * body.line_bytes), MAX_HEADER_BYTES), _MAX_CHUNK_BYTES)
 
     def blocks(wanted: Sequence[Column]) -> Iterator[Block]:
-        chunks = _read_chunks(path, encoding, chunk_bytes)
+        chunks = _read_chunks(path, codec, chunk_bytes)
         if body.segmented and body.layout.kinds[0] != Kind.NUMBER and (clock := wanted[0].clock):
             chunks = lvm.without_pauses(str(path), chunks, clock.period_s)
         chunk = next(chunks, b"")[body.header_bytes :]
@@ -89,14 +88,14 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
 
 def _read_chunks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
     """The file as UTF-8, cut at the ends of lines."""
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
     with path.open("rb") as file:
-        if file.read(3) != codecs.BOM_UTF8:
-            file.seek(0)
         total, rest = path.stat().st_size, b""
-        # The last chunk takes in a short remainder, so that it holds the whole of any footer.
-        while chunk := file.read(size if total - file.tell() > size + _PIECE_BYTES else -1):
-            chunk = chunk if encoding == "utf_8" else decoder.decode(chunk).encode()
+
+        def read() -> bytes:
+            # The last chunk takes in a short remainder, so that it holds the whole of any footer.
+            return file.read(size if total - file.tell() > size + _PIECE_BYTES else -1)
+
+        for chunk in to_utf8(iter(read, b""), encoding):
             end = len(chunk) if file.tell() >= total else line_end(chunk, len(chunk))
             if not end and chunk:
                 raise RailsiftError(

@@ -1,29 +1,49 @@
 """Bytes to text."""
 
+import codecs
 import tomllib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from railsift.core.errors import RailsiftError
+from railsift.core.remedies import option
 from railsift.io.limits import MAX_SETUP_BYTES
 from railsift.io.source import explained
+
+# A few names above columns of figures are too little text to tell further code pages apart.
+_DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def encoding_of(path: Path | str, head: bytes) -> str:
     """Tell UTF-8, UTF-16 and Windows-1252 apart by a file's first bytes."""
-    # Columns of figures look like noise to the library, so no amount of noise rules a text out.
-    matches = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
-    # Bytes are hardly ever valid UTF-8 by chance, yet the library may like them better as cp1252.
-    match = next(
-        (candidate for candidate in matches if candidate.encoding == "utf_8"), matches.best()
-    )
-    if match is None or "\0" in str(match)[:256]:
+    encoding = chardet.detect(head, include_encodings=_DETECTED_ENCODINGS)["encoding"]
+    if encoding is None:
         raise RailsiftError(
-            f"{path} is neither text nor a format that railsift knows; save it as UTF-8 text."
+            f"{path} is neither text nor a format that railsift knows; "
+            "export it from the program that wrote it as CSV, MDF, TDMS or MATLAB."
         )
-    return match.encoding
+    return encoding
+
+
+def check_encoding(encoding: str) -> None:
+    """Refuse a name that is not one of Python's text encodings."""
+    try:
+        "0".encode(encoding)
+    except (LookupError, ValueError):
+        raise RailsiftError(
+            f"{encoding!r} is not a text encoding; "
+            f"give {option('encoding')} a name such as gbk, shift_jis, cp1250 or cp1251."
+        ) from None
+
+
+def to_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    """The chunks of a text as UTF-8, which Arrow parses. A character may span two chunks."""
+    if not codecs.lookup(encoding).name.startswith("utf-8"):
+        chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, errors="replace"))
+    return (chunk.removeprefix(codecs.BOM_UTF8) for chunk in chunks)
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -34,7 +54,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise RailsiftError(
             f"{path} is over the limit of {max_bytes >> 20} MB for such a file; check the path."
         )
-    text = content.decode(encoding_of(path, content))
+    text = content.decode(encoding_of(path, content), errors="replace")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
