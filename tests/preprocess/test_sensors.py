@@ -293,3 +293,30 @@ def test_watch_lists_what_detect_lists_and_refuses_what_it_refuses():
     pd.testing.assert_frame_equal(pd.DataFrame(told)[list(listed)], listed)
     with pytest.raises(RailsiftError, match="static load"):
         list(railsift.watch(with_values(run, samples_of(run).values / 9.81), model))
+
+
+@pytest.mark.parametrize("count", [2, 3, 20])
+def test_a_loggers_fill_value_is_missing_and_no_defect(count):
+    values = samples_of(run := jointed()).values.copy()
+    values[0, 20_000 : 20_000 + count] = -999
+    result = railsift.detect(with_values(run, values, size=20_010))
+    assert sorted(result.events["position_m"]) == pytest.approx(JOINTS_M, abs=1)
+    assert "missing" in set(result.not_assessed["reason"])
+
+
+def test_a_channel_that_repeats_another_assesses_nothing():
+    values = samples_of(run := four_wheels()).values.copy()
+    values[3] = values[0]
+    flags, inspector = inspected(with_values(run, values))
+    assert is_faulty(flags).mean(axis=1) == pytest.approx([0, 0, 0, 1], abs=0.02)
+    (doubt,) = inspector.doubts()
+    assert (doubt.channel, run.channels[0].name in doubt.text) == (run.channels[3].name, True)
+
+
+@pytest.mark.parametrize(("deviations", "doubted"), [(2.5, True), (8, False)])
+def test_a_range_too_narrow_for_a_defect_to_stand_out_is_doubted(deviations, doubted):
+    values = samples_of(run := jointed()).values
+    mean, reach = np.median(values), deviations * values[0, :10_000].std()
+    _, inspector = inspected(with_values(run, values.clip(mean - reach, mean + reach)))
+    assert inspector.clipped[0] > 0
+    assert ["clips at" in doubt.text for doubt in inspector.doubts()] == [True] * doubted

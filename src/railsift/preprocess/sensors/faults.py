@@ -20,6 +20,12 @@ _FROZEN_SAMPLES = 8
 """The shortest abrupt plateaus that count as clipping, at the channel's extreme, and as frozen."""
 _ABRUPT_COUNTS = 4.5
 """A plateau that a signal reaches or leaves by more converter counts than this is not chance."""
+_FILL_OVER_NEIGHBOURS = 8.0
+SETTLING_SAMPLES = 3
+"""A plateau is a logger's fill value, such as -999, if the signal jumps to it and back by that many
+times any step within this many samples. A real impact rises through them, and rings after."""
+CLIPPING_LIMITS = slice(4, 6)
+"""Where a channel's state holds the upper and lower clipping limits."""
 
 
 def fresh_sample_state() -> Floats:
@@ -83,7 +89,8 @@ def mark_samples(
                 plateau = _classify_plateau(values, i, longest, count_size, extreme)
                 if plateau == Flag.CLIPPED.value:
                     ceiling, floor = (value, floor) if value >= highest else (ceiling, value)
-            highest, lowest = max(highest, value), min(lowest, value)
+            if plateau != Flag.MISSING.value:
+                highest, lowest = max(highest, value), min(lowest, value)
         at_limit = value == ceiling == highest or value == floor == lowest
         flags[at] = max(int(plateau), Flag.CLIPPED.value if at_limit else 0)
     for slot, kept in enumerate((count_size, usual_bend, highest, lowest, ceiling, floor, plateau)):
@@ -110,7 +117,10 @@ def _is_isolated(values: Floats, i: int, bend: float) -> bool:
 def _classify_plateau(
     values: Floats, start: int, longest: int, count_size: float, extreme: bool
 ) -> float:
-    """Return the flag of the plateau that begins at `start`: frozen, clipped, or 0 for chance."""
+    """Return the flag of the plateau that begins at `start`: missing, frozen or clipped.
+
+    It returns 0 for a plateau that may be chance.
+    """
     value, stop = values[start], start + 1
     while stop < len(values) and stop - start < longest and values[stop] == value:
         stop += 1
@@ -121,6 +131,15 @@ def _classify_plateau(
     fall = value - values[stop] if stop < len(values) else 0.0
     if not max(abs(rise), abs(fall)) > _ABRUPT_COUNTS * count_size:
         return 0.0
+    if start > SETTLING_SAMPLES and stop + SETTLING_SAMPLES < len(values):
+        around = 0.0
+        for k in range(1, SETTLING_SAMPLES + 1):
+            around = max(around, abs(values[start - k] - values[start - k - 1]))
+            around = max(around, abs(values[stop + k] - values[stop + k - 1]))
+        if rise * fall > 0 and min(abs(rise), abs(fall)) > _FILL_OVER_NEIGHBOURS * max(
+            around, count_size
+        ):
+            return float(Flag.MISSING.value)
     if extreme and rise * fall > 0 and _CLIPPED_SAMPLES <= length < longest // 5:
         return float(Flag.CLIPPED.value)
     return float(Flag.FROZEN.value) if length >= _FROZEN_SAMPLES else 0.0

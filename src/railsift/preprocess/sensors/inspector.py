@@ -11,7 +11,7 @@ from railsift.core.findings import Finding
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings import Settings
 from railsift.preprocess.position.odometry import LocatedPacket
-from railsift.preprocess.sensors import faults, liveness, scale, sections
+from railsift.preprocess.sensors import copies, faults, liveness, scale, sections
 from railsift.preprocess.sensors.state import LOAD_SWING, WHEEL
 from railsift.preprocess.sensors.window import MARGIN_SECTIONS
 
@@ -64,6 +64,7 @@ class Inspector:
         self._meters = np.zeros(channels, sections.METER)
         self._wheels = np.zeros(channels, WHEEL)
         self._sections = np.zeros((channels, 0), sections.SECTION)
+        self._copied = np.zeros((channels, channels), int)
         self._released = self._measured = self._marked = 0
         """How many of the buffered samples have passed each step."""
         self._ended = False
@@ -84,7 +85,8 @@ class Inspector:
             if stop < self._marked + self._block:
                 continue
             # A plateau that has not ended yet may prove to be frozen, which takes two blocks.
-            if (buffer.values[:, stop - 1 :] == buffer.values[:, -1:]).all(axis=1).any():
+            ahead = buffer.values[:, stop - 1 : -faults.SETTLING_SAMPLES - 1]
+            if (ahead == ahead[:, :1]).all(axis=1).any():
                 stop = max(stop - 2 * self._block, self._marked)
             yield from self._advance(buffer, stop)
             buffer = self._drop_released(buffer)
@@ -93,8 +95,12 @@ class Inspector:
             yield from self._advance(buffer, len(buffer))
 
     def doubts(self) -> list[Finding]:
-        """Return the doubts about the channels' scale that the track so far raises."""
-        return scale.doubts(self._recording, self._wheels, self._limits, ended=self._ended)
+        """Return the doubts about the channels that the track so far raises."""
+        ranges = np.array([state[faults.CLIPPING_LIMITS] for state in self._sample_states])
+        return [
+            *copies.doubt_copies(self._recording.channels, self._copied),
+            *scale.doubts(self._recording, self._wheels, ranges, self._limits, ended=self._ended),
+        ]
 
     def _advance(self, buffer: Samples, stop: int) -> Iterator[Samples]:
         self._mark(buffer, stop)
@@ -131,6 +137,7 @@ class Inspector:
             bounds, position_m, buffer.speed_mps, buffer.flags, self._recording.rate_hz
         )
         sections.measure(buffer.values, buffer.flags, new, self._meters)
+        self._copied += copies.mark_copies(new)
         self._sections = np.concatenate([self._sections, new], axis=1, dtype=sections.SECTION)
         self._measured = int(bounds[-1])
 

@@ -1,4 +1,4 @@
-"""Check each channel's unit and gain over the whole run.
+"""Check each channel's unit, gain and range over the whole run.
 
 A static load that no wheel has is refused. A level that is merely unlikely raises a doubt. Each
 `_describe` function returns the cause of one doubt, to follow the channel's name, or None.
@@ -6,7 +6,7 @@ A static load that no wheel has is refused. A level that is merely unlikely rais
 
 import numpy as np
 
-from railsift.core.arrays import Mask
+from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.findings import Finding
 from railsift.core.recording import Quantity, Recording
@@ -41,6 +41,9 @@ _BARELY_LIVE_DB = 7.0
 """A force this near to the quietest level is quieter than the smoothest simulated rail."""
 _FLAT_SHARE, _FLAT_DB = 0.55, -7.0
 """The healthy simulated runs whose band is mostly flat are all 4 dB or more above this level."""
+_LEAST_HEADROOM = 6.0
+"""The detector's threshold lies near this many standard deviations of healthy vibration, so a
+defect that is clipped below it may not stand out."""
 _GRAVITY_MPS2 = 9.81
 
 
@@ -81,15 +84,20 @@ def check_loads(recording: Recording, wheels: Records, limits: Limits, *, ended:
     )
 
 
-def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool) -> list[Finding]:
-    """Return the doubts about the channels' scale, at most one for each channel."""
+def doubts(
+    recording: Recording, wheels: Records, ranges: Floats, limits: Limits, *, ended: bool
+) -> list[Finding]:
+    """Return the doubts about the channels' scale, at most one for each channel.
+
+    `ranges` holds the two values at which each channel clips, or NaN where it has not.
+    """
     counted = wheels["sound"] * SECTION_M >= (_LEAST_DOUBTED_M if ended else _DOUBTED_AFTER_M)
     channels = [
         channel
         for channel, is_counted in zip(recording.channels, counted, strict=True)
         if is_counted
     ]
-    wheels = wheels[counted]
+    wheels, ranges = wheels[counted], ranges[counted]
     level_db, mean = wheels["sound_db"] / wheels["sound"], wheels["sound_mean"] / wheels["sound"]
     # The allowance for a slow logger excuses a quiet wheel, and must not make a wheel seem loud.
     excess_db = level_db - wheels["sound_allowance_db"] / wheels["sound"]
@@ -114,6 +122,7 @@ def doubts(recording: Recording, wheels: Records, limits: Limits, *, ended: bool
             level_db[index], excess_db[index], mean[index], limits
         )
         cause = cause or _describe_noise(wheels[index])
+        cause = cause or _describe_narrow_range(wheels[index], ranges[index])
         if cause:
             text = f"{channel.name} {cause} Its defects may be missed or wrongly graded."
             figures = {"level_db": round(level_db[index], 1), "mean": round(mean[index], 2)}
@@ -174,6 +183,17 @@ def _describe_noise(wheel: np.void) -> str | None:
     ):
         return None
     return "is quiet and lacks a wheel's resonance, as noise does; check that the sensor works."
+
+
+def _describe_narrow_range(wheel: np.void, clips_at: Floats) -> str | None:
+    deviation = np.exp(wheel["sound_log_deviation"] / wheel["sound"])
+    headroom = np.abs(clips_at - wheel["sound_mean"] / wheel["sound"]) / deviation
+    # A force of zero is a wheel in the air, and not the end of the sensor's range.
+    narrow = clips_at[(headroom < _LEAST_HEADROOM) & (clips_at != 0)]
+    if not len(narrow):
+        return None
+    values = " and ".join(f"{value:.4g}" for value in narrow)
+    return f"clips at {values}, hardly beyond healthy vibration; widen the logger's range."
 
 
 def _describe_unlikely_level(

@@ -35,6 +35,7 @@ WHEEL = np.dtype(
         ("sound_treble_db", "f8"),
         ("sound_allowance_db", "f8"),
         ("sound_mean", "f8"),
+        ("sound_log_deviation", "f8"),
         ("flat", "i8"),
         ("impulsive", "i8"),
         ("loaded", "i8"),  # The number of live sections that carry a static load in any unit,

@@ -240,6 +240,7 @@ def learn_levels(section: np.void, window: Window, wheel: np.void) -> None:
     wheel["sound_db"] += window.broadband_db
     wheel["sound_allowance_db"] += window.allowance_db
     wheel["sound_mean"] += section["mean"]
+    wheel["sound_log_deviation"] += np.log(max(window.deviation, 1e-20))
     # The window that starts here may reach into a fault. So its levels wait in a ring, and are
     # learnt only once all its sections have proved sound.
     waiting_db = wheel["waiting_db"]
