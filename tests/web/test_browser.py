@@ -69,7 +69,7 @@ def test_the_whole_job_from_upload_to_export(browser, app, tmp_path):
         expect(rows).to_have_count(3)
 
         page.get_by_role("link", name="Compare detectors").click()
-        page.get_by_role("spinbutton", name="Defects").fill("9")
+        page.get_by_label("Defects", exact=True).fill("9")
         for name in ("ocsvm", "iforest", "lof"):
             page.get_by_label(name).uncheck()
         press(page, "Compare")
@@ -133,7 +133,7 @@ def test_a_refusal_shows_where_it_happened_and_a_run_can_be_cancelled(
         page.get_by_role("link", name="run.parquet").click()
         page.get_by_label("False alarms").fill("-1")
         press(page, "Find defects")
-        expect(page.get_by_role("alert")).to_contain_text("false_alarms_per_100km cannot be")
+        expect(page.get_by_role("alert")).to_contain_text("False alarms per 100 km: input should")
         page.get_by_label("False alarms").fill("")
         press(page, "Find defects")
         expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The error that users are meant to see."""
 
 
 class RailsiftError(Exception):
@@ -16,3 +16,11 @@ class RailsiftError(Exception):
     ...     print(error)
     In write(), `recording` cannot be 'run.csv'; give a recording from `railsift.read`.
     """
+
+
+class BadValueError(RailsiftError):
+    """One value that is refused, with enough apart from the sentence for a form to point at it."""
+
+    def __init__(self, sentence: str, field: str = "", reason: str = "") -> None:
+        super().__init__(sentence)
+        self.field, self.reason = field, reason

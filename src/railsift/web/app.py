@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
 
-from railsift.core.errors import RailsiftError
+from railsift.core.errors import BadValueError, RailsiftError
 from railsift.report.page import VIEWS
 from railsift.web.api import lines, runs, studies, workspace
 from railsift.web.api.exchange import Workspace
@@ -47,10 +47,16 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
     def mendable(_: Request, error: RailsiftError) -> Response:
         return refusal(400, folder.sentence(error))
 
+    @app.exception_handler(BadValueError)
+    def bad_value(_: Request, error: BadValueError) -> Response:
+        return refusal(400, folder.sentence(error), field=error.field, reason=error.reason)
+
     @app.exception_handler(RequestValidationError)
     def malformed(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return refusal(400, f"The value of {first['loc'][-1]} is refused: {first['msg'].lower()}.")
+        field, reason = ".".join(map(str, first["loc"][1:])), first["msg"].lower()
+        sentence = f"The value of {first['loc'][-1]} is refused: {reason}."
+        return refusal(400, sentence, field=field, reason=reason)
 
     @app.exception_handler(ClientDisconnect)
     def abandoned(_: Request, __: ClientDisconnect) -> Response:

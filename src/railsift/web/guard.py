@@ -17,8 +17,8 @@ _MAX_BODY_BYTES = 2**20
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 
 
-def refusal(status: int, sentence: str) -> Response:
-    return JSONResponse({"error": sentence}, status)
+def refusal(status: int, sentence: str, **about: str) -> Response:
+    return JSONResponse({"error": sentence, **about}, status)
 
 
 class Guard:

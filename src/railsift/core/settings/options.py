@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from railsift.core.errors import RailsiftError
+from railsift.core.errors import BadValueError, RailsiftError
 
 
 class Options(BaseModel):
@@ -62,4 +62,5 @@ def explaining_bad_values() -> Iterator[None]:
         name = ".".join(str(part) for part in first["loc"])
         subject = f"Setting {name} cannot be {first['input']!r}" if name else "Bad settings"
         cause = first["msg"].removeprefix("Value error, ")
-        raise RailsiftError(f"{subject}: {cause[0].lower()}{cause[1:]}.") from None
+        reason = cause[0].lower() + cause[1:]
+        raise BadValueError(f"{subject}: {reason}.", name, reason) from None

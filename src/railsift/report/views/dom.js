@@ -30,6 +30,10 @@ export function fill(node, ...contents) {
 export const button = (label, onclick, attributes) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 
+/** Numbers are typed as text, since a browser's own number field drops a decimal comma. */
+export const numberInput = (name, value, attributes) =>
+  h("input.short", { inputmode: "decimal", autocomplete: "off", name, value, ...attributes });
+
 export function field(label, control) {
   control.setAttribute("aria-label", label); // Else a list's options become part of its name.
   return h("label.field", h("span", label), control);

@@ -24,3 +24,24 @@ export const unitName = (unit) => unit.replace("s2", "s²");
 export const railName = (rail) => (rail === "unknown" ? "" : `${rail} rail`);
 
 export const joined = (...parts) => parts.filter(Boolean).join(", ");
+
+const WRITES_COMMA = (1.5).toLocaleString(navigator.language).includes(",");
+
+/**
+ * The number that someone typed, with a decimal point or comma; null for an empty text.
+ * Where a comma usually parts thousands, 1,149 could be either and is refused.
+ */
+export function parseNumber(typed) {
+  let text = typed.replace(/[\s'’]/g, "").replace("−", "-");
+  if (!text) return null;
+  if (!WRITES_COMMA && /^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) {
+    const readings = [text.replace(",", ""), text.replace(",", ".")];
+    throw new Error(`${text} can be read two ways; write ${readings.join(" or ")}.`);
+  }
+  if (/^[+-]?\d{1,3}(,\d{3})+\.\d*$/.test(text)) text = text.replaceAll(",", "");
+  if (/^[+-]?\d{1,3}(\.\d{3})+,\d*$/.test(text)) text = text.replaceAll(".", "");
+  text = text.replace(",", ".");
+  if (!/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?$/i.test(text))
+    throw new Error(`${typed.trim()} is not a number; write it as 2.5 or 2,5.`);
+  return Number(text);
+}

@@ -4,18 +4,19 @@ import { badge, button, fill, h, latest, problem, section } from "./dom.js";
 import { eventFacts, eventTraces, peakOf } from "./evidence.js";
 import { filtersView } from "./filters.js";
 import { counted, number, unitName } from "./format.js";
+import { keysHint } from "./keys.js";
 import { stripsView } from "./strips.js";
 import { findings, headline, provenance } from "./summary.js";
-import { plainTable, tableView } from "./table.js";
+import { plainTable, STEP_KEYS, tableView } from "./table.js";
 
 const PRINTED_ROWS = 500;
 const PRINTED_EXCERPTS = 4;
 
 /**
  * `excerpt(event)` gives its signal, a promise of that, or nothing. `detail` is for `stripsView`,
- * and `actions(event)` adds controls to the evidence.
+ * `actions(event)` adds controls to the evidence, and `left` is the signal that the page was left.
  */
-export function resultView(first, { excerpt, detail, actions = () => [] }) {
+export function resultView(first, { excerpt, detail, actions = () => [], left }) {
   const result = { ...first };
   const columns = eventColumns(result);
   const [top, count, about, paper] = [h("div"), h("span.quiet"), h("div"), h("div.paper")];
@@ -25,10 +26,10 @@ export function resultView(first, { excerpt, detail, actions = () => [] }) {
     result.events.length
       ? "No defect passes these filters."
       : "No defect was found on the track that was assessed.";
-  const table = tableView(columns, { label: "Defects", empty, onchoose: choose });
+  const table = tableView(columns, { label: "Defects", empty, onchoose: choose, signal: left });
   const strips = stripsView(result, { detail, onchoose: reveal });
   const filterBox = h("div");
-  const title = h("header", h("h2", "Defects"), count, filterBox);
+  const title = h("header", h("h2", "Defects"), count, keysHint([STEP_KEYS]), filterBox);
   const list = h("section.list", title, h("div.split", table.node, panel));
   let [chosen, filters, signal] = [null, null, null];
 
@@ -78,6 +79,7 @@ export function resultView(first, { excerpt, detail, actions = () => [] }) {
 
   function show(next) {
     Object.assign(result, next);
+    for (const event of result.events) event.length_m = event.end_m - event.position_m || null;
     filters = filtersView(
       result.events,
       result.severities,
@@ -111,6 +113,7 @@ export function resultView(first, { excerpt, detail, actions = () => [] }) {
         all
           ? counted(printed.length, "defect")
           : `${number(printed.length)} of ${counted(result.events.length, "defect")}; events.csv has all`,
+        filters.describe() && h("p.filtered", `Filtered: ${filters.describe()}.`),
         rows.length ? plainTable(columns, printed) : h("p", empty()),
       ),
       shown.length > 0 && h("section.sheets", h("h2", "Evidence"), shown.map(sheet)),
@@ -145,6 +148,7 @@ function eventColumns({ summary, severities }) {
     },
     { title: "Rail", value: (e) => (e.rail === "unknown" ? e.channels : e.rail) },
     { title: "Kind", value: (e) => e.kind },
+    measured("Length (m)", "length_m", (e) => number(e.length_m, 1)),
     measured(`Peak (${unitName(summary.unit)})`, "peak", peakOf),
     measured("Speed (km/h)", "speed_kmh", (e) => number(e.speed_kmh)),
     measured("Score", "score", (e) => e.score_text),

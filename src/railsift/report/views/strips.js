@@ -88,6 +88,7 @@ export function stripsView(result, { detail, onchoose }) {
     ),
     show(event) {
       chosen = event;
+      if (event) zoom.follow(event.position_m, event.end_m);
       draw();
     },
     zoomTo(event) {

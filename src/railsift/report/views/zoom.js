@@ -19,6 +19,13 @@ export function zoomer(stack, whole, { shortest, changed, clicked }) {
     show(...range.map((end) => about + factor * (end - about)));
   const pan = (share) => show(...range.map((end) => end + share * span()));
 
+  /** Bring a stretch into view at the same magnification, unless some of it is in view already. */
+  function follow(low, high) {
+    if (high >= range[0] && low <= range[1]) return;
+    const middle = (low + high) / 2;
+    show(middle - span() / 2, middle + span() / 2);
+  }
+
   stack.addEventListener("pointerdown", (down) => {
     const area = down.target.closest(".area");
     if (!area || down.button) return;
@@ -58,5 +65,5 @@ export function zoomer(stack, whole, { shortest, changed, clicked }) {
     button("−", () => scale(4), { "aria-label": "Zoom out" }),
     button("Show all", () => show(...whole)),
   );
-  return { controls, show, range: () => range };
+  return { controls, show, follow, range: () => range };
 }

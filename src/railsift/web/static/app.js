@@ -3,6 +3,7 @@
 import { comparePage, comparisonPage } from "./compare.js";
 import { homePage, linesPage } from "./home.js";
 import { linePage } from "./line/page.js";
+import { clearNews } from "./notices.js";
 import { openPage } from "./open.js";
 import { runPage } from "./run.js";
 import { get } from "./server.js";
@@ -23,6 +24,7 @@ async function route() {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
+  clearNews();
   const [path, query] = location.hash.slice(2).split("?");
   const name = PAGES.has(path) ? path : "home";
   for (const link of document.querySelectorAll("nav [data-pages]")) {
@@ -32,7 +34,8 @@ async function route() {
   fill(document.querySelector("main"), box);
   scrollTo(0, 0);
   try {
-    const given = { ...Object.fromEntries(new URLSearchParams(query)), box, signal, reload: route };
+    const search = new URLSearchParams(query);
+    const given = { ...Object.fromEntries(search), search, box, signal, reload: route };
     fill(box, await (PAGES.get(name) ?? homePage)({ ...given, choices: await get("choices") }));
   } catch (error) {
     fill(box, problem(error), h("p.empty", h("a", { href: "#/" }, "Back to the recordings")));

@@ -3,7 +3,7 @@
 import { fill, h, select } from "./views/dom.js";
 import { number } from "./views/format.js";
 import { plainTable } from "./views/table.js";
-import { numberInput } from "./work.js";
+import { numberInput } from "./views/dom.js";
 
 const AXES = ["speed", "time", "distance"];
 const ROLES = [["", "not used"], ["signal", "wheel signal"], ...AXES];

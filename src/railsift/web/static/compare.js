@@ -5,7 +5,9 @@ import { get, page, post, url } from "./server.js";
 import { field, h, section, select } from "./views/dom.js";
 import { counted, number } from "./views/format.js";
 import { plainTable } from "./views/table.js";
-import { checkbox, finished, form, numberInput } from "./work.js";
+import { checkbox, form } from "./forms.js";
+import { numberInput } from "./views/dom.js";
+import { finished } from "./work.js";
 
 export async function comparePage({ choices }) {
   const jobs = await get("jobs");

@@ -4,7 +4,8 @@ import { channelsView } from "./channels.js";
 import { get, page, post } from "./server.js";
 import { field, fill, h, section, select, waiting } from "./views/dom.js";
 import { joined, number } from "./views/format.js";
-import { form, numberInput, pathsOf } from "./work.js";
+import { form, pathsOf } from "./forms.js";
+import { numberInput } from "./views/dom.js";
 
 export async function openPage({ path, setup, box, choices }) {
   fill(box, waiting(`Reading ${path}`));

@@ -5,7 +5,8 @@ import { button, field, fill, h, latest, problem, waiting } from "./views/dom.js
 import { figure, number } from "./views/format.js";
 import { resultView } from "./views/result.js";
 import { plainTable } from "./views/table.js";
-import { attempt, checkbox, dialogButton, finished, form, pathsOf } from "./work.js";
+import { attempt, checkbox, dialogButton, form, pathsOf } from "./forms.js";
+import { finished } from "./work.js";
 
 const SLIDER_REST_MS = 120;
 const SHOWN_PARTS = 6;
@@ -17,6 +18,7 @@ export async function runPage({ id, box, signal, choices }) {
   const view = resultView(first, {
     excerpt: (event) => get(`runs/${id}/events/${event.id}`, { rate }),
     detail: ([start_m, end_m]) => get(`runs/${id}/zoom`, { start_m, end_m }),
+    left: signal,
     actions: (event) =>
       event.is_impact &&
       choices.explained.includes(first.summary.settings.detector) &&

@@ -1,17 +1,25 @@
 // Requests to the app's own server. A refusal becomes an Error that holds the server's sentence.
+// If one value was at fault, the Error also has its `field` and the `reason`.
 
 import { revived } from "./views/data.js";
 import { h } from "./views/dom.js";
 
 const SILENT = "The app does not answer; check that railsift serve is still running.";
 
-const withQuery = (path, query) => (query ? `${path}?${new URLSearchParams(query)}` : path);
+/** A list repeats its name, and a name without a value is left out. */
+function withQuery(path, query) {
+  const pairs = Object.entries(query ?? {}).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value) => [name, value]),
+  );
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
 export const url = (path, query) => withQuery(`api/${path}`, query);
 export const page = (name, query) => withQuery(`#/${name}`, query);
 
 function refused(status, text) {
-  const sentence = text.startsWith('{"error"') && JSON.parse(text).error;
-  return new Error(sentence || `The app failed with status ${status}; its terminal says why.`);
+  const { error, ...about } = text.startsWith('{"error"') ? JSON.parse(text) : {};
+  const sentence = error || `The app failed with status ${status}; its terminal says why.`;
+  return Object.assign(new Error(sentence), about);
 }
 
 async function request(method, path, query, body) {

@@ -1,9 +1,10 @@
-// Waiting for the server: progress, cancelling, and forms that show their own refusals.
+// Waiting for the server: progress, and cancelling.
 
+import { announce } from "./notices.js";
 import { get, post } from "./server.js";
-import { button, fill, h, problem } from "./views/dom.js";
+import { button, fill, h } from "./views/dom.js";
 
-const POLL_MS = 150;
+const POLL_MS = { first: 20, longest: 300 };
 
 export function progressView(title, oncancel) {
   const [step, bar] = [h("p.quiet", { role: "status" }), h("progress")];
@@ -17,59 +18,32 @@ export function progressView(title, oncancel) {
   };
 }
 
-/** Shows a job in `box` until it is done. It goes on if the page is left. */
+export const isRunning = (job) => ["running", "cancelling"].includes(job.state);
+
+export const stepOf = (job) => (job.state === "cancelling" ? "Stopping" : job.step);
+
+/**
+ * Shows a job in `box` until it is over, and rejects if it failed. It is still followed once
+ * `signal` has aborted: its end is then announced, and the caller gets an AbortError.
+ */
 export async function finished(id, box, signal) {
-  let status = await get(`jobs/${id}`);
-  const view = progressView(status.title, () => post(`jobs/${id}/cancel`));
-  while (["running", "cancelling"].includes(status.state)) {
-    if (!box.contains(view.node)) fill(box, view.node);
-    view.show(status.state === "cancelling" ? "Stopping" : status.step, status.share);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    signal.throwIfAborted();
-    status = await get(`jobs/${id}`);
-  }
-  if (status.state !== "done") throw new Error(status.error || `${status.title}: cancelled.`);
-}
-
-/** A handler that disables its button while it works, and shows any refusal in `box`. */
-export const attempt = (box, work) => async (event) => {
-  event.preventDefault();
-  const control = event.submitter ?? event.currentTarget;
-  control.disabled = true;
-  fill(box);
+  let [job, pause] = [await get(`jobs/${id}`), POLL_MS.first];
+  const view = progressView(job.title, () => post(`jobs/${id}/cancel`));
   try {
-    await work(event);
-  } catch (error) {
-    fill(box, problem(error));
+    while (isRunning(job)) {
+      // Quick work shows no bar, which would only flash.
+      if (pause === POLL_MS.longest && !box.contains(view.node)) fill(box, view.node);
+      view.show(stepOf(job), job.share);
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      pause = Math.min(2 * pause, POLL_MS.longest);
+      job = await get(`jobs/${id}`);
+    }
+  } finally {
+    view.node.remove();
   }
-  control.disabled = false;
-};
-
-/** `onsubmit(values, box)` gets the named controls' values, and the box under the form. */
-export function form(label, contents, onsubmit) {
-  const box = h("div");
-  const submit = attempt(box, ({ target }) =>
-    onsubmit(Object.fromEntries(new FormData(target)), box),
-  );
-  return h("form", { onsubmit: submit }, contents, h("button.primary", label), box);
+  if (job.state === "failed")
+    throw new Error(signal.aborted ? `${job.title}: ${job.error}` : job.error);
+  if (job.state === "done" && signal.aborted) announce(`${job.title}: done.`);
+  signal.throwIfAborted();
+  if (job.state === "cancelled") throw new Error(`${job.title}: cancelled.`);
 }
-
-/** A button that opens a dialog; `contents(close)` is built each time. */
-export function dialogButton(title, contents) {
-  return button(`${title}…`, async ({ target }) => {
-    const dialog = h("dialog", { onclose: () => dialog.remove(), "aria-label": title });
-    const close = () => dialog.close();
-    const body = await Promise.resolve(contents(close)).catch(problem);
-    fill(dialog, h("header", h("h2", title), button("Close", close)), body);
-    target.closest("main").appendChild(dialog).showModal();
-  });
-}
-
-export const checkbox = (label, attributes) =>
-  h("label.field", h("input", { type: "checkbox", ...attributes }), label);
-
-export const numberInput = (name, value, attributes) =>
-  h("input.short", { type: "number", step: "any", name, value, ...attributes });
-
-export const pathsOf = (files, kind) =>
-  files.filter((file) => file.kind === kind).map((file) => file.path);

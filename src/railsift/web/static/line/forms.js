@@ -1,10 +1,10 @@
 // What changes a line or leaves it: its place, its runs and its exports.
 
+import { attempt, checkbox, dialogButton, form, pathsOf } from "../forms.js";
 import { download, get, post, remove, upload } from "../server.js";
-import { button, field, fill, h, select } from "../views/dom.js";
+import { button, field, fill, h, numberInput, select } from "../views/dom.js";
 import { counted, number } from "../views/format.js";
 import { plainTable } from "../views/table.js";
-import { attempt, checkbox, dialogButton, form, numberInput, pathsOf } from "../work.js";
 
 const TABLES = { posts: "Or a table of posts", route: "Route", assets: "Assets" };
 const FORMATS = {

@@ -10,7 +10,7 @@ import { peakOf } from "../views/evidence.js";
 import { filtersView } from "../views/filters.js";
 import { counted, number, unitName } from "../views/format.js";
 import { tableView } from "../views/table.js";
-import { dialogButton } from "../work.js";
+import { dialogButton } from "../forms.js";
 
 export async function linePage({ store, added, choices, signal, reload }) {
   const line = await get("line", { store });
@@ -26,12 +26,13 @@ export async function linePage({ store, added, choices, signal, reload }) {
     sites.length
       ? "No site passes these filters."
       : "No run has found a defect on the track that it assessed.";
-  const table = tableView(siteColumns(line), { label: "Sites", empty, onchoose: choose });
+  const table = tableView(siteColumns(line), { label: "Sites", empty, onchoose: choose, signal });
   const diagram = diagramView(line, reveal);
   const map = mapView(line, choices.tiles, reveal);
   const panel = siteView(line, store, judge, withdraw);
   const filters = filtersView(sites, severities, { Trend: "trend", Kind: "kind" }, refilter, {
-    along: "km",
+    along: ["km", "km"],
+    unit: "km",
   });
   let [chosen, saving] = [null, Promise.resolve()];
 
