@@ -10,6 +10,7 @@ import pytest
 from runs import from_samples, joints, rows_between, samples_of, simulated, squats
 
 import railsift
+from railsift.core.settings.severity import SEVERITIES
 from railsift.live import replay, watch
 from railsift.preprocess import periodic
 
@@ -102,9 +103,12 @@ def test_a_peak_under_the_scores_threshold_names_the_rule_that_raised_it():
     # This calibration stands for a score that has saturated below its threshold.
     thresholds = dict.fromkeys(STRICT.values(), 1000000000.0)
     with patch.object(type(model.calibration), "threshold", lambda _, n, r: thresholds.get(r, 0)):
+        (deep,) = railsift.detect(run, model).event_records
+        model = model.changed({"severity.depth_mm": dict.fromkeys(SEVERITIES[1:], 10)})
         (huge,) = railsift.detect(run, model).event_records
         limits = {"alert": 100, "intervention": 110, "immediate": huge.force_kn - 5}
         numb = replace(model, calibration=replace(model.calibration, huge_peak=1e9))
         (past_limit,) = railsift.detect(run, numb, severity={"force_kn": limits}).event_records
+    assert (deep.raised_by, deep.threshold) == ("depth", 1.0)
     assert (huge.raised_by, huge.threshold) == ("size", model.calibration.huge_peak)
     assert (past_limit.raised_by, past_limit.threshold) == ("limit", limits["immediate"])

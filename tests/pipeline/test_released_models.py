@@ -52,7 +52,9 @@ def test_a_released_model_opens_whole(detector, tmp_path):
 def test_a_released_model_gives_the_events_that_it_gave(detector):
     released = pd.read_csv(MODELS / "events.csv").query("detector == @detector")
     result = railsift.detect(three_joints(), railsift.load_model(MODELS / f"{detector}.model"))
-    events = result.events.sort_values("position_m")
+    # The release knew no depths, and so missed a joint that only its depth raises.
+    events = result.events[[event.raised_by != "depth" for event in result.event_records]]
+    events = events.sort_values("position_m")
     assert result.summary.threshold == pytest.approx(released["threshold"].iloc[0])
     assert list(events["score"]) == pytest.approx(list(released["score"]), rel=0.01)
     assert list(events["peak"]) == pytest.approx(list(released["peak"]), rel=0.02)

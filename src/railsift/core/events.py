@@ -11,7 +11,7 @@ LOAD_KINDS = ("unloading", "overload")
 STRETCH_KINDS = ("corrugation", "repeating", *LOAD_KINDS)
 """The kinds that have a length: in a table, each runs from `position_m` up by `extent_m`."""
 
-Rule = Literal["score", "limit", "size", "roughness", "cluster", "series", "load"]
+Rule = Literal["score", "limit", "depth", "size", "roughness", "cluster", "series", "load"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +31,16 @@ class Event:
 
         - "score": the detector's score.
         - "limit": the absolute limit of force or acceleration.
+        - "depth": the `alert` limit of depth.
         - "size": the peak that is far beyond healthy track, whatever the score.
         - "roughness" and "cluster": decibels above the baseline spectrum.
         - "load": the sustained change of load, as a share of the static load.
         - "series": NaN, since a series is recognised by its pattern and not by its size.
     signature : tuple of float
         For an impact, the few numbers that the kind classifier keeps of its shape.
+    shape_mm : tuple of float
+        For an impact, the rail's height over the chord of its middle metre. The values are evenly
+        spaced over 2 m around `shape_middle_m`, by rising position. Empty where it is not known.
     """
 
     position_m: float
@@ -61,9 +65,15 @@ class Event:
     wavelength_m: float = math.nan
     level_rms: float = math.nan
     level_db: float = math.nan
+    depth_mm: float = math.nan
+    depth_error_mm: float = math.nan
+    depth_at_least: bool = False
+    dip_mrad: float = math.nan
     raised_by: Rule
     threshold: float
     signature: tuple[float, ...] = ()
+    shape_mm: tuple[float, ...] = ()
+    shape_middle_m: float = math.nan
 
     @property
     def length_m(self) -> float:
@@ -96,5 +106,9 @@ COLUMNS: dict[str, tuple[type, int | None]] = {
     "wavelength_m": (float, 4),
     "level_rms": (float, 3),
     "level_db": (float, 1),
+    "depth_mm": (float, 3),
+    "depth_error_mm": (float, 3),
+    "depth_at_least": (bool, None),
+    "dip_mrad": (float, 1),
 }
 """The columns of events.csv in order, each with its type and its decimals."""

@@ -1,7 +1,7 @@
 """A recording: channels, and a lazy source of packets in railsift's own units."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -103,6 +103,8 @@ class Recording:
         Why a result may be wrong, such as a rate that the file only approximates.
     started : datetime or None
         When the first sample was taken, by the file's own clock.
+    vehicle : mapping
+        The `name` and `unsprung_kg` that its setup file gives. The setting `vehicle` overrides it.
 
     Examples
     --------
@@ -123,6 +125,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     started: datetime | None = None
+    vehicle: Mapping[str, str | float] = field(default_factory=dict, hash=False)
 
     @property
     def unit(self) -> str:

@@ -1,4 +1,4 @@
-"""How bad an event is, from what the wheel felt and never from a score."""
+"""How bad an event is, from the rail's shape and the wheel's load, and never from a score."""
 
 from typing import NamedTuple
 
@@ -58,6 +58,17 @@ def grade(
     cause = max(levels, key=levels.__getitem__)
     measured = _quantities(swing, quantity, limits, 1.0) if quantity == "force" else {}
     return Grade(SEVERITIES[levels[cause]], cause if levels[cause] else "", **measured)
+
+
+def grade_depth(by_load: Grade, name: str, depth_mm: float, limits: SeverityLimits) -> Grade:
+    """The higher of a load's grade and a depth's under the limits of this name.
+
+    The depth is named where they are equal, since it holds at any speed.
+    """
+    level = getattr(limits, name).reached(depth_mm)
+    if level < max(by_load.urgency, 1):
+        return by_load
+    return by_load._replace(severity=SEVERITIES[level], severity_from=name)
 
 
 def _quantities(

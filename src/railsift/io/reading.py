@@ -145,6 +145,7 @@ def build_recording(
         notes=(*notes, *joined.notes),
         doubts=(*_rate_doubts(first), *joined.doubts),
         started=started.replace(tzinfo=None) if started and is_real_date(started) else None,
+        vehicle=choices.vehicle,
     )
     return recording, first.plan
 

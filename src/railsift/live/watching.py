@@ -103,9 +103,10 @@ class _Watch:
         return None
 
     def _scanned(self) -> Iterator[Message]:
-        source, model, settings = self._source, self._model, self._model.settings
+        source = self._source
         recording, feed = source.open() if isinstance(source, Feed) else (source, None)
-        model.check_suits(recording)
+        model = self._model.for_run(recording)
+        settings = model.settings
         step_m = settings.step_m(recording.quantity)
         arrangement = arrange(recording, step_m, lambda: _cannot_measure(recording))
         scanner = Scanner(model.detector, settings, arrangement, recording.quantity)

@@ -32,7 +32,8 @@ def detect(
         From `train` or `load_model`. Without one, the detector is trained on the run itself.
     settings : Settings, optional
         With a model, only the values that it was given count, and only those that training does
-        not fix: the false-alarm rate, the lowest speed, the tile, the bandwidth and the severity.
+        not fix: the false-alarm rate, the lowest speed, the tile, the bandwidth, the severity and
+        the vehicle.
     progress : callable, optional
         Called with the name of a step and the share done, or None. It may raise to cancel.
     **changes
@@ -64,11 +65,11 @@ def scan_and_calibrate(
 ) -> tuple[RunScan, Model]:
     """Scan the run once. Return the scan with the given model, or with one trained on the run."""
     if isinstance(method, Settings):
+        method = method.for_run(recording)
         detector = fit_detector([recording], method, progress)
         run_scan = scan_run(recording, method, detector, progress, keep=True, traced=traced)
         return run_scan, build_model([run_scan])
-    model = method
-    model.check_suits(recording)
+    model = method.for_run(recording)
     run_scan = scan_run(
         recording, model.settings, model.detector, progress, keep=True, traced=traced
     )

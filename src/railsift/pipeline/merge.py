@@ -77,7 +77,8 @@ class _RailMerger:
 
     def feed(self, scan: TileScan) -> list[Event]:
         self._reached_m, ends = scan.stop * self._step_m, scan.ends_segment
-        points = self.impacts.feed(scan.impacts, scan.kinds[self._rail])
+        shape = scan.shape[self._rail]
+        points = self.impacts.feed(scan.impacts, scan.kinds[self._rail], shape.depths)
         single = [point for point in points if not point.recurs]
         recurring = [point for point in points if point.recurs]
 

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -21,6 +21,7 @@ from railsift.core.remedies import command
 from railsift.core.settings import Settings
 from railsift.core.settings.options import Options
 from railsift.core.settings.user_supplied import UserSupplied
+from railsift.core.settings.vehicle import Vehicle
 from railsift.core.wording import counted
 from railsift.detectors import Detector, make_detector
 from railsift.diagnosis.roughness.baseline import NODES
@@ -34,7 +35,14 @@ _FORMATS_READ = (1, 2)
 MAX_UNPACKED_MB = 512
 _SPEED_MARGIN = 1.25
 """A speed is far outside those of training if it lies beyond them by this factor."""
-_AT_DETECTION = ("false_alarms_per_100km", "min_speed_kmh", "tile_m", "bandwidth_hz", "severity")
+_AT_DETECTION = (
+    "false_alarms_per_100km",
+    "min_speed_kmh",
+    "tile_m",
+    "bandwidth_hz",
+    "severity",
+    "vehicle",
+)
 """The settings that neither the fit nor the calibration depends on."""
 
 
@@ -97,6 +105,8 @@ class Model:
     calibration: Calibration
     trained_on: tuple[Origin, ...]
     railsift_version: str
+    _chosen_vehicle: Vehicle = field(default_factory=Vehicle)
+    """What has been said of the vehicle since training."""
 
     def changed(self, changes: Mapping[str, Any]) -> "Model":
         """The same model with other values for the settings that training does not fix."""
@@ -108,7 +118,14 @@ class Model:
                 raise RailsiftError(
                     f"The model fixes the setting {name}; train a new one to change it."
                 )
-        return replace(self, settings=settings)
+        chosen = self.settings.model_copy(update={"vehicle": self._chosen_vehicle}).changed(changes)
+        return replace(self, settings=settings, _chosen_vehicle=chosen.vehicle)
+
+    def for_run(self, recording: Recording) -> "Model":
+        """The model for this run, whose setup file knows its vehicle better than training did."""
+        self.check_suits(recording)
+        vehicle = {**recording.vehicle, **self._chosen_vehicle.given}
+        return replace(self, settings=self.settings.changed({"vehicle": vehicle}))
 
     def check_suits(self, recording: Recording) -> None:
         if self.quantity != recording.quantity:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
-from railsift.diagnosis import coverage, traces
+from railsift.diagnosis import coverage, shape, traces
 from railsift.diagnosis.impacts import candidates
 from railsift.diagnosis.impacts import stage as impacts
 from railsift.diagnosis.kinds import stage as kinds
@@ -30,6 +30,8 @@ class TileScan:
     kinds: kinds.KindScan
     loads: loads.LoadScan
     roughness: roughness.RoughnessScan
+    shape: tuple[shape.ShapeScan, ...]
+    """For each rail."""
     wheels: wheels.WheelScan
     traces: traces.TraceScan
     """Empty unless the scanner is `traced`."""
@@ -45,7 +47,7 @@ class Scanner(ScanSetup):
     @property
     def halo(self) -> tuple[int, int]:
         """The samples that a tile needs behind and ahead of its core."""
-        stages = [impacts, kinds, loads, roughness, wheels, *[traces] * self.traced]
+        stages = [impacts, kinds, loads, roughness, shape, wheels, *[traces] * self.traced]
         behind_m, ahead_m = map(max, self.detector.reach_m, *(stage.REACH_M for stage in stages))
         # A candidate at the edge of the core is compared with its neighbours beyond that edge.
         margin_m = candidates.search_reach_m(self.settings) + 2 * self.step_m
@@ -54,7 +56,8 @@ class Scanner(ScanSetup):
 
     def scan(self, tile: Tile) -> TileScan:
         aligned = align_tile(tile, self.detector.score(tile.signal), self)
-        impact_scan = impacts.scan_impacts(aligned)
+        shapes = shape.recover_rails(aligned)
+        impact_scan = impacts.scan_impacts(aligned, shapes)
         return TileScan(
             start=tile.start,
             stop=tile.stop,
@@ -65,6 +68,10 @@ class Scanner(ScanSetup):
             kinds=kinds.scan_kinds(aligned, impact_scan.candidates),
             loads=loads.scan_loads(aligned),
             roughness=roughness.scan_roughness(aligned),
+            shape=tuple(
+                shape.scan_shape(aligned, rail, found["index"])
+                for rail, found in zip(shapes, impact_scan.candidates, strict=True)
+            ),
             wheels=wheels.scan_wheels(aligned),
             traces=traces.scan_traces(aligned) if self.traced else (),
         )

@@ -83,6 +83,7 @@ def train_model(
     """`suspects` holds `find_suspects` of each recording, so that learners can share it."""
     if len({recording.quantity for recording in recordings}) != 1:
         raise RailsiftError("Training needs at least one run, and all of force or of acceleration.")
+    settings = settings.for_run(recordings[0])
     detector = fit_detector(recordings, settings, progress, suspects)
     return build_model([scan_run(run, settings, detector, progress) for run in recordings])
 

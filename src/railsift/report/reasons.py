@@ -30,6 +30,11 @@ def _explain_rule(event: Event) -> str:
                 f"Its score of {score} is under the threshold, but it passes the absolute limit "
                 f"of {threshold} {unit}."
             )
+        case "depth":
+            return (
+                f"Its score of {score} is under the threshold, but its depth reaches the limit of "
+                f"{event.threshold:g} mm."
+            )
         case "size":
             return (
                 f"Its score of {score} is under the threshold, but its peak passes "
@@ -60,6 +65,8 @@ def _explain_severity(event: Event, limits: SeverityLimits) -> str:
     if event.severity_from == "clipping":
         return "The sensor clipped, so its true size is unknown."
     name, value, unit = {
+        "depth_mm": ("depth", event.depth_mm, " mm"),
+        "corrugation_mm": ("depth", event.depth_mm, " mm"),
         "force_kn": ("total force", event.force_kn, " kN"),
         "load_ratio": ("ratio to the static load", event.load_ratio, ""),
         "unloading": ("unloading", event.unloading, ""),
@@ -67,7 +74,9 @@ def _explain_severity(event: Event, limits: SeverityLimits) -> str:
     }[event.severity_from]
     limit = getattr(getattr(limits, event.severity_from), event.severity)
     measured = f"{_format_figure(value)}{unit}"
-    if value < limit and limits.line_speed_kmh:
+    if unit == " mm" and event.depth_at_least:
+        measured = f"at least {measured}" + " and probably more" * (value < limit)
+    elif value < limit and limits.line_speed_kmh:
         measured += f" before scaling to {limits.line_speed_kmh:g} km/h"
     return f"Its {name}, {measured}, reaches the {event.severity} limit of {limit:g}{unit}."
 

@@ -6,11 +6,12 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from railsift.core.detector_table import DETECTORS, USER_DETECTOR, USER_ESTIMATOR
-from railsift.core.recording import Quantity
+from railsift.core.recording import Quantity, Recording
 from railsift.core.settings.learners import ForestSettings, LofSettings, SvmSettings, WindowSettings
 from railsift.core.settings.options import Options, apply_changes, explaining_bad_values
 from railsift.core.settings.severity import SeverityLimits
 from railsift.core.settings.user_supplied import UserSupplied, is_detector, is_estimator
+from railsift.core.settings.vehicle import Vehicle
 
 FEATURE_SETS = ("space", "spectral", "mixed", "wavelet", "emd")
 
@@ -48,6 +49,9 @@ class Settings(Options):
         Whether training skips the track on which `matched` finds a defect.
     seed : int, default 0
         The seed of all that is random in fitting.
+    vehicle : dict
+        The measuring vehicle's `name`, and its `unsprung_kg` for one wheel, which turns force into
+        millimetres. They override those of a setup file.
     severity : dict
         The limits of each level of severity. A group keeps the defaults of what it leaves out.
     windows : dict
@@ -72,6 +76,7 @@ class Settings(Options):
     tile_m: float = Field(5000.0, ge=10, le=20_000)
     screen: bool = True
     seed: int = Field(0, ge=0, lt=2**32)
+    vehicle: Vehicle = Vehicle()
     severity: SeverityLimits = SeverityLimits()
     windows: WindowSettings = WindowSettings()
     ocsvm: SvmSettings = SvmSettings()
@@ -120,6 +125,10 @@ class Settings(Options):
         if not isinstance(self.detector, UserSupplied):
             return resolve_name(DETECTORS[self.detector].class_path)
         return resolve_name(USER_ESTIMATOR if is_estimator(self.detector.source) else USER_DETECTOR)
+
+    def for_run(self, recording: Recording) -> "Settings":
+        """These settings, completed by what the run's setup file says of its vehicle."""
+        return self.changed({"vehicle": {**recording.vehicle, **self.vehicle.given}})
 
     def step_m(self, quantity: Quantity) -> float:
         """The distance grid: `step_mm` if it is set, and otherwise the detector's choice."""

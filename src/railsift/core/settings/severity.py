@@ -33,6 +33,10 @@ class Levels(Options):
 class SeverityLimits(Options):
     """Limits on physical quantities. The defaults are reasoned, and comply with no standard."""
 
+    depth_mm: Levels = Levels(alert=1.0, intervention=2.0, immediate=3.0)
+    """Of a defect at a point, under a straightedge of 1 m."""
+    corrugation_mm: Levels = Levels(alert=0.05, intervention=0.2, immediate=0.8)
+    """Peak to peak."""
     force_kn: Levels = Levels(alert=180, intervention=240, immediate=300)
     """Static plus dynamic."""
     load_ratio: Levels = Levels(alert=1.6, intervention=2.2, immediate=3.0)

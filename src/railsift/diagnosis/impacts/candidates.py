@@ -9,6 +9,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.settings import Settings
 from railsift.diagnosis.impacts import patterns
+from railsift.diagnosis.shape import Depths, WheelShape, find_deep_places
 from railsift.diagnosis.stage import AlignedTile
 from railsift.dsp import peaks
 
@@ -33,8 +34,8 @@ Each is about a wheel's turn long or more, so each holds an impact of any flat."
 _PROMINENT_OVER_SURROUNDINGS = 1.6
 """This is a judgement, checked on simulated flats and corrugation with `peak` and `ocsvm`."""
 _LARGEST_FLOAT16 = 65_000
-_OUTRANKS = np.float32(1e24)
-"""A value times this is above any score, and still fits single precision."""
+_DEEP_RANK, _LIMIT_RANK = np.float32(1e20), np.float32(1e28)
+"""A value times one of these is above any score, and still fits single precision."""
 
 
 def _candidate_type(wheels: int) -> np.dtype[Any]:
@@ -77,13 +78,19 @@ def best_wheel(candidates: Candidates) -> Ints:
     return np.asarray(np.nan_to_num(candidates["wheel_scores"], nan=-np.inf).argmax(axis=1))
 
 
-def find_candidates(aligned: AlignedTile, wheels: list[int]) -> Candidates:
-    """The candidates in the reported part of the rail that `wheels` ride."""
+def find_candidates(
+    aligned: AlignedTile, wheels: list[int], shapes: list[WheelShape]
+) -> Candidates:
+    """The candidates in the reported part of the rail that `wheels` ride and `shapes` show."""
     track, setup = aligned.track, aligned.setup
     limit = setup.settings.severity.absolute(setup.quantity)
     radius, slack = track.samples(setup.settings.radius_m), track.samples(_OFFSET_SLACK_M)
     score = aligned.score[wheels[0]] if len(wheels) == 1 else _combine_scores(aligned.score[wheels])
-    places, past_limit = _find_places(score, track, wheels, aligned.reported, radius, limit)
+    core, limit_mm = aligned.reported, setup.settings.severity.depth_mm.alert
+    searched = track.start + core.start - radius, track.start + core.stop + radius
+    deep = find_deep_places(shapes, *searched, limit_mm=limit_mm, radius_m=setup.settings.radius_m)
+    rank = _rank_samples(score, track, wheels, limit, deep)
+    places, past_limit = _find_places(score, rank, core, radius, track.samples(_PEAK_WITHIN_M))
     candidates = np.zeros(len(places), _candidate_type(len(wheels)))
     candidates["index"], candidates["score"] = places + track.start, score[places]
     candidates["width"] = peaks.widths(score, places, radius)
@@ -114,20 +121,31 @@ def _combine_scores(scores: Floats) -> Floats:
         return np.asarray(np.sinh(total / seen.sum(axis=0, dtype=np.float32)))
 
 
-def _find_places(
-    score: Floats, track: DistanceSignal, wheels: list[int], core: slice, radius: int, limit: float
-) -> tuple[Ints, Mask]:
-    """The local maxima of the score, and which of them hold a value past the absolute `limit`.
+def _rank_samples(
+    score: Floats, track: DistanceSignal, wheels: list[int], limit: float, deep: Depths
+) -> Floats:
+    """The score, outranked by each deep place and by each value past the absolute `limit`.
 
-    Such a value outranks every score around it, so that no neighbour can hide it.
+    No neighbour with a higher score can then hide either of them.
     """
-    rank, within = score, track.samples(_PEAK_WITHIN_M)
+    rank = score
+    if len(places := deep.centre - track.start):
+        rank = score.copy()
+        rank[places] = np.where(np.isnan(score[places]), np.nan, deep.likely_mm * _DEEP_RANK)
     if any(max(track.values[wheel].max(), -track.values[wheel].min()) >= limit for wheel in wheels):
         size = np.where(track.valid[wheels], np.abs(track.values[wheels]), 0).max(axis=0)
-        rank = np.where((size >= limit) & ~np.isnan(score), size * _OUTRANKS, score)
+        rank = np.where((size >= limit) & ~np.isnan(score), size * _LIMIT_RANK, rank)
+    return rank
+
+
+def _find_places(
+    score: Floats, rank: Floats, core: slice, radius: int, within: int
+) -> tuple[Ints, Mask]:
+    """The score's maximum near each maximum of `rank`, and which are past the limit."""
     places = peaks.local_maxima(rank, core.start, core.stop, radius)
-    past_limit = rank[places] != score[places]
-    for n in np.flatnonzero(past_limit):
+    outranks = rank[places] != score[places]
+    past_limit = outranks & (rank[places] >= _LIMIT_RANK)
+    for n in np.flatnonzero(outranks):
         places[n] += np.nanargmax(score[places[n] - within : places[n] + within + 1]) - within
     return places, past_limit
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from railsift.core.arrays import Floats
 from railsift.core.events import Rule
 from railsift.core.recording import KMH_PER_MPS
 from railsift.diagnosis.impacts.candidates import Candidates, able_wheels
-from railsift.diagnosis.severity import Grade, Swing, grade
+from railsift.diagnosis.severity import Grade, Swing, grade, grade_depth
+from railsift.diagnosis.shape import Depth, Depths
 from railsift.diagnosis.stage import Criteria
 
 ECHO_M, _ECHO_SHARE = 12.0, 0.03
@@ -31,6 +33,7 @@ class Point:
 
     candidate: Candidates
     signature: Floats
+    depth: Depth
     travel_m: float
     grade: Grade
     peak: float
@@ -53,7 +56,9 @@ class PointFinder:
         self._thresholds = np.array([*map(criteria.threshold, wheel_counts)])
         self._recent: deque[Point] = deque(maxlen=_REMEMBERED_POINTS)
 
-    def feed(self, candidates: Candidates, signatures: Floats) -> tuple[list[Point], list[Point]]:
+    def feed(
+        self, candidates: Candidates, signatures: Floats, depths: Depths
+    ) -> tuple[list[Point], list[Point]]:
         """The points in the track, and the disturbances that hit several axles at one instant."""
         criteria, thresholds = self._criteria, self._thresholds[able_wheels(candidates)]
         is_huge = candidates["peak"] > criteria.huge_peak
@@ -61,9 +66,12 @@ class PointFinder:
             # What is large but ordinary for its surroundings is left to the roughness stage.
             is_huge &= candidates["score"] > criteria.threshold_at(1, _HUGE_PER_100KM)
         is_raised = ((candidates["score"] > thresholds) | is_huge) & ~candidates["is_flat"]
+        is_raised |= depths.likely_mm >= criteria.settings.severity.depth_mm.alert
         points, disturbances = [], []
         for row in np.flatnonzero(is_raised | candidates["past_limit"]):
-            point = self._make_point(candidates[row], signatures[row], float(thresholds[row]))
+            point = self._make_point(
+                candidates[row], signatures[row], depths[row], float(thresholds[row])
+            )
             is_certain = point.candidate["past_limit"]
             if not is_certain and self._is_simultaneous(point):
                 disturbances.append(point)
@@ -72,7 +80,9 @@ class PointFinder:
                 points.append(point)
         return points, disturbances
 
-    def _make_point(self, candidate: Candidates, signature: Floats, threshold: float) -> Point:
+    def _make_point(
+        self, candidate: Candidates, signature: Floats, depth: Depth, threshold: float
+    ) -> Point:
         """Two defects within the radius are one event, so it takes the grade of the worse."""
         criteria, peak = self._criteria, float(candidate["peak"])
         near, wide = (Swing(*candidate[field].tolist()) for field in ("swing", "wide_swing"))
@@ -88,16 +98,21 @@ class PointFinder:
         )
         if wide_graded.urgency > graded.urgency:
             graded, peak = wide_graded, max(wide.rise, wide.fall, peak)
+        graded = grade_depth(graded, "depth_mm", depth.likely_mm, criteria.settings.severity)
         travel_m = float(candidate["index"] * criteria.step_m)
-        rule = self._choose_rule(candidate, threshold)
-        return Point(candidate, signature, travel_m, graded, peak, *rule)
+        rule = self._choose_rule(candidate, depth, threshold)
+        return Point(candidate, signature, depth, travel_m, graded, peak, *rule)
 
-    def _choose_rule(self, candidate: Candidates, score_threshold: float) -> tuple[Rule, float]:
+    def _choose_rule(
+        self, candidate: Candidates, depth: Depth, score_threshold: float
+    ) -> tuple[Rule, float]:
         """The first rule that raises a candidate, and that rule's threshold."""
         if float(candidate["score"]) > score_threshold:
             return "score", score_threshold
         if candidate["past_limit"]:
             return "limit", self._criteria.settings.severity.absolute(self._criteria.quantity)
+        if depth.likely_mm >= (limit_mm := self._criteria.settings.severity.depth_mm.alert):
+            return "depth", limit_mm
         return "size", self._criteria.huge_peak
 
     def _is_simultaneous(self, point: Point) -> bool:
@@ -128,6 +143,20 @@ class PointFinder:
             if abs(apart_m) <= radius_m or (0 < apart_m <= ECHO_M and is_faint and not is_fresh):
                 return True
         return False
+
+
+def describe_depth(depth: Depth, criteria: Criteria) -> dict[str, Any]:
+    """The fields of an `Event` that tell of the rail's shape; none if that is not known."""
+    if np.isnan(depth.depth_mm):
+        return {}
+    return {
+        "depth_mm": depth.depth_mm,
+        "depth_error_mm": depth.error_mm,
+        "depth_at_least": depth.at_least,
+        "dip_mrad": depth.dip_mrad,
+        "shape_mm": tuple(depth.shape_mm[:: criteria.direction]),
+        "shape_middle_m": criteria.direction * depth.centre * criteria.step_m,
+    }
 
 
 def _half_range(candidate: Candidates) -> float:

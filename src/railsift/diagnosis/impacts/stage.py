@@ -10,7 +10,8 @@ from railsift.diagnosis import kinds
 from railsift.diagnosis.impacts import patterns
 from railsift.diagnosis.impacts.candidates import Candidates, find_candidates
 from railsift.diagnosis.impacts.doubts import EventDoubts
-from railsift.diagnosis.impacts.points import Point, PointFinder
+from railsift.diagnosis.impacts.points import Point, PointFinder, describe_depth
+from railsift.diagnosis.shape import Depths, WheelShape
 from railsift.diagnosis.stage import AlignedTile, Criteria, add_averaging_reach
 from railsift.dsp import peaks
 
@@ -30,13 +31,16 @@ class ImpactScan:
     """Rows of grid sample and score, for the local maxima of each wheel on its own."""
 
 
-def scan_impacts(aligned: AlignedTile) -> ImpactScan:
+def scan_impacts(aligned: AlignedTile, shapes: list[list[WheelShape]]) -> ImpactScan:
+    """`shapes` has the wheels of each rail."""
     tile, radius = aligned.tile, aligned.setup.samples(aligned.setup.settings.radius_m)
     maxima = []
     for score in aligned.score:
         places = peaks.local_maxima(score, tile.core.start, tile.core.stop, radius)
         maxima.append(np.column_stack([places + tile.signal.start, score[places]]))
-    candidates = tuple(find_candidates(aligned, wheels) for wheels in aligned.rails)
+    candidates = tuple(
+        find_candidates(aligned, *rail) for rail in zip(aligned.rails, shapes, strict=True)
+    )
     return ImpactScan(candidates, np.concatenate(maxima).astype(np.float32))
 
 
@@ -49,9 +53,9 @@ class ImpactTracker:
         self._seen_score = criteria.threshold_at(1, _SEEN_PER_100KM)
         self._clear_score = _CLEAR_OVER_THRESHOLD * criteria.threshold(1)
 
-    def feed(self, scan: ImpactScan, signatures: Floats) -> list[Point]:
-        """The points in the track. `signatures` has a row for each of this rail's candidates."""
-        points, disturbances = self._finder.feed(scan.candidates[self._rail], signatures)
+    def feed(self, scan: ImpactScan, signatures: Floats, depths: Depths) -> list[Point]:
+        """The points in the track. The last two have a row for each of this rail's candidates."""
+        points, disturbances = self._finder.feed(scan.candidates[self._rail], signatures, depths)
         for point in disturbances:
             position_m = self._criteria.direction * point.travel_m
             self._doubts.simultaneous_m.append(position_m)
@@ -87,4 +91,5 @@ class ImpactTracker:
             score=float(candidate["score"]),
             raised_by=point.raised_by,
             threshold=point.threshold,
+            **describe_depth(point.depth, criteria),
         )

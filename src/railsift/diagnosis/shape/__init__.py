@@ -6,7 +6,7 @@ on the signal within `REACH_M` of its place.
 """
 
 from railsift.diagnosis.shape.corrugation import Corrugation, find_corrugation
-from railsift.diagnosis.shape.depth import Depths, find_deep_places, measure_depths
+from railsift.diagnosis.shape.depth import SHAPE_M, Depth, Depths, find_deep_places, measure_depths
 from railsift.diagnosis.shape.level import WAVEBANDS_M, Level, measure_level, section_level_mm
 from railsift.diagnosis.shape.recovery import REACH_M, Sensing, WheelShape, recover_wheel
 from railsift.diagnosis.shape.response import Fit
@@ -18,27 +18,34 @@ from railsift.diagnosis.shape.roughness import (
     measure_roughness,
     section_levels_db,
 )
+from railsift.diagnosis.shape.stage import ShapeScan, join_cells, recover_rails, scan_shape
 from railsift.diagnosis.shape.straightedge import trace_shape
 
 __all__ = [
     "CELL_M",
     "REACH_M",
+    "SHAPE_M",
     "WAVEBANDS_M",
     "WAVELENGTHS_M",
     "Corrugation",
+    "Depth",
     "Depths",
     "Fit",
     "Level",
     "Roughness",
     "Sensing",
+    "ShapeScan",
     "WheelShape",
     "find_corrugation",
     "find_deep_places",
+    "join_cells",
     "mask_ringing",
     "measure_depths",
     "measure_level",
     "measure_roughness",
+    "recover_rails",
     "recover_wheel",
+    "scan_shape",
     "section_level_mm",
     "section_levels_db",
     "trace_shape",

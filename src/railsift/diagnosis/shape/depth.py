@@ -2,18 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.diagnosis.shape.recovery import WheelShape
-from railsift.diagnosis.shape.straightedge import CHORD_M, versines_mm
+from railsift.diagnosis.shape.straightedge import CHORD_M, trace_shape, versines_mm
 from railsift.diagnosis.shape.wheel_depth import measure_on_wheel
 from railsift.dsp.peaks import local_maxima
+
+SHAPE_M = 2.0
+"""The length of rail whose shape is kept around each place."""
 
 _SEARCH_STEP_M = 0.025
 _LEAST_VERSINE_SHARE = 0.4
 """Of a defect's depth. A step, the worst case, stands off its chord by half of its height."""
+
+
+class Depth(NamedTuple):
+    """One row of `Depths`."""
+
+    centre: int
+    depth_mm: float
+    error_mm: float
+    at_least: bool
+    likely_mm: float
+    dip_mrad: float
+    wheel: int
+    shape_mm: list[float]
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,11 @@ class Depths:
     """The sharpest change of slope within that metre, up or down, over 125 mm to either side."""
     wheel: Ints
     """The wheel whose depth is nearest to the result, whose shape is the one to draw."""
+    shape_mm: Floats
+    """The rail's height at each sample of `SHAPE_M` around `centre`, in half precision."""
+
+    def __getitem__(self, row: int) -> Depth:
+        return Depth(*(column[row].tolist() for column in vars(self).values()))
 
 
 def measure_depths(wheels: Sequence[WheelShape], places: Ints) -> Depths:
@@ -57,14 +79,20 @@ def measure_depths(wheels: Sequence[WheelShape], places: Ints) -> Depths:
     apart = np.abs(depth - likely)
     nearest = np.where(used, apart, np.inf).argmin(axis=0)
     widened = np.sqrt(mean(error**2) + 1.96**2 * mean(apart**2) / count)
+    centre = centre[nearest, np.arange(len(places))]
+    shape_mm = np.empty((len(places), wheels[0].signal.samples(SHAPE_M) + 1), np.float16)
+    for column, wheel in enumerate(wheels):
+        own = nearest == column
+        shape_mm[own] = trace_shape(wheel, centre[own], length_m=SHAPE_M)
     return Depths(
-        centre=centre[nearest, np.arange(len(places))],
+        centre=centre,
         depth_mm=np.where(at_least, mean(floor), likely),
         error_mm=np.where(at_least, np.nan, widened),
         at_least=at_least,
         likely_mm=likely,
         dip_mrad=mean(dip),
         wheel=nearest,
+        shape_mm=shape_mm,
     )
 
 

@@ -5,7 +5,8 @@ candidate then has the weight
 
     prior * exp(-(y - c)' C^-1 (y - c) / 2).
 
-Unlike a search for the best parameters, this cannot fail to converge, and the spread of the weighted candidates is the error of the fit.
+Unlike a search for the best parameters, this cannot fail to converge, and the spread of the
+weighted candidates is the error of the fit.
 """
 
 from typing import NamedTuple

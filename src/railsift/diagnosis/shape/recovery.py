@@ -23,12 +23,12 @@ from railsift.diagnosis.shape.frames import (
     join_frames,
     split_frames,
 )
-from railsift.diagnosis.shape.repeats import Repeats, find_repeats, whole_blocks
 from railsift.diagnosis.shape.response import Fit, Response, fit_response
 from railsift.diagnosis.shape.spectra import block_spectra
 from railsift.diagnosis.shape.track_model import DEFAULT_UNSPRUNG_KG
 from railsift.dsp.bandpass import high_pass
 from railsift.dsp.peaks import true_spans
+from railsift.preprocess.periodic import separate_periodic
 
 REACH_M = (550.0, 90.0)
 """How far behind and ahead of a place its depth and its roughness depend on the signal.
@@ -107,24 +107,21 @@ def recover_wheel(
     sensing: Sensing,
     *,
     behind: int = 0,
-    repeats: Repeats | None = None,
 ) -> WheelShape:
-    """The rail's shape under one wheel, less what repeats with the wheel's turn or the sleepers.
-
-    `repeats` saves half of the work for a caller that has the result of `find_repeats` already.
-    """
-    whole = whole_blocks(tile)
-    repeats = find_repeats(tile, channel) if repeats is None else repeats
+    """The rail's shape under one wheel, less what repeats with the wheel's turn or the sleepers."""
+    separation = tile.derive(separate_periodic)
+    whole, parts = separation.signal, separation.wheels[channel]
     own = replace(whole, values=whole.values[channel, None], flags=whole.flags[channel, None])
     known = own.valid[0] & (own.speed_mps > 0)
     masked = np.where(known, own.values[0], np.float32(np.nan))
     signal = high_pass(masked, start=own.start, step_m=own.step_m, low_per_m=1 / LONGEST_M)
-    signal -= repeats.wheel
+    signal -= parts.turning
     # An acceleration over the squared speed is the curvature of the wheel's path.
     to_path = np.float32(sensing.to_mps2) / np.where(known, own.speed_mps, np.float32(np.inf)) ** 2
     signal[~known] = 0
     frames = split_frames(signal * to_path, known, own.speed_mps, own.spacing_m, tile.step_m)
-    passing = frame_spectra(repeats.sleepers * to_path, tile.step_m)
+    sleepers = parts.dynamic - parts.turning - parts.residual
+    passing = frame_spectra(sleepers * to_path, tile.step_m)
     frames.spectra[:, :_SLEEPER_BINS] -= passing[:, :_SLEEPER_BINS]
 
     response = fit_response(block_spectra(frames), sensing.quantity, sensing.bandwidth_hz)

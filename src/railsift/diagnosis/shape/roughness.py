@@ -78,7 +78,7 @@ def section_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
 
 
 def ignore_defects(power: Floats) -> Floats:
-    """The running median along the track; NaN where most of the cells are, since those sort last."""
+    """The running median along the track; NaN where most of the cells are."""
     half = _MEDIAN_CELLS // 2
     padded = np.pad(power, ((half, half), (0, 0)), constant_values=np.nan)
     ranked = np.sort(sliding_window_view(padded, _MEDIAN_CELLS, axis=0), axis=2)

@@ -34,16 +34,16 @@ def versines_mm(wheel: WheelShape, start: int, count: int, *, stride: int, half:
     return _correlate(curvature, triangle.astype(np.float32), stride, count)
 
 
-def trace_shape(wheel: WheelShape, centre: int, *, length_m: float = 3.0) -> Floats:
-    """The rail's height in mm at each sample around `centre`, over the chord of its middle metre.
+def trace_shape(wheel: WheelShape, centre: int | Ints, *, length_m: float = 3.0) -> Floats:
+    """The rail's height in mm around each centre, over the chord of its middle metre.
 
     It is all NaN if some of that length is not known. Up is the signal's positive direction.
     """
     reach, half = wheel.signal.samples(length_m / 2), wheel.signal.samples(CHORD_M / 2)
-    height = heights_mm(wheel, np.array([centre]), reach)[0]
-    left, right = height[reach - half], height[reach + half]
+    height = heights_mm(wheel, np.atleast_1d(centre), reach)
+    left, right = height[:, reach - half, None], height[:, reach + half, None]
     chord = (left + right) / 2 + (right - left) / (2 * half) * np.arange(-reach, reach + 1)
-    return np.asarray(height - chord)
+    return np.asarray(height - chord).reshape(*np.shape(centre), 2 * reach + 1)
 
 
 @kernel

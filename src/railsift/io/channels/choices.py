@@ -53,3 +53,4 @@ class Choices:
     wheels: Mapping[str, Wheel] = field(default_factory=dict)
     frames: Frames | None = None
     encoding: str | None = None
+    vehicle: Mapping[str, str | float] = field(default_factory=dict)

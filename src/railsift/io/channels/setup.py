@@ -8,12 +8,23 @@ from typing import Any, Unpack
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import MAX_BEHIND_M
 from railsift.core.remedies import option
+from railsift.core.settings.vehicle import Vehicle
 from railsift.io.channels.choices import Choices, Frames, ReadingOptions, Wheel
 from railsift.io.channels.labels import parse_rail
 from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
 from railsift.io.text.decoding import check_encoding, read_toml
 
-_SETUP_KEYS = ("signal", "speed", "time", "distance", "rate_hz", "encoding", "channels", "frames")
+_SETUP_KEYS = (
+    "signal",
+    "speed",
+    "time",
+    "distance",
+    "rate_hz",
+    "encoding",
+    "channels",
+    "frames",
+    "vehicle",
+)
 _WHEEL_KEYS = ("rail", "behind_m", "unit")
 _FRAME_KEYS = ("fields", "byte_order", "sync", "header_bytes")
 _FIELD_TYPES = (
@@ -63,7 +74,20 @@ def _load_setup(path: Path) -> Choices:
     table = keys.get("frames", (dict,), "a table, [frames]")
     frames = None if table is None else _parse_frames(path, table)
     encoding = keys.get("encoding", (str,), 'a name such as "gbk"')
-    return Choices(tuple(signals), speed, time, distance, rate_hz, wheels, frames, encoding)
+    vehicle = _parse_vehicle(path, keys.get("vehicle", (dict,), "a table, [vehicle]") or {})
+    return Choices(
+        tuple(signals), speed, time, distance, rate_hz, wheels, frames, encoding, vehicle
+    )
+
+
+def _parse_vehicle(path: Path, table: dict[str, Any]) -> dict[str, Any]:
+    keys = _Table(path, "vehicle.", table, ("name", "unsprung_kg"))
+    name = keys.get("name", (str,), "a name in quotes")
+    unsprung_kg = keys.get("unsprung_kg", (int, float), "a number without quotes")
+    try:
+        return Vehicle().changed({"name": name, "unsprung_kg": unsprung_kg}).given
+    except RailsiftError as error:
+        raise RailsiftError(f"{path}, under [vehicle]: {error}") from None
 
 
 def _parse_frames(path: Path, table: dict[str, Any]) -> Frames:

@@ -31,6 +31,10 @@ class WheelParts:
     flat_impacts: Floats
     """The impacts of a wheel flat, and zero where the wheel shows none."""
     turns: Turns
+    turning: Floats
+    """All that comes with each turn: the wheel's own shape."""
+    dynamic: Floats
+    """The signal without its static load, before anything that repeats was subtracted."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def separate_periodic(tile: DistanceSignal) -> Separation:
     wheels = []
     for channel in range(len(padded.values)):
         dynamic, weight, clear = faded_dynamic(padded, channel)
-        residual, flat_impacts, turns = subtract_periodic(dynamic, weight, padded.step_m)
-        wheels.append(WheelParts(residual, weight, clear, flat_impacts, turns))
+        residual, flat_impacts, turns, turning = subtract_periodic(dynamic, weight, padded.step_m)
+        wheels.append(WheelParts(residual, weight, clear, flat_impacts, turns, turning, dynamic))
     inside = slice(tile.start - padded.start, tile.stop - padded.start)
     return Separation(padded, inside, tuple(wheels))

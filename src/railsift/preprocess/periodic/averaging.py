@@ -43,8 +43,8 @@ class Turns:
 
 def subtract_periodic(
     signal: Floats, weight: Floats, step_m: float
-) -> tuple[Floats, Floats, Turns]:
-    """The signal without its repeats, the blows of a wheel flat among those, and what was seen.
+) -> tuple[Floats, Floats, Turns, Floats]:
+    """The signal without its repeats, the blows of a flat, what was seen, and the turns' average.
 
     `signal` has no trend, is zero where `weight` is, and is a whole number of blocks long.
     """
@@ -54,7 +54,8 @@ def subtract_periodic(
     wheel_m, sleeper_m = periods_m(power, share)
     masked_before = np.concatenate([[0], np.cumsum(weight < 1, dtype=np.int32)]).astype(np.int32)
     repeating, shape = _fold(signal, masked_before, wheel_m / step_m, (block, fade), _SHIFTS)
-    rest = signal - repeating * weight
+    turning = repeating * weight
+    rest = signal - turning
     rest -= _fold(rest, masked_before, sleeper_m / step_m, (block, fade), _SHIFTS)[0] * weight
     power[share < 1] = np.nan
     peak, focus, strength, steepness = shape
@@ -62,7 +63,7 @@ def subtract_periodic(
     # A flat lasts, so it must have shown in the block before, where that could be seen.
     flat[2:] &= flat[1:-1] | (share[:-2] < 1)
     blows = (repeating.reshape(-1, block) * flat[:, None]).ravel()
-    return rest, blows, Turns(wheel_m, np.where(flat, peak, np.nan), steepness, power)
+    return rest, blows, Turns(wheel_m, np.where(flat, peak, np.nan), steepness, power), turning
 
 
 @kernel
