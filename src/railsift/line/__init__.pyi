@@ -6,6 +6,7 @@ from .field.inspection import recall as recall
 from .field.verdicts import VERDICTS as VERDICTS
 from .field.verdicts import precision as precision
 from .field.verdicts import record_verdict as record_verdict
+from .field.verdicts import verdict_history as verdict_history
 from .field.verdicts import verdicts as verdicts
 from .field.verdicts import withdraw_verdict as withdraw_verdict
 from .journeys.adding import Added as Added

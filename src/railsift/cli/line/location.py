@@ -36,5 +36,7 @@ def place(
     if (name, track, start_km, posts, route, assets) == (None,) * 6 and not falling:
         raise RailsiftError("Nothing to set; `railsift line place --help` lists the options.")
     tables = {"posts": posts, "route": route, "assets": assets}
-    line.set_place(store, name=name, track=track, start_km=start_km, falling=falling, **tables)
-    print(f"Updated {store}.")
+    notes = line.set_place(
+        store, name=name, track=track, start_km=start_km, falling=falling, **tables
+    )
+    print(f"Updated {store}.", *notes or (), sep="\n")

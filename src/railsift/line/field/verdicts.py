@@ -87,7 +87,7 @@ def record_verdict(
 
 
 def withdraw_verdict(
-    store: File, site: str | int, *, date: datetime.date | None = None
+    store: File, site: str | int, *, date: datetime.date | None = None, entry: int | None = None
 ) -> pd.Series:
     """Take back a site's last entered verdict, as if it had never been given.
 
@@ -99,6 +99,8 @@ def withdraw_verdict(
         The site's name, such as `S0001`.
     date : datetime.date, optional
         Take back the last verdict with this date instead.
+    entry : int, optional
+        Take back the verdict with this `entry` in `verdict_history` instead.
 
     Returns
     -------
@@ -116,13 +118,16 @@ def withdraw_verdict(
         number, day = line.find_site(site), date and date.isoformat()[:10]
         latest = line.query(
             "SELECT * FROM verdicts WHERE site = ? AND NOT withdrawn "
-            "AND verdict_date = coalesce(?, verdict_date) ORDER BY entry DESC LIMIT 1",
+            "AND verdict_date = coalesce(?, verdict_date) AND entry = coalesce(?, entry) "
+            "ORDER BY entry DESC LIMIT 1",
             number,
             day,
+            entry,
         )
         if latest.empty:
             dated = f" dated {day}" if day else ""
-            raise RailsiftError(f"Site {site} has no verdict{dated}, so there is none to withdraw.")
+            which = "verdict" if entry is None else "such verdict in force"
+            raise RailsiftError(f"Site {site} has no {which}{dated}, so there is none to withdraw.")
         # The row stays, so that a workbook which still shows the verdict does not bring it back.
         line.execute("UPDATE verdicts SET withdrawn = 1 WHERE entry = ?", latest["entry"].tolist())
         regrade(line, [number])
@@ -211,6 +216,41 @@ def verdicts(store: File) -> pd.DataFrame:
     with open_store(store) as line:
         table = line.query("SELECT * FROM verdicts WHERE NOT withdrawn ORDER BY entry")
     return table.assign(site=format_site_names(table["site"]))[_COLUMNS]
+
+
+def verdict_history(store: File, site: str | int | None = None) -> pd.DataFrame:
+    """List every verdict that was ever entered, withdrawn or not, in the order of entry.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    site : str, optional
+        Only this site's.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns of `verdicts`, with each verdict's number `entry`, whether it was `withdrawn`,
+        and whether it is the one that `counts` for its site.
+
+    Examples
+    --------
+    >>> from railsift import line
+    >>> line.record_verdict("north.line", "S0001", "repaired")
+    >>> withdrawn = line.withdraw_verdict("north.line", "S0001")
+    >>> line.verdict_history("north.line", "S0001")["withdrawn"].tolist()
+    [True]
+    """
+    with open_store(store) as line:
+        table = line.query(
+            "SELECT * FROM verdicts WHERE site = coalesce(?, site) ORDER BY entry",
+            None if site is None else line.find_site(site),
+        ).astype({"withdrawn": bool})
+    in_force = table[~table["withdrawn"]].sort_values("verdict_date", kind="stable")
+    counts = table["entry"].isin(in_force.drop_duplicates("site", keep="last")["entry"])
+    table = table.assign(site=format_site_names(table["site"]), counts=counts)
+    return table[["entry", *_COLUMNS, "withdrawn", "counts"]]
 
 
 def precision(store: File) -> pd.DataFrame:

@@ -6,7 +6,8 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
 from railsift.line.location.chainage import Chainage, format_address, parse_posts
-from railsift.line.location.route import Route, parse_route
+from railsift.line.location.checking import check_route, set_route
+from railsift.line.location.route import Route
 from railsift.line.store import File, Store, open_store
 from railsift.line.tables import Table, UserTable, parse_km
 from railsift.line.worklist.linking import find_near_pairs
@@ -25,7 +26,7 @@ def set_place(
     posts: Table | None = None,
     route: Table | None = None,
     assets: Table | None = None,
-) -> None:
+) -> tuple[str, ...] | None:
     """Set a line's name, chainage, route or assets. What is not given stays as it was.
 
     Sites keep their names, and take their new addresses. Each table is a CSV file, a workbook or a
@@ -44,10 +45,15 @@ def set_place(
     posts : table, optional
         `position_m` and `km` of two or more posts, in place of `start_km`.
     route : table or GeoJSON file, optional
-        `latitude` and `longitude`, with `km` or `position_m`. Without either, the route starts
-        where the first run did.
+        `latitude` and `longitude`, with `km` or `position_m`. Without either, the runs' GNSS places
+        it or, failing that, it starts where the first run did. One that misses the line is refused.
     assets : table, optional
         `name`, with `km` or `position_m`; optionally `type`, `rail`, and `end_km` or `end_m`.
+
+    Returns
+    -------
+    tuple of str or None
+        What the user should check, if anything, such as that the route covers part of the line.
 
     Examples
     --------
@@ -77,14 +83,33 @@ def set_place(
             line.set_fact("posts", [[start_m, start_m + 1000], [km, km + step]])
         if posts is not None:
             line.set_fact("posts", parse_posts(UserTable.read(posts, ["position_m"])))
-        if route is not None:
-            line.set_fact("route", parse_route(route, first_run))
+        notes = [] if route is None else set_route(line, route)
         if assets is not None:
             line.set_fact("assets", _parse_assets(UserTable.read(assets, ["name", "asset"])))
         # Every table that is placed by km must still fit the chainage.
         for fact in ("route", "assets", "inspection"):
             if table := line.get_fact(fact):
                 Chainage.load(line).place_table(table, f"the {fact}")
+        if not (route is None and start_km is None and posts is None):
+            notes += check_route(line, is_new=route is not None)
+    return tuple(notes) or None
+
+
+def describe_place(store: Store) -> dict[str, object]:
+    """What `set_place` has been given: its words, and the number of rows in each of its tables."""
+    chainage, first_run = Chainage.load(store), store.get_fact("first_run")
+    start_m = np.array([first_run["start_m"] if first_run else 0.0])
+    direction = first_run["direction"] if first_run else 1
+    is_from_start = np.array_equal(chainage.position_m, start_m + np.array([0, 1000]))
+    return {
+        "name": store.get_fact("name", store.path.stem),
+        "track": store.get_fact("track", ""),
+        "start_km": format_address(chainage.km_at(start_m)[0]),
+        "falling": bool(direction * chainage.direction_at(start_m)[0] < 0),
+        "posts": len(chainage.km) if store.get_fact("posts") and not is_from_start else 0,
+        "route": len(store.get_fact("route", {}).get("latitude", ())),
+        "assets": len(store.get_fact("assets", {}).get("asset", ())),
+    }
 
 
 def _parse_assets(rows: UserTable) -> dict[str, object]:
@@ -111,6 +136,7 @@ def add_addresses(store: Store, places: pd.DataFrame) -> pd.DataFrame:
         track=store.get_fact("track", ""),
         address=[format_address(value) for value in km.tolist()],
         km=km.round(4),
+        end_km=chainage.km_at(position_m + places["length_m"].to_numpy(float)).round(4),
         latitude=latitude,
         longitude=longitude,
         asset=["; ".join(names) for names in labels],

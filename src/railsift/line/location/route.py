@@ -109,8 +109,11 @@ def add_fixes(store: Store, fixes: pd.DataFrame) -> None:
     store.set_fact("fixes", points[:, np.argsort(points[0])].round(7).tolist())
 
 
-def parse_route(table: Table, first_run: dict[str, float]) -> dict[str, Any]:
-    """Read a route. If its points have no km or position, it starts where the first run did."""
+def parse_route(table: Table, first_run: dict[str, float]) -> tuple[dict[str, Any], bool]:
+    """Read a route, and tell whether its start had to be assumed.
+
+    If its points have no km or position, it is taken to start where the first run did.
+    """
     if not isinstance(table, pd.DataFrame) and Path(table).suffix.lower() in (".geojson", ".json"):
         rows = UserTable(str(table), _read_line_string(Path(table)))
     else:
@@ -120,10 +123,10 @@ def parse_route(table: Table, first_run: dict[str, float]) -> dict[str, Any]:
         raise RailsiftError(f"{rows.name} needs at least two points to be a route.")
     points = {"latitude": latitude.tolist(), "longitude": longitude.tolist()}
     if "km" in rows.frame or "position_m" in rows.frame:
-        return points | rows.places()
+        return points | rows.places(), False
     along_m = np.append(0, np.cumsum(steps_m(latitude, longitude)))
     position_m = (first_run["start_m"] + first_run["direction"] * along_m).tolist()
-    return points | {"position_m": position_m, "end": position_m}
+    return points | {"position_m": position_m, "end": position_m}, True
 
 
 def _read_line_string(path: Path) -> pd.DataFrame:

@@ -27,7 +27,7 @@ _COLUMNS = [
     *("peak", "unit", "peak_at_least", "force_kn", "speed_kmh"),
     *("growth_pct", "growth_error_pct", "growth_per", "asset", "on_work_list"),
     *("verdict", "found_kind", "note", "verdict_date", "runs_seen", "last_seen"),
-    *("km", "position_m", "length_m", "latitude", "longitude", "reason", "row_key"),
+    *("km", "end_km", "position_m", "length_m", "latitude", "longitude", "reason", "row_key"),
 ]
 _RUN_COLUMNS = [
     *("run", "name", "date", "direction", "start_m", "end_m", "km_assessed", "match"),
