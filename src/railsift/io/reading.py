@@ -39,7 +39,7 @@ def read(
     distance: str | None = None,
     rate_hz: float | None = None,
     encoding: str | None = None,
-    setup: File | None = None,
+    setup: File | Mapping[str, Any] | None = None,
 ) -> Recording:
     """Open a run: a file, its consecutive files, a DataFrame, or arrays by name.
 
@@ -59,8 +59,9 @@ def read(
         The sample rate. Without `time`, samples are counted instead of their times being read.
     encoding : str, optional
         Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as ``"gbk"``.
-    setup : path, optional
-        A TOML file of these choices, and of each wheel's place on the train. Keywords override it.
+    setup : path or dict, optional
+        A TOML file of these choices, and of each wheel's place on the train, or its contents as
+        `tomllib` reads them. Keywords override it.
 
     Returns
     -------

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from railsift.core.recording import Rail
 
@@ -17,7 +17,7 @@ class ReadingOptions(TypedDict, total=False):
     distance: str | None
     rate_hz: float | None
     encoding: str | None
-    setup: str | PathLike[str] | None
+    setup: str | PathLike[str] | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)

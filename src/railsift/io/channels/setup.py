@@ -1,11 +1,11 @@
 """The setup file, and the arguments that override it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from railsift.core.errors import RailsiftError
+from railsift.core.errors import BadValueError, RailsiftError
 from railsift.core.recording import MAX_BEHIND_M
 from railsift.core.remedies import option
 from railsift.core.settings.vehicle import Vehicle
@@ -38,7 +38,10 @@ def gather_choices(**reading: Unpack[ReadingOptions]) -> Choices:
     """The setup file's choices, overridden by the arguments that are given."""
     signal, time, rate_hz = reading.get("signal"), reading.get("time"), reading.get("rate_hz")
     setup = reading.get("setup")
-    base = Choices() if setup is None else _load_setup(Path(setup))
+    if setup is None or isinstance(setup, Mapping):
+        base = _parse_setup("The setup", dict(setup or {}))
+    else:
+        base = _parse_setup(Path(setup), read_toml(Path(setup), "a setup file"))
     if time is not None or rate_hz is not None:  # Each stands for the other, so replace both.
         base = replace(base, time=time, rate_hz=rate_hz)
     if base.rate_hz is not None and not MIN_RATE_HZ <= base.rate_hz <= MAX_RATE_HZ:
@@ -58,8 +61,7 @@ def gather_choices(**reading: Unpack[ReadingOptions]) -> Choices:
     )
 
 
-def _load_setup(path: Path) -> Choices:
-    document = read_toml(path, "a setup file")
+def _parse_setup(path: Path | str, document: dict[str, Any]) -> Choices:
     keys = _Table(path, "", document, _SETUP_KEYS)
     signals = keys.get("signal", (str, list), '"NAME:UNIT" or a list of those') or []
     signals = [signals] if isinstance(signals, str) else signals
@@ -80,17 +82,18 @@ def _load_setup(path: Path) -> Choices:
     )
 
 
-def _parse_vehicle(path: Path, table: dict[str, Any]) -> dict[str, Any]:
+def _parse_vehicle(path: Path | str, table: dict[str, Any]) -> dict[str, Any]:
     keys = _Table(path, "vehicle.", table, ("name", "unsprung_kg"))
     name = keys.get("name", (str,), "a name in quotes")
     unsprung_kg = keys.get("unsprung_kg", (int, float), "a number without quotes")
     try:
         return Vehicle().changed({"name": name, "unsprung_kg": unsprung_kg}).given
-    except RailsiftError as error:
-        raise RailsiftError(f"{path}, under [vehicle]: {error}") from None
+    except BadValueError as error:
+        sentence = f"{path}, under [vehicle]: {error}"
+        raise BadValueError(sentence, f"vehicle.{error.field}", error.reason) from None
 
 
-def _parse_frames(path: Path, table: dict[str, Any]) -> Frames:
+def _parse_frames(path: Path | str, table: dict[str, Any]) -> Frames:
     keys = _Table(path, "frames.", {"fields": {}} | table, _FRAME_KEYS)
     types = f"a table [frames.fields] of NAME = TYPE, with types from {', '.join(_FIELD_TYPES)}"
     fields = keys.get("fields", (dict,), types)
@@ -111,7 +114,7 @@ def _parse_frames(path: Path, table: dict[str, Any]) -> Frames:
     return Frames(fields, order == "big", sync, header_bytes)
 
 
-def _parse_wheel(path: Path, name: str, table: object) -> Wheel:
+def _parse_wheel(path: Path | str, name: str, table: object) -> Wheel:
     if not isinstance(table, dict):
         raise RailsiftError(f"{path}: channels.{name} must be a table; write [channels.{name}].")
     keys = _Table(path, f"channels.{name}.", table, _WHEEL_KEYS)
@@ -130,8 +133,8 @@ def _parse_wheel(path: Path, name: str, table: object) -> Wheel:
 class _Table:
     """A TOML table whose keys are checked, so that a mistyped one is never ignored."""
 
-    def __init__(self, path: Path, prefix: str, table: dict[str, Any], known: Sequence[str]):
-        self._where = f"{path}: {prefix}"
+    def __init__(self, path: Path | str, prefix: str, table: dict[str, Any], known: Sequence[str]):
+        self._where, self._prefix = f"{path}: {prefix}", prefix
         spellings = {"rate": "rate_hz", "signals": "signal"}  # Users often write these two.
         self._table = {spellings.get(k.lower(), k.lower()): value for k, value in table.items()}
         for key in self._table:
@@ -145,4 +148,5 @@ class _Table:
         return value
 
     def wrong(self, key: str, expected: str) -> RailsiftError:
-        return RailsiftError(f"{self._where}{key} cannot be {self._table[key]!r}; give {expected}.")
+        sentence = f"{self._where}{key} cannot be {self._table[key]!r}; give {expected}."
+        return BadValueError(sentence, self._prefix + key, f"give {expected}")
