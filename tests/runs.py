@@ -63,6 +63,22 @@ def rows_between(recording, start_m, end_m):
     return slice(*np.searchsorted(travel_m(recording), [start_m, end_m]))
 
 
+def with_lateral(recording, pushes=()):
+    """Give each wheel a Y that sways by a few kN.
+
+    A push is (position_m, length_m, Y/Q), and acts on the wheels of the left rail.
+    """
+    packet, lead_m = samples_of(recording), travel_m(recording)
+    lateral_kn = np.empty_like(packet.values)
+    for wheel, y_kn, q_kn in zip(recording.channels, lateral_kn, packet.values, strict=True):
+        along_m = lead_m - wheel.behind_m
+        y_kn[:] = 2 + 4 * np.sin(2 * np.pi * along_m / 17)
+        for position_m, length_m, ratio in pushes if wheel.rail == "left" else ():
+            np.copyto(y_kn, ratio * q_kn, where=np.abs(along_m - position_m) < length_m / 2)
+    channels = tuple(replace(wheel, lateral=f"Y{wheel.name[1:]}") for wheel in recording.channels)
+    return from_samples(recording, replace(packet, lateral_kn=lateral_kn), channels=channels)
+
+
 PLACES_M = (400.0, 1000.0, 1900.0, 2600.0)
 
 

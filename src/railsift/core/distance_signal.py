@@ -48,6 +48,8 @@ class DistanceSignal:
     """float32, one a sample. NaN throughout when the recording has neither speed nor time."""
     spacing_m: Floats
     """float32, one a sample: how far apart the recorded samples were there."""
+    lateral_kn: Floats | None = None
+    """Each wheel's lateral force, like `values` but NaN where it is missing; None without any."""
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
@@ -76,9 +78,15 @@ class DistanceSignal:
         after = min(max(stop - self.stop, 0), stop - start)
         held = slice(max(start - self.start, 0), max(stop - self.start, 0))
         values, flags = self.values[:, held], self.flags[:, held]
-        along = [self.speed_mps[held], self.spacing_m[held]]
+        speed_mps, spacing_m = self.speed_mps[held], self.spacing_m[held]
+        lateral_kn = None if self.lateral_kn is None else self.lateral_kn[:, held]
         if before or after:
+            if lateral_kn is not None:
+                lateral_kn = np.pad(lateral_kn, ((0, 0), (before, after)))
             values = np.pad(values, ((0, 0), (before, after)))
             flags = np.pad(flags, ((0, 0), (before, after)), constant_values=Flag.EDGE)
-            along = [np.pad(row, (before, after), constant_values=np.nan) for row in along]
-        return DistanceSignal(start, self.step_m, values, flags, *along)
+            speed_mps, spacing_m = (
+                np.pad(row, (before, after), constant_values=np.nan)
+                for row in (speed_mps, spacing_m)
+            )
+        return DistanceSignal(start, self.step_m, values, flags, speed_mps, spacing_m, lateral_kn)

@@ -8,10 +8,13 @@ from railsift.core.recording import Rail
 from railsift.core.settings.severity import Severity
 
 LOAD_KINDS = ("unloading", "overload")
-STRETCH_KINDS = ("corrugation", "repeating", *LOAD_KINDS)
+LATERAL_KIND = "lateral force"
+STRETCH_KINDS = ("corrugation", "repeating", *LOAD_KINDS, LATERAL_KIND)
 """The kinds that have a length: in a table, each runs from `position_m` up by `extent_m`."""
 
-Rule = Literal["score", "limit", "depth", "size", "roughness", "cluster", "series", "load"]
+Rule = Literal[
+    "score", "limit", "depth", "size", "roughness", "cluster", "series", "load", "lateral"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,7 @@ class Event:
         - "size": the peak that is far beyond healthy track, whatever the score.
         - "roughness" and "cluster": decibels above the baseline spectrum.
         - "load": the sustained change of load, as a share of the static load.
+        - "lateral": the ratio of lateral to vertical force, Y/Q, over 2 m.
         - "series": NaN, since a series is recognised by its pattern and not by its size.
     signature : tuple of float
         For an impact, the few numbers that the kind classifier keeps of its shape.
@@ -69,6 +73,7 @@ class Event:
     depth_error_mm: float = math.nan
     depth_at_least: bool = False
     dip_mrad: float = math.nan
+    y_over_q: float = math.nan
     raised_by: Rule
     threshold: float
     signature: tuple[float, ...] = ()
@@ -110,5 +115,6 @@ COLUMNS: dict[str, tuple[type, int | None]] = {
     "depth_error_mm": (float, 3),
     "depth_at_least": (bool, None),
     "dip_mrad": (float, 1),
+    "y_over_q": (float, 2),
 }
 """The columns of events.csv in order, each with its type and its decimals."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Mask
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 
@@ -32,6 +32,8 @@ class Channel:
     rail: Rail = "unknown"
     behind_m: float | None = None
     """Distance behind the leading axle. None leaves it to be measured from the signal."""
+    lateral: str | None = None
+    """The name of the channel that holds this wheel's lateral force, Y."""
 
 
 @dataclass(frozen=True)
@@ -49,22 +51,25 @@ class Packet:
     speed_mps: Floats | None = None
     distance_m: Floats | None = None
     """float64, as recorded: it may start anywhere, and rise or fall."""
+    lateral_kn: Floats | None = None
+    """Each wheel's lateral force, like `values`. It is NaN for a wheel that has none."""
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
 
-    def __getitem__(self, rows: slice) -> "Packet":
-        axes = (self.time_s, self.speed_mps, self.distance_m)
-        return Packet(self.values[:, rows], *(None if a is None else a[rows] for a in axes))
+    def __getitem__(self, rows: slice | Mask) -> "Packet":
+        return Packet(**{name: array[..., rows] for name, array in self._arrays().items()})
+
+    def _arrays(self) -> dict[str, Floats]:
+        """The fields that it has. The last axis of each counts the samples."""
+        return {name: array for name, array in vars(self).items() if array is not None}
 
 
 def join_packets(parts: Sequence[Packet]) -> Packet:
     """Concatenate consecutive packets of one recording."""
-    fields = zip(*((p.values, p.time_s, p.speed_mps, p.distance_m) for p in parts), strict=True)
-    values, *axes = fields
+    arrays = [part._arrays() for part in parts]
     return Packet(
-        np.concatenate(values, axis=1),
-        *(None if axis[0] is None else np.concatenate(axis) for axis in axes),
+        **{name: np.concatenate([own[name] for own in arrays], axis=-1) for name in arrays[0]}
     )
 
 
@@ -85,10 +90,12 @@ class Recording:
     unit : str
         Of the signals, whatever the file's was: `kN` or `m/s2`.
     channels : tuple of Channel
-        Each wheel's `name`, `rail` and distance `behind_m` the leading axle.
+        Each wheel's `name`, `rail`, distance `behind_m` the leading axle, and the name of its
+        `lateral` force, if it has one.
     packets : callable
         Returns an iterator over the samples, from the start. Each packet has `values` of shape
         (channels, samples), and `time_s`, `speed_mps` and `distance_m`, of which some may be None.
+        With lateral forces it also has `lateral_kn`, which is shaped like `values`.
     rate_hz : float or None
         The nominal sample rate; None if the recording has no time.
     samples : int or None
@@ -138,8 +145,8 @@ class Recording:
         -------
         pandas.DataFrame
             Those of `time_s`, `speed_kmh` and `distance_m` that the run has, and a column for each
-            wheel, whose label ends in its unit. NaN is a missing sample. The table's `attrs` keep
-            each wheel's rail and offset, the start and the doubts.
+            wheel and each lateral force, whose label ends in its unit. NaN is a missing sample.
+            The table's `attrs` keep each wheel's rail and offset, the start and the doubts.
 
         Examples
         --------
@@ -161,11 +168,16 @@ class Recording:
         columns = {name: values for name, values in axes.items() if values is not None}
         # A unit in the label survives any edit of the table, which its `attrs` may not.
         ending = "_" + self.unit.replace("/", "")
-        wheels = {
-            wheel.name if wheel.name.endswith(ending) else f"{wheel.name} [{self.unit}]": wheel
-            for wheel in self.channels
-        }
-        table = pd.DataFrame(columns | dict(zip(wheels, whole.values, strict=True)), copy=False)
+
+        def label(name: str) -> str:
+            return name if name.endswith(ending) else f"{name} [{self.unit}]"
+
+        wheels = {label(wheel.name): wheel for wheel in self.channels}
+        columns |= dict(zip(wheels, whole.values, strict=True))
+        if whole.lateral_kn is not None:
+            laterals = zip(self.channels, whole.lateral_kn, strict=True)
+            columns |= {label(wheel.lateral): row for wheel, row in laterals if wheel.lateral}
+        table = pd.DataFrame(columns, copy=False)
         table.attrs["railsift"] = {
             "channels": {label: asdict(wheel) for label, wheel in wheels.items()},
             "started": self.started and self.started.isoformat(),
@@ -186,4 +198,6 @@ class Recording:
         }
         known = {name: value for name, value in facts.items() if value}
         wheels = pd.DataFrame(map(asdict, self.channels))
+        if wheels["lateral"].isna().all():
+            del wheels["lateral"]
         return Card(f"Recording {self.name}", known, wheels, self.doubts)

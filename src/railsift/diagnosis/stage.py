@@ -84,8 +84,9 @@ def align_tile(tile: Tile, score: Floats, setup: ScanSetup) -> AlignedTile:
     signal, behind = tile.signal, setup.arrangement.behind
     separation = signal.derive(periodic.separate_periodic)
     flags = _shift_rows(signal.flags, behind, Flag.EDGE)
+    lateral_kn = None if signal.lateral_kn is None else _shift_rows(signal.lateral_kn, behind, 0)
     recorded, track = (
-        replace(signal, values=_shift_rows(values, behind, 0), flags=flags)
+        replace(signal, values=_shift_rows(values, behind, 0), flags=flags, lateral_kn=lateral_kn)
         for values in (signal.values, separation.subtract_flats())
     )
     turns = tuple(wheel.turns for wheel in separation.wheels)

@@ -10,10 +10,10 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel
 from railsift.core.remedies import option
 from railsift.core.units import Unit
-from railsift.io.channels.choices import Choices, ReadingOptions
+from railsift.io.channels.choices import NOT_USED, Choices, ReadingOptions
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import Pick, find_column, list_names
-from railsift.io.channels.roles import NOT_USED, Plan, find_group_axes, plan_reading
+from railsift.io.channels.roles import Plan, find_group_axes, plan_reading
 from railsift.io.channels.setup import gather_choices
 from railsift.io.reading import Readable, build_recording, open_sources
 from railsift.io.source import Column, Source

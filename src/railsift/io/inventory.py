@@ -12,7 +12,8 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Recording
 from railsift.io.channels.choices import Choices, ReadingOptions
 from railsift.io.channels.labels import label_of
-from railsift.io.channels.picks import Pick, Role
+from railsift.io.channels.laterals import lateral_candidates
+from railsift.io.channels.picks import Pick, Role, stated_dimension
 from railsift.io.channels.rates import measure_clock
 from railsift.io.channels.recognition import axis_candidates, signal_candidates
 from railsift.io.channels.roles import Plan, find_own_time
@@ -35,6 +36,7 @@ class ChannelInfo:
     role: Role | None
     """What it is used for or, while that is not settled, what it looks like."""
     wheel: Channel | None = None
+    """The wheel that a signal or a lateral force belongs to."""
 
 
 @dataclass(frozen=True)
@@ -117,12 +119,16 @@ def _describe_channels(
     if plan:
         for signal, wheel in zip(plan.signals, plan.channels, strict=True):
             uses[signal.column] = ("signal", signal.unit_text, wheel)
+            if lateral := plan.laterals.by_wheel.get(signal.name):
+                uses[lateral.column] = ("lateral", lateral.unit_text, wheel)
         for axis, pick in zip(AXES, (plan.time, plan.speed, plan.distance), strict=True):
             if isinstance(pick, Pick):
                 uses[pick.column] = (axis, pick.unit_text, None)
     else:
         for axis in AXES:
             uses |= dict.fromkeys(axis_candidates(source, axis), (axis, None, None))
+        forces = filter(stated_dimension, lateral_candidates(source))
+        uses |= dict.fromkeys(forces, ("lateral", None, None))
         for column in signal_candidates(source)[0]:
             label = label_of(column)
             uses[column] = ("signal", None, label.tagged or Channel(label.name, label.rail))

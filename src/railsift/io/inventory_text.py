@@ -5,8 +5,8 @@ import json
 from railsift.core.recording import Channel
 from railsift.core.remedies import option
 from railsift.core.wording import counted
+from railsift.io.channels.choices import NOT_USED, Wheel
 from railsift.io.channels.picks import Role
-from railsift.io.channels.roles import NOT_USED
 from railsift.io.inventory import ChannelInfo, Info
 from railsift.io.source import AXES
 
@@ -20,7 +20,10 @@ def info_text(info: Info) -> str:
     rows = [("channel", "unit", "rate", "samples", "looks like" if info.problem else "used as")]
     for channel in info.channels:
         use: str = channel.role or ""
-        if (wheel := channel.wheel) and wheel.rail != "unknown":
+        wheel = channel.wheel
+        if wheel and channel.role == "lateral":
+            use, wheel = f"lateral force of {wheel.name}", None
+        if wheel and wheel.rail != "unknown":
             use += f", {wheel.rail} rail"
         if wheel and wheel.behind_m is not None:
             use += f", {wheel.behind_m:g} m behind"
@@ -55,6 +58,13 @@ def setup_text(info: Info) -> str:
         lines += ["", f"[channels.{_quote_toml(signal.name)}]", f'rail = "{wheel.rail}"']
         unknown = "# behind_m = 0.0  # Behind the leading axle; measured if left out."
         lines.append(unknown if wheel.behind_m is None else f"behind_m = {wheel.behind_m!r}")
+        stated = info.choices.wheels.get(signal.name, Wheel())
+        laterals = [c for c in info.channels if c.role == "lateral" and c.wheel == wheel]
+        if laterals or stated.lateral:
+            choice = f"{laterals[0].name}:{laterals[0].unit}" if laterals else stated.lateral
+            lines.append(f"lateral = {_quote_toml(str(choice))}")
+        if stated.vertical:
+            lines.append("vertical = true")
     return "\n".join(lines) + "\n"
 
 

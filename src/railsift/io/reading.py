@@ -144,7 +144,7 @@ def build_recording(
         samples=sum(part.plan.base.samples or 0 for part in parts) or None,
         direction=joined.direction,
         notes=(*notes, *joined.notes),
-        doubts=(*_rate_doubts(first), *joined.doubts),
+        doubts=(*_rate_doubts(first), *first.plan.laterals.doubts, *joined.doubts),
         started=started.replace(tzinfo=None) if started and is_real_date(started) else None,
         vehicle=choices.vehicle,
     )

@@ -83,6 +83,7 @@ class MessageBuilder:
             *self._wheels(all_kinds=self._run // lap > before // lap),
             *self._faults([*ended, *self._coverage.open.items()]),
             *self._checked(),
+            *self._once("sensor", self._merger.lateral.findings(_LASTING_FAULT_M)),
             *self._once("sensor", counted_findings(self._inspector, self._recording.channels)),
             *(self._not_assessed(*found) for found in ended),
         ]
@@ -100,6 +101,7 @@ class MessageBuilder:
         ended = self._coverage.finish() if self._coverage else []
         counted = self._checks.findings()
         counted += counted_findings(self._inspector, self._recording.channels)
+        counted += self._merger.lateral.findings()
         events = self._merger.finish()
         return [
             *self._events_of(events),

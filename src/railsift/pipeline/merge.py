@@ -10,6 +10,7 @@ from railsift.core.events import Event
 from railsift.core.findings import Finding
 from railsift.diagnosis.impacts.doubts import EventDoubts
 from railsift.diagnosis.impacts.stage import ImpactTracker
+from railsift.diagnosis.lateral.stage import LateralTracker
 from railsift.diagnosis.loads.stage import LoadTracker
 from railsift.diagnosis.roughness.stage import RoughnessTracker
 from railsift.diagnosis.stage import Criteria, ScanSetup
@@ -41,6 +42,7 @@ class Merger:
     def __init__(self, setup: ScanSetup, model: Model, *, direction: int) -> None:
         self.criteria = criteria = build_criteria(setup, model, direction=direction)
         self.doubts, self.wheels = EventDoubts(), WheelTracker(criteria)
+        self.lateral = LateralTracker(criteria)
         self._rails = [
             _RailMerger(criteria, rail, self.doubts, self.wheels)
             for rail in range(len(criteria.arrangement.rails))
@@ -49,11 +51,12 @@ class Merger:
     def feed(self, tile_scan: TileScan) -> list[Event]:
         """The events that this tile has made certain."""
         self.wheels.feed(tile_scan.wheels)
-        return [event for rail in self._rails for event in rail.feed(tile_scan)]
+        lateral = self.lateral.feed(tile_scan.lateral, ends_segment=tile_scan.ends_segment)
+        return [event for rail in self._rails for event in rail.feed(tile_scan)] + lateral
 
     def finish(self) -> list[Event]:
         """The events that were still waiting for more track."""
-        return [event for rail in self._rails for event in rail.finish()]
+        return [event for rail in self._rails for event in rail.finish()] + self.lateral.finish()
 
     def take_doubts(self) -> list[Finding]:
         """What is unsure about the events since the last call, as one finding for each cause."""

@@ -233,6 +233,7 @@ def _summary(
             *sensor_findings(
                 run_scan.inspector, recording.channels, gaps, merger.doubts.simultaneous_m, step_m
             ),
+            *merger.lateral.findings(),
             *model_findings(run_scan, model, events, speed_mps),
         ],
         notes=[

@@ -8,6 +8,7 @@ from railsift.diagnosis import coverage, shape, traces
 from railsift.diagnosis.impacts import candidates
 from railsift.diagnosis.impacts import stage as impacts
 from railsift.diagnosis.kinds import stage as kinds
+from railsift.diagnosis.lateral import stage as lateral
 from railsift.diagnosis.loads import stage as loads
 from railsift.diagnosis.roughness import stage as roughness
 from railsift.diagnosis.stage import ScanSetup, align_tile
@@ -28,6 +29,7 @@ class TileScan:
     coverage: coverage.CoverageScan
     impacts: impacts.ImpactScan
     kinds: kinds.KindScan
+    lateral: lateral.LateralScan
     loads: loads.LoadScan
     roughness: roughness.RoughnessScan
     shape: tuple[shape.ShapeScan, ...]
@@ -47,7 +49,7 @@ class Scanner(ScanSetup):
     @property
     def halo(self) -> tuple[int, int]:
         """The samples that a tile needs behind and ahead of its core."""
-        stages = [impacts, kinds, loads, roughness, shape, wheels, *[traces] * self.traced]
+        stages = [impacts, kinds, lateral, loads, roughness, shape, wheels, *[traces] * self.traced]
         behind_m, ahead_m = map(max, self.detector.reach_m, *(stage.REACH_M for stage in stages))
         # A candidate at the edge of the core is compared with its neighbours beyond that edge.
         margin_m = candidates.search_reach_m(self.settings) + 2 * self.step_m
@@ -66,6 +68,7 @@ class Scanner(ScanSetup):
             coverage=coverage.scan_coverage(aligned),
             impacts=impact_scan,
             kinds=kinds.scan_kinds(aligned, impact_scan.candidates),
+            lateral=lateral.scan_lateral(aligned),
             loads=loads.scan_loads(aligned),
             roughness=roughness.scan_roughness(aligned),
             shape=tuple(

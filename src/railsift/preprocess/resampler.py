@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def to_grid(stream: Iterable[Samples], step_m: float) -> Iterator[DistanceSignal
         # One masked sample beyond reach settles the points that were waiting for more.
         last = pending[-1:]
         beyond = last.position_m + (HALF_WIDTH * widest_steps + 2) * step_m
-        edge = Samples(beyond, last.values, np.full_like(last.flags, Flag.EDGE), last.speed_mps)
+        edge = replace(last, position_m=beyond, flags=np.full_like(last.flags, Flag.EDGE))
         stop = math.floor(last.position_m[0] / step_m) + 1
         for block in _fill_blocks(pending + edge, point, step_m, widest_steps):
             if block.start < stop:
@@ -62,12 +63,17 @@ def _fill_blocks(
         shape = (len(values), room)
         speed, spacing = np.empty((2, room), np.float32)
         grid = np.empty(shape, np.float32), np.empty(shape, np.uint8), speed, spacing
+        lateral_kn = None
+        if len(pending.lateral_kn):  # The filter passes a missing lateral sample on as NaN.
+            lateral_kn = np.empty(shape, np.float32)
+            lateral = positions, np.ascontiguousarray(pending.lateral_kn), flags, pending.speed_mps
+            resample(lateral, (lateral_kn, *grid[1:]), point, widest_steps, RESPONSE)
         filled = resample(
             (positions, values, flags, pending.speed_mps), grid, point, widest_steps, RESPONSE
         )
         spacing[:filled] *= step_m
         if filled:
-            yield DistanceSignal(point, step_m, *grid).between(point, point + filled)
+            yield DistanceSignal(point, step_m, *grid, lateral_kn).between(point, point + filled)
         if filled < room:
             return
         point += filled

@@ -77,6 +77,7 @@ def _split_at_halts(blocks: Iterable[DistanceSignal]) -> Iterator[tuple[Distance
 
 
 def _join(blocks: list[DistanceSignal]) -> DistanceSignal:
+    laterals = [block.lateral_kn for block in blocks if block.lateral_kn is not None]
     return DistanceSignal(
         blocks[0].start,
         blocks[0].step_m,
@@ -84,4 +85,5 @@ def _join(blocks: list[DistanceSignal]) -> DistanceSignal:
         np.concatenate([block.flags for block in blocks], axis=1),
         np.concatenate([block.speed_mps for block in blocks]),
         np.concatenate([block.spacing_m for block in blocks]),
+        np.concatenate(laterals, axis=1) if laterals else None,
     )

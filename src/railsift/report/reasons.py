@@ -13,6 +13,8 @@ def explain_event(event: Event, limits: SeverityLimits) -> str:
 
 def format_score(event: Event) -> str:
     """The score with its unit, which depends on the rule that raised the event."""
+    if event.raised_by == "lateral":
+        return f"Y/Q {event.score:.2f}"
     if event.raised_by == "load":
         return f"{event.score:.0%} of load"
     if event.raised_by in ("roughness", "cluster"):
@@ -52,6 +54,11 @@ def _explain_rule(event: Event) -> str:
                 f"Raised because impacts came about every {event.wavelength_m:.1f} m, in a "
                 "pattern that a wheel flat would not make."
             )
+        case "lateral":
+            return (
+                f"Raised because the lateral force was {_format_figure(event.peak)} kN over 2 m, "
+                "so large a share of the wheel's load that its flange could climb the rail."
+            )
         case "load":
             return (
                 f"Raised because the wheel's load {'fell' if event.kind == 'unloading' else 'rose'}"
@@ -69,6 +76,7 @@ def _explain_severity(event: Event, limits: SeverityLimits) -> str:
         "corrugation_mm": ("depth", event.depth_mm, " mm"),
         "force_kn": ("total force", event.force_kn, " kN"),
         "load_ratio": ("ratio to the static load", event.load_ratio, ""),
+        "y_over_q": ("Y/Q", event.y_over_q, ""),
         "unloading": ("unloading", event.unloading, ""),
         "acceleration_mps2": ("acceleration", event.peak, f" {_unit(event)}"),
     }[event.severity_from]

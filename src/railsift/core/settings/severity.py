@@ -42,6 +42,10 @@ class SeverityLimits(Options):
     load_ratio: Levels = Levels(alert=1.6, intervention=2.2, immediate=3.0)
     unloading: Levels = Levels(alert=0.6, intervention=0.8, immediate=1.0)
     acceleration_mps2: Levels = Levels(alert=100, intervention=250, immediate=500)
+    y_over_q: Levels = Levels(alert=0.8, intervention=1.0, immediate=1.2)
+    """Lateral over vertical force, over 2 m. By Nadal's formula, (tan a - mu) / (1 + mu tan a), a
+    flange at a = 70 degrees can climb from 0.8 on very dry rail (mu = 0.6), and from 1.2 at the
+    usual mu = 0.36. Friction alone takes the inner wheel to about 0.6 in a tight curve."""
     nominal_load_kn: float = Field(80.0, ge=0.01, le=2000)
     """Stands in for the static load on corrugation, and where the signal does not carry it. Setting
     it also states a load that no ordinary wheel has, which would otherwise be refused."""

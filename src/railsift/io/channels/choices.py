@@ -7,6 +7,9 @@ from typing import Any, TypedDict
 
 from railsift.core.recording import Rail
 
+NOT_USED = "none"
+"""Given in place of a channel's name, this leaves that channel out."""
+
 
 class ReadingOptions(TypedDict, total=False):
     """The keywords of `read`, for the functions that take the same ones."""
@@ -27,6 +30,10 @@ class Wheel:
     rail: Rail | None = None
     behind_m: float | None = None
     unit: str | None = None
+    lateral: str | None = None
+    """The channel of its lateral force, as `NAME[:UNIT]`."""
+    vertical: bool = False
+    """Whether it is a vertical force although it is named like a lateral one."""
 
 
 @dataclass(frozen=True)

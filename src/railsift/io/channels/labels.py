@@ -25,21 +25,31 @@ _AXIS_WORDS: dict[Axis, frozenset[str]] = {
 }
 _AXIS_LETTERS: dict[str, Axis] = {"v": "speed", "t": "time", "x": "distance", "s": "distance"}
 _SIGNAL_WORDS = _words(
-    "q ql qr f fz z az force forza kraft fuerza load carico radkraft radlast wheel ruota rad roue "
-    "vertical vert verticale vertikal acc accel acceleration accelerazione beschleunigung "
-    "axlebox aba boccola"
+    "q ql qr f fz fzl fzr z az force forza kraft fuerza load carico radkraft radlast wheel ruota "
+    "rad roue vertical vert verticale vertikal acc accel acceleration accelerazione "
+    "beschleunigung axlebox aba boccola"
 )
-_OTHER_WORDS = _words(
-    "x y xl xr yl yr fx fy ax ay accx accy lat lateral laterale quer transverse trasversale lon "
+_LATERAL_WORDS = _words(
+    "y yl yr fy fyl fyr lat lateral laterale quer querkraft seitenkraft fuhrungskraft transverse "
+    "transversal transversale trasversale guiding guidage"
+)
+_OTHER_WORDS = _LATERAL_WORDS | _words(
+    "x xl xr fx ax ay accx accy lon "
     "long longitudinal longitudinale langs horizontal traction tractive brake braking coupler "
     "pantograph body carbody bogie cassa carrello wind altitude height gauge"
 )
 _RAIL_WORDS: dict[Rail, frozenset[str]] = {
-    "left": _words("l ql lh left sx sin sinistra sinistro links li gauche izquierda izq"),
-    "right": _words("r qr rh right dx des destra destro rechts re droite droit derecha der"),
+    "left": _words(
+        "l ql yl fyl fzl lh left sx sin sinistra sinistro links li gauche izquierda izq"
+    ),
+    "right": _words(
+        "r qr yr fyr fzr rh right dx des destra destro rechts re droite droit derecha der"
+    ),
 }
 
-_TAG = re.compile(r"\s*\{rail=(left|right|unknown)(?: behind_m=(\d+(?:[.,]\d+)?))?\}", re.I)
+_TAG = re.compile(
+    r"\s*\{rail=(left|right|unknown)(?: behind_m=(\d+(?:[.,]\d+)?))?(?: lateral=(.+))?\}", re.I
+)
 _BRACKETS = re.compile(r"(.+?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
 
 
@@ -79,6 +89,23 @@ class Label:
         return bool(self.words & _OTHER_WORDS)
 
     @property
+    def is_lateral(self) -> bool:
+        """Whether the name suggests a wheel's lateral force, and not its ratio to the vertical."""
+        others = (_OTHER_WORDS - _LATERAL_WORDS) | {"q", "ql", "qr", "sum", "ratio"}
+        return bool(self.words & _LATERAL_WORDS) and not self.words & others
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """What the name says of where it is measured, so that Y1L and Q1L have the same.
+
+        >>> parse_label("Fy front left 2 [kN]").place
+        ('left', '2', 'front')
+        """
+        spent = _SIGNAL_WORDS | _LATERAL_WORDS | _RAIL_WORDS["left"] | _RAIL_WORDS["right"]
+        rail = [] if self.rail == "unknown" else [self.rail]
+        return (*rail, *re.findall(r"\d+", self.stem), *sorted(self.words - spent))
+
+    @property
     def rail(self) -> Rail:
         rails = [rail for rail, words in _RAIL_WORDS.items() if words & self.words]
         return rails[0] if len(rails) == 1 else "unknown"
@@ -105,7 +132,7 @@ def parse_label(text: str, units: tuple[str, ...] = (), comment: str = "") -> La
     tagged = None
     if tag_match:
         behind_m = float(tag_match[2].replace(",", ".")) if tag_match[2] else None
-        tagged = Channel(name, cast(Rail, tag_match[1].lower()), behind_m)
+        tagged = Channel(name, cast(Rail, tag_match[1].lower()), behind_m, tag_match[3])
     return Label(name, tuple(dict.fromkeys(stated or ending)), stem, _split_words(stem), tagged)
 
 
@@ -120,7 +147,8 @@ def parse_rail(text: str) -> Rail | None:
 def tag(channel: Channel) -> str:
     """A channel's place on the train, as text that a label or a comment can carry."""
     behind = "" if channel.behind_m is None else f" behind_m={channel.behind_m + 0.0:.6f}"
-    return f"{{rail={channel.rail}{behind.rstrip('0').rstrip('.')}}}"
+    lateral = f" lateral={channel.lateral}" if channel.lateral else ""
+    return f"{{rail={channel.rail}{behind.rstrip('0').rstrip('.')}{lateral}}}"
 
 
 def fold_text(text: str) -> str:

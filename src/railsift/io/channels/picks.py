@@ -11,7 +11,7 @@ from railsift.core.units import USUAL_UNITS, Dimension, Unit, parse_unit
 from railsift.io.channels.labels import fold_text, label_of
 from railsift.io.source import Axis, Column, Source
 
-Role = Literal["signal"] | Axis
+Role = Literal["signal", "lateral"] | Axis
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Pick:
 
 def dimensions(role: Role) -> tuple[Dimension, ...]:
     """The physical dimensions that a column in this role may have."""
+    if role == "lateral":
+        return ("force",)
     return ("force", "acceleration") if role == "signal" else (role,)
 
 
@@ -81,7 +83,7 @@ def pick_by_name(
     name, colon, unit = choice.rpartition(":")
     if not colon or (not parse_unit(unit) and match_columns(source, choice)):
         name, unit = choice, ""
-    column = find_column(source, name.strip(), role)
+    column = find_column(source, name.strip(), "setup" if role == "lateral" else role)
     return pick(source, role, column, unit.strip() or (units or {}).get(column.label))
 
 
@@ -107,7 +109,11 @@ def pick(source: Source, role: Role, column: Column, given: str | None = None) -
 def unit_remedy(role: Role, column: Column) -> str:
     """The remedy for a missing or doubtful unit."""
     usual = ", ".join(unit for dimension in dimensions(role) for unit in USUAL_UNITS[dimension])
-    return f"use {option(role, label_of(column).name + ':UNIT')} with its unit ({usual})"
+    choice = label_of(column).name + ":UNIT"
+    if role == "lateral":
+        table = f"its wheel's table of the file for {option('setup')}"
+        return f'write lateral = "{choice}" with its unit ({usual}) in {table}'
+    return f"use {option(role, choice)} with its unit ({usual})"
 
 
 def list_names(columns: Iterable[Column]) -> str:

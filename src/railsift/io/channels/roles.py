@@ -1,14 +1,20 @@
 """Which column is used for what: the one decision that every format shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Channel, Quantity
 from railsift.core.remedies import option
-from railsift.io.channels.choices import Choices, Wheel
+from railsift.io.channels.choices import NOT_USED, Choices, Wheel
 from railsift.io.channels.labels import label_of
+from railsift.io.channels.laterals import (
+    Laterals,
+    pair_laterals,
+    split_off_laterals,
+    without_stated_laterals,
+)
 from railsift.io.channels.picks import (
     Pick,
     find_column,
@@ -21,9 +27,6 @@ from railsift.io.channels.recognition import axis_candidates, signal_candidates
 from railsift.io.channels.time_arrays import find_time_array, measure_duration_s
 from railsift.io.limits import MAX_SIGNALS
 from railsift.io.source import AXES, Axis, Clock, Column, Source
-
-NOT_USED = "none"
-"""Given as the time, speed or distance, this leaves that channel out."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Plan:
     group_axes: Mapping[Any, Pick | Clock]
     """By group, the time or distance to align it on. Empty if all picks share their rows."""
     notes: tuple[str, ...]
+    laterals: Laterals = field(default_factory=Laterals)
 
     @property
     def quantity(self) -> Quantity:
@@ -49,7 +53,9 @@ class Plan:
 def plan_reading(source: Source, choices: Choices) -> Plan:
     """Give each role a column and a unit, or say which option is needed."""
     wheels = {find_column(source, name, "setup").label: w for name, w in choices.wheels.items()}
-    signals, notes = _choose_signals(source, choices, wheels)
+    chosen, notes = _choose_signals(without_stated_laterals(source, wheels), choices, wheels)
+    signals, named_laterals = split_off_laterals(source, chosen, wheels)
+    _check_signals(source, signals)
     base = max((signal.column for signal in signals), key=lambda column: column.samples or 0)
     signal_labels = {signal.column.label for signal in signals}
     remaining = replace(
@@ -83,8 +89,19 @@ def plan_reading(source: Source, choices: Choices) -> Plan:
             )
     picks = [*signals, *(axis for axis in (speed, distance) if axis)]
     group_axes = find_group_axes(remaining, base, picks, time, counted=choices.time is None)
-    channels = tuple(_describe_wheel(s, wheels.get(s.column.label, Wheel())) for s in signals)
-    return Plan(signals, channels, base, time, speed, distance, group_axes, notes)
+    laterals = pair_laterals(remaining, signals, named_laterals, wheels)
+    try:
+        picks += laterals.by_wheel.values()
+        if laterals.by_wheel:
+            group_axes = find_group_axes(remaining, base, picks, time, counted=choices.time is None)
+    except RailsiftError as error:  # The vertical forces can be assessed all the same.
+        laterals = Laterals(doubts=(f"{error} Until then, Y/Q is not assessed.",))
+    channels = tuple(
+        _describe_wheel(s, wheels.get(s.column.label, Wheel()), laterals.by_wheel.get(s.name))
+        for s in signals
+    )
+    notes += laterals.notes
+    return Plan(tuple(signals), channels, base, time, speed, distance, group_axes, notes, laterals)
 
 
 def find_own_time(
@@ -147,7 +164,6 @@ def _choose_signals(
                 f"{source.name}: {list_names(unused)} left out; "
                 f"name wheels with {option('signal')}.",
             )
-    _check_signals(source, signals)
     return tuple(signals), notes
 
 
@@ -173,11 +189,13 @@ def _check_signals(source: Source, signals: list[Pick]) -> None:
         )
 
 
-def _describe_wheel(signal: Pick, wheel: Wheel) -> Channel:
+def _describe_wheel(signal: Pick, wheel: Wheel, lateral: Pick | None) -> Channel:
     label = label_of(signal.column)
     stated = label.tagged or Channel(label.name, label.rail)
     behind_m = stated.behind_m if wheel.behind_m is None else wheel.behind_m
-    return Channel(label.name, wheel.rail or stated.rail, behind_m)
+    return Channel(
+        label.name, wheel.rail or stated.rail, behind_m, lateral.name if lateral else None
+    )
 
 
 def _choose_axis(source: Source, role: Axis, choice: str | None, base: Column) -> Pick | None:

@@ -25,7 +25,7 @@ _SETUP_KEYS = (
     "frames",
     "vehicle",
 )
-_WHEEL_KEYS = ("rail", "behind_m", "unit")
+_WHEEL_KEYS = ("rail", "behind_m", "unit", "lateral", "vertical")
 _FRAME_KEYS = ("fields", "byte_order", "sync", "header_bytes")
 _FIELD_TYPES = (
     *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")),
@@ -127,7 +127,9 @@ def _parse_wheel(path: Path | str, name: str, table: object) -> Wheel:
     if behind_m is not None and not 0 <= behind_m <= MAX_BEHIND_M:
         raise keys.wrong("behind_m", lengths)
     unit = keys.get("unit", (str,), 'a unit such as "kN"')
-    return Wheel(rail, None if behind_m is None else float(behind_m), unit)
+    lateral = keys.get("lateral", (str,), '"NAME:UNIT" or "none"')
+    vertical = bool(keys.get("vertical", (bool,), "true or false"))
+    return Wheel(rail, None if behind_m is None else float(behind_m), unit, lateral, vertical)
 
 
 class _Table:

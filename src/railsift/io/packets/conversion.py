@@ -1,6 +1,7 @@
 """From a file's blocks to packets: one time base, railsift's units, NaN for what is missing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,20 @@ DAY_S = 86_400.0
 def read_packets(source: Source, plan: Plan) -> Iterator[Packet]:
     """Read the planned columns from the start, interpolating those that have another time base."""
     group = plan.base.group
+    laterals = [plan.laterals.by_wheel.get(signal.name) for signal in plan.signals]
     interpolators = {
         pick: _make_interpolator(source, plan, pick)
-        for pick in (*plan.signals, plan.speed, plan.distance)
+        for pick in (*plan.signals, *laterals, plan.speed, plan.distance)
         if pick and pick.column.group != group
     }
-    wanted = (*plan.signals, plan.time, plan.speed, plan.distance, plan.group_axes.get(group))
+    wanted = (
+        *plan.signals,
+        *laterals,
+        plan.time,
+        plan.speed,
+        plan.distance,
+        plan.group_axes.get(group),
+    )
     for rows in read_rows(source, [part for part in wanted if part and part not in interpolators]):
         if interpolators:
             places = rows.get(plan.group_axes[group])
@@ -35,7 +44,17 @@ def read_packets(source: Source, plan: Plan) -> Iterator[Packet]:
         for row, signal in zip(values, plan.signals, strict=True):
             rows.fill(row, signal)
         axes = (plan.time, plan.speed, plan.distance)
-        yield Packet(values, *(rows.get(axis) if axis else None for axis in axes))
+        packet = Packet(values, *(rows.get(axis) if axis else None for axis in axes))
+        yield replace(packet, lateral_kn=_gather(rows, laterals)) if any(laterals) else packet
+
+
+def _gather(rows: "Converter", picks: Sequence[Pick | None]) -> Floats:
+    """A row for each pick, and NaN in place of a pick that is absent."""
+    values = np.full((len(picks), rows.count), np.nan, np.float32)
+    for row, pick in zip(values, picks, strict=True):
+        if pick:
+            rows.fill(row, pick)
+    return values
 
 
 class Converter:

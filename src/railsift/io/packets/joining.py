@@ -134,6 +134,7 @@ def _is_whole_second(part: Part) -> bool:
 def _list_contents(plan: Plan) -> list[str]:
     axes = {"time": plan.time, "speed": plan.speed, "distance": plan.distance}
     signals = sorted(f"{signal.name} ({plan.quantity})" for signal in plan.signals)
+    signals += sorted(f"{pick.name} (lateral)" for pick in plan.laterals.by_wheel.values())
     return signals + [axis for axis, pick in axes.items() if pick]
 
 

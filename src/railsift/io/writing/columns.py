@@ -36,12 +36,18 @@ def columns_of(recording: Recording, speed_type: str) -> tuple[list[Field], Iter
     first_values = (first.time_s, first.speed_mps, first.distance_m)
     fields = [axis for axis, values in zip(axes, first_values, strict=True) if values is not None]
     fields += [Field(channel.name, recording.unit, channel) for channel in recording.channels]
-    return fields, (_packet_to_block(packet, speed_type) for packet in chain([first], packets))
+    laterals = {n: wheel.lateral for n, wheel in enumerate(recording.channels) if wheel.lateral}
+    fields += [
+        Field(name, recording.unit) for name in laterals.values() if first.lateral_kn is not None
+    ]
+    blocks = (_packet_to_block(p, speed_type, list(laterals)) for p in chain([first], packets))
+    return fields, blocks
 
 
-def _packet_to_block(packet: Packet, speed_type: str) -> Block:
+def _packet_to_block(packet: Packet, speed_type: str, with_lateral: list[int]) -> Block:
     speed = (
         None if packet.speed_mps is None else (packet.speed_mps * KMH_PER_MPS).astype(speed_type)
     )
     axes = [axis for axis in (packet.time_s, speed, packet.distance_m) if axis is not None]
-    return [*axes, *packet.values]
+    laterals = [] if packet.lateral_kn is None else packet.lateral_kn[with_lateral]
+    return [*axes, *packet.values, *laterals]

@@ -51,5 +51,5 @@ def fold_side_rows(packets: Iterable[Packet], rate_hz: float) -> Iterator[Packet
                 moved = np.flatnonzero(~kept[:stop] & ~np.isnan(axis[:stop]))
                 moved = moved[np.isnan(own[next_row[moved]])]
                 own[next_row[moved]] = axis[moved]
-        yield replace(packet, values=packet.values[:, kept], time_s=time_s[kept], **axes)
+        yield replace(packet[kept], **axes)
     yield from waiting

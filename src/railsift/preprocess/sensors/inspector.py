@@ -35,6 +35,8 @@ class Samples:
     values: Floats
     flags: Ints
     speed_mps: Floats
+    lateral_kn: Floats
+    """It has no rows in a run without lateral forces. The lateral stage checks it."""
 
     def __len__(self) -> int:
         return len(self.position_m)
@@ -79,7 +81,9 @@ class Inspector:
         buffer: Samples | None = None
         for located in stream:
             flags = np.broadcast_to(located.flags, located.packet.values.shape)
-            new = Samples(located.position_m, located.packet.values, flags, located.speed_mps)
+            values, lateral_kn = located.packet.values, located.packet.lateral_kn
+            lateral_kn = values[:0] if lateral_kn is None else lateral_kn
+            new = Samples(located.position_m, values, flags, located.speed_mps, lateral_kn)
             buffer = (new[:0] if buffer is None else buffer) + new
             stop = len(buffer) - _LOOK_AHEAD
             if stop < self._marked + self._block:

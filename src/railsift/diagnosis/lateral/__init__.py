@@ -1,0 +1,1 @@
+"""The ratio of lateral to vertical wheel force, Y/Q, which tells the risk of flange climb."""
