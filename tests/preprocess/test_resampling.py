@@ -21,7 +21,13 @@ def recording(signal_of, *, speed_mps=40.0, gain_mps2=0.0, seconds=4.0):
 def on_grid(run):
     """Without the sensor checks, which would take a pure wave for hum."""
     samples = (
-        Samples(part.position_m, part.packet.values, part.flags[None], part.speed_mps)
+        Samples(
+            part.position_m,
+            part.packet.values,
+            part.flags[None],
+            part.speed_mps,
+            part.packet.values[:0],
+        )
         for part in locate(run)
     )
     signal = next(tiles(to_grid(samples, 0.025), core=10**7, behind=0, ahead=0)).signal

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.events import LATERAL_KIND
 from railsift.line.store.strips import CONTRAST, FOREIGN, LOAD_SHIFT, PEAK, RECOGNISED, SPEED, Strip
 
 _HEALTHY_CONTRAST = 2.3
@@ -29,6 +30,8 @@ def read_at_sites(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Floats:
     """Rows of peak, contrast and speed at each site in one run; NaN where it was not assessed.
 
     A point takes the largest of the three metres around it, which allows for error in alignment.
+    The envelope says nothing of lateral force, which also depends on the day's friction. So such
+    a site has no readings, and only a verdict closes it.
     """
     readings = np.full((3, len(sites)), np.nan)
     starts, lengths = sites["position_m"].to_numpy(float), sites["length_m"].to_numpy(float)
@@ -43,6 +46,7 @@ def read_at_sites(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Floats:
             readings[:, row] = _read_stretch(
                 envelope, *_round_span(starts[row], lengths[row]), long_wave
             )
+    readings[:, (sites["family"] == LATERAL_KIND).to_numpy(bool)] = np.nan
     return readings
 
 
