@@ -19,6 +19,7 @@ Everything in `railsift`, and its subpackages such as `railsift.line`, is there 
 `north.line` use the store that the example of [`add_run`](#add_run) makes.
 """
 _NAMED_IN_PROSE = {
+    "railsift.fleet.lines": ["Outcome", "add_runs"],
     "railsift.fleet.workers": ["map_jobs"],
     "railsift.io": ["read_fixes"],
     "railsift.report.exports": ["Flight", "export", "export_notes"],

@@ -102,11 +102,11 @@ def passage(fault="none", seed=0, *, mended=False, depth_mm=2.0):
 _MEASURED = {}
 
 
-def measure_once(recording, how, progress):
+def measure_once(recording, how, progress, fixes):
     """Stands in for `measure`, so that a cached recording is scanned only once."""
     if (key := (recording.packets, recording.doubts)) not in _MEASURED:
         _MEASURED[key] = measure(recording, how, progress)
-    return _MEASURED[key]
+    return replace(_MEASURED[key], fixes=fixes, started=recording.started)
 
 
 def day(number):

@@ -41,8 +41,10 @@ def progress_bar() -> Iterator["Progress"]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
+    # Results are printed above the bar, unless they go to a file.
+    console, above = Console(stderr=True), sys.stdout.isatty()
     with (
-        progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar,
+        progress.Progress(*columns, console=console, transient=True, redirect_stdout=above) as bar,
         on_first_compile(lambda: bar.console.print(notice)),
     ):
         tasks = {"": bar.add_task("Starting", total=None)}

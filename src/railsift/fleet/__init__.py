@@ -3,4 +3,6 @@
 import lazy_loader
 
 # The modules that the manual names load on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["archive", "workers"])
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, submodules=["archive", "lines", "workers"]
+)

@@ -278,17 +278,18 @@ def _detect_one(order: Order, fingerprint: str, job: tuple[Path, Path]) -> _Row:
         )
         with staged(receipt_file) as (draft,):
             draft.write_text(receipt.model_dump_json(indent=2), encoding="utf-8")
-    except RailsiftError as error:
-        return _make_failed_row(str(error))
-    except OSError as error:
-        return _make_failed_row(
-            f"Cannot read {error.filename or run}: {error.strerror}; check the path."
-        )
     except Exception as error:  # Whatever one file does, the others are still worth having.
-        return _make_failed_row(
-            f"{run} failed unexpectedly ({error!r}); run it alone to see where."
-        )
+        return _make_failed_row(describe_failure(run, error))
     return row
+
+
+def describe_failure(run: Path, error: Exception) -> str:
+    """Say why one run of many failed."""
+    if isinstance(error, RailsiftError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"Cannot read {error.filename or run}: {error.strerror}; check the path."
+    return f"{run} failed unexpectedly ({error!r}); run it alone to see where."
 
 
 def _make_failed_row(error: str) -> _Row:

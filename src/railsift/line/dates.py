@@ -17,6 +17,11 @@ _MONTHS = (
 )
 _TIME_OF_DAY = re.compile(r"[\sT,]+\d{1,2}:\d\d.*")
 _SERIAL_DAY = re.compile(r"(\d{5})(?:[.,]\d+)?")
+_DATE_IN_NAME = re.compile(
+    r"(?<!\d)(\d{4}(?P<mark>[-_. ]?)\d\d(?P=mark)\d\d|\d\d?(?P<gap>[-_.])\d\d?(?P=gap)\d{4}"
+    rf"|\d\d?[-_. ]?(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*[-_. ]?\d{{4}})"
+    r"(?:[-_ t]?(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?[0-5]\d)?)?(?!\d)"
+)
 
 
 def latest_possible() -> datetime.date:
@@ -37,6 +42,27 @@ def check_date(date: datetime.date, occasion: str) -> str:
         fault = f"is before {EARLIEST.year}" if date.year < EARLIEST.year else "is yet to come"
         raise RailsiftError(f"The date {day} {fault}; give the day of the {occasion}.")
     return day
+
+
+def find_moment(started: datetime.datetime | None, name: str) -> datetime.datetime | None:
+    """When a run began: by its file's own clock or, failing that, by the date in its name.
+
+    A name that holds two dates, or one that can be read in two ways, gives none.
+
+    >>> str(find_moment(None, "north_20260302_1430.mf4"))
+    '2026-03-02 14:30:00'
+    >>> find_moment(None, "31.03.2026 up.csv").day, find_moment(None, "03-04-2026.csv")
+    (31, None)
+    """
+    if started and is_possible(started):
+        return started
+    moments = {
+        day: datetime.time(int(found["hour"] or 0), int(found["minute"] or 0))
+        for found in _DATE_IN_NAME.finditer(name.lower())
+        for day in _list_readings(found[1]).values()
+        if is_possible(day)
+    }
+    return datetime.datetime.combine(*moments.popitem()) if len(moments) == 1 else None
 
 
 def infer_date_orders(cells: Iterable[str]) -> set[str]:

@@ -96,8 +96,6 @@ def test_another_line_and_a_second_copy_change_nothing(tmp_path):
     before = (store := store_in(tmp_path)).read_bytes()
     with pytest.raises(RailsiftError, match="does not match the line"):
         add_run(store, simulated(joints(300, 900), LINE, **{"track.seed": 8, "km": 1}))
-    with pytest.raises(RailsiftError, match="separate stores"):
-        add_run(store, replace(run(0), quantity="acceleration"))
     assert add_run(store, replace(run(1), name="a copy")) == line.Added(2)
     assert store.read_bytes() == before
 

@@ -2,11 +2,11 @@
 
 import sys
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-import railsift
 from railsift import line
 from railsift.cli.console import progress_bar, show_table
 from railsift.cli.line.arguments import Date, Run, Store
@@ -15,7 +15,7 @@ from railsift.cli.options import (
     Join,
     ModelFile,
     Reader,
-    Runs,
+    Scheduler,
     SettingOptions,
 )
 from railsift.core.errors import RailsiftError
@@ -31,7 +31,7 @@ def add(
     settings: SettingOptions,
     reader: Reader,
     store: Store,
-    runs: Runs,
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Recordings, or folders of them.")],
     date: Date = None,
     model: ModelFile = None,
     false_alarms_per_100km: FalseAlarms = None,
@@ -41,54 +41,53 @@ def add(
         bool, Option("--renewed", help="Track that does not match the line was relaid.")
     ] = False,
     join: Join = False,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Detect defects in runs, oldest first, and link them into the line's sites.
+    """Detect defects and changes in runs, oldest first, and link them into the line's sites.
 
-    Without --date, a run takes the day on which its file says that it began.
+    Without --date, a run takes the day on which its file says that it began, or that its name has.
     """
-    from railsift.io import read_fixes
-    from railsift.pipeline.configuration import settings_of
+    from railsift.fleet.archive import Order
+    from railsift.fleet.lines import add_runs
 
     changes = settings.changes(false_alarms_per_100km=false_alarms_per_100km)
-    trained = railsift.load_model(model) if model else None
-    settings_of(trained, changes)  # Refuse bad settings once, and not for each run.
-    jobs, failures = [runs] if join else [[run] for run in runs], 0
-    if date and len(jobs) > 1:
-        raise RailsiftError("--date is the date of one run; add dated runs one at a time.")
-    for paths in jobs:
-        try:
-            with progress_bar() as progress:
-                run = reader.read(paths)
-                fixes = read_fixes(paths, latitude=latitude, longitude=longitude, **reader.keywords)
-                added = line.add_run(
-                    store, run, trained, date=date, fixes=fixes, renewed=renewed, progress=progress,
-                    **changes,
-                )  # fmt: skip
-        except RailsiftError as error:
-            if len(jobs) == 1:
-                raise
-            failures += 1
-            print(f"Error: {error}", file=sys.stderr)
-            continue
-        if added.result is None:
-            print(f"{run.name} is already run {added.run}; nothing changed.")
-            continue
-        summary = added.result.summary
-        print(
-            f"{run.name} is run {added.run}: {summary.km_assessed:,.2f} of {summary.km:,.2f} km "
-            f"assessed, {counted(summary.events, 'defect')}, "
-            f"{counted(added.new_sites, 'new site')}."
-        )
-        if added.doubts:
-            print("This run has doubts, so it can raise sites but proves none sound:")
-        for doubt in added.doubts:
-            print(f"  {doubt}")
-        findings = (*summary.wheel_findings, *summary.sensor_findings)
-        for note in (*added.notes, *(finding.text for finding in findings), *summary.notes):
-            if note not in added.doubts:
-                print(note)
+    is_single = join or (len(runs) == 1 and not runs[0].is_dir())
+    count = failures = 0
+    with progress_bar() as progress:
+        for outcome in add_runs(
+            store, runs, Order(model, changes, reader.keywords), join=join, date=date,
+            renewed=renewed, latitude=latitude, longitude=longitude, scheduler=scheduler,
+            progress=progress,
+        ):  # fmt: skip
+            count += 1
+            if outcome.added:
+                _show_added(outcome.name, outcome.added)
+            elif is_single:
+                raise RailsiftError(outcome.error)
+            else:
+                failures += 1
+                print(f"Error: {outcome.error}", file=sys.stderr)
     if failures:
-        raise RailsiftError(f"{failures} of {len(jobs)} runs were not added.")
+        raise RailsiftError(f"{failures} of {count} runs were not added.")
+
+
+def _show_added(name: str, added: "line.Added") -> None:
+    if added.result is None:
+        print(f"{name} is already run {added.run}; nothing changed.")
+        return
+    summary = added.result.summary
+    print(
+        f"{name} is run {added.run}: {summary.km_assessed:,.2f} of {summary.km:,.2f} km "
+        f"assessed, {counted(summary.events, 'defect')}, {counted(added.new_sites, 'new site')}."
+    )
+    if added.doubts:
+        print("This run has doubts, so it can raise sites but proves none sound:")
+    for doubt in added.doubts:
+        print(f"  {doubt}")
+    findings = (*summary.wheel_findings, *summary.sensor_findings)
+    for note in (*added.notes, *(finding.text for finding in findings), *summary.notes):
+        if note not in added.doubts:
+            print(note)
 
 
 def runs(store: Store) -> None:

@@ -19,7 +19,7 @@ from railsift.diagnosis.kinds import network_id
 from railsift.line.alignment import Alignment, orient_rail
 from railsift.line.alignment.matching import align
 from railsift.line.alignment.projection import EVENT_COLUMNS, project_run
-from railsift.line.dates import check_date, is_possible
+from railsift.line.dates import check_date, find_moment
 from railsift.line.journeys.duplicates import assign_journey, shows_more
 from railsift.line.journeys.excerpts import pack_excerpts
 from railsift.line.journeys.measuring import Measured, measure
@@ -29,13 +29,13 @@ from railsift.line.journeys.notes import (
     describe_uncertain_dates,
     describe_unmatched,
 )
+from railsift.line.journeys.sources import KnownSources
 from railsift.line.location.route import FIX_COLUMNS
-from railsift.line.store import File, Store, is_started, open_store
+from railsift.line.store import File, Store, open_store
 from railsift.line.store.strips import load_reference, load_traces, save_trace
 from railsift.line.worklist.states import update_states
 from railsift.pipeline.configuration import configure
 from railsift.pipeline.model import Model
-from railsift.pipeline.provenance import identify_origin
 from railsift.pipeline.result import Result
 
 _LEAST_MATCH = 0.5
@@ -87,6 +87,10 @@ class Added:
         return Card(title, facts, card.table, self.doubts)
 
 
+class OffLineError(RailsiftError):
+    """The run does not match the line."""
+
+
 class _AlreadyAddedError(Exception):
     """Rolls back the transaction, so that no duplicate stays. It holds the first copy's number."""
 
@@ -118,7 +122,8 @@ def add_run(
     settings : Settings, optional
         As in `detect`.
     date : datetime.date, optional
-        The day of the run. By default, the day on which the recording says that it started.
+        The day of the run. By default, the day on which the recording says that it started, or
+        else a date in its file's name.
     fixes : pandas.DataFrame, optional
         The run's GNSS coordinates, from `railsift.io.read_fixes`.
     renewed : bool
@@ -148,59 +153,49 @@ def add_run(
     1 5
     2 0
     """
-    if date is None and recording.started and is_possible(recording.started):
-        date = recording.started
-    day = check_date(date, "run") if date else None
-    origin = identify_origin(recording)
-    wheels = sorted(channel.name for channel in recording.channels)
-    source_key = " ".join([*origin.sha256, *wheels]) if origin.sha256 else None
+    if date:
+        check_date(date, "run")
+    if run := KnownSources.load(store).find_run(recording):
+        return Added(run)
+    measured = measure(recording, configure(model, settings, changes), progress, fixes)
+    progress(f"Aligning {recording.name}", None)
+    return add_measured(store, measured, date=date, renewed=renewed)
+
+
+def add_measured(
+    store: File, measured: Measured, *, date: datetime.date | None, renewed: bool
+) -> Added:
+    """The half of `add_run` that needs the store. The other half, `measure`, can run anywhere."""
+    date = date or find_moment(measured.started, measured.name if measured.source_key else "")
+    known_columns = {"date": date and check_date(date, "run"), "renewed": renewed}
     try:
-        if is_started(store):
-            with open_store(store) as line:
-                _check_is_new(line, recording, source_key, None)
-        measured = measure(recording, configure(model, settings, changes), progress)
-        progress(f"Aligning {recording.name}", None)
         with open_store(store, "create") as line:
-            _check_is_new(line, recording, source_key, measured.signal_key)
-            known_columns = {"date": day, "source_key": source_key, "renewed": renewed}
-            run = _save_measured(line, recording, measured, fixes, known_columns)
-            return _join_line(line, run, recording, measured, renewed=renewed)
+            query = "SELECT run FROM runs WHERE source_key = ? OR signal_key = ?"
+            if row := line.execute(query, (measured.source_key, measured.signal_key)).fetchone():
+                raise _AlreadyAddedError(row[0])
+            run = _save_measured(line, measured, known_columns)
+            return _join_line(line, run, measured, renewed=renewed)
     except _AlreadyAddedError as duplicate:
         return Added(*duplicate.args)
 
 
-def _check_is_new(
-    line: Store, recording: Recording, source_key: str | None, signal_key: str | None
-) -> None:
-    """Refuse a quantity other than the line's, and stop at a file or signal that it has."""
-    if (unit := line.get_fact("unit", recording.unit)) != recording.unit:
-        raise RailsiftError(
-            f"{line.path} holds runs in {unit}, but {recording.name} is in {recording.unit}; "
-            "keep force and acceleration in separate stores."
-        )
-    query = "SELECT run FROM runs WHERE source_key = ? OR signal_key = ?"
-    if row := line.execute(query, (source_key, signal_key)).fetchone():
-        raise _AlreadyAddedError(row[0])
-
-
-def _save_measured(
-    line: Store,
-    recording: Recording,
-    measured: Measured,
-    fixes: pd.DataFrame | None,
-    known_columns: dict[str, Any],
-) -> int:
+def _save_measured(line: Store, measured: Measured, known_columns: dict[str, Any]) -> int:
     """Store all that the run measured, along its own travel. Returns the run's number."""
+    summary, fixes = measured.result.summary, measured.fixes
     row = known_columns | {
-        "name": recording.name,
+        "name": measured.name,
+        "unit": summary.unit,
+        "vehicle": summary.settings.vehicle.name or "",
+        "source_key": measured.source_key,
+        "source_bytes": measured.source_bytes,
         "added": datetime.date.today().isoformat(),
-        "started": recording.started and f"{recording.started.isoformat():.19}",
+        "started": measured.started and f"{measured.started.isoformat():.19}",
         "doubts": " ".join(measured.doubts),
         "shortest_m": measured.shortest_m,
         "spectrum_db": json.dumps(measured.spectrum_db),
         "signal_key": measured.signal_key,
         "network": network_id(),
-        "summary": to_json(measured.result.summary, inf_nan_mode="null").decode(),
+        "summary": to_json(summary, inf_nan_mode="null").decode(),
     }
     line.insert("runs", pd.DataFrame([row]))
     (run,) = line.execute("SELECT max(run) FROM runs").fetchone()
@@ -210,22 +205,20 @@ def _save_measured(
     columns = ["rail", "travel_m", "length_m", *EVENT_COLUMNS]
     line.insert("detections", events[columns].assign(run=run))
     points = np.empty((0, 3)) if fixes is None else fixes[FIX_COLUMNS].to_numpy(float)
-    by_travel = (points * [recording.direction, 1, 1]).astype("<f8")
+    by_travel = (points * [measured.direction, 1, 1]).astype("<f8")
     blobs = measured.fingerprint.astype("<u8").tobytes(), zlib.compress(by_travel.tobytes(), 1)
     excerpts = pack_excerpts(measured.excerpts)
     line.execute("INSERT INTO run_samples VALUES (?, ?, ?, ?)", (run, *blobs, excerpts))
     return int(run)
 
 
-def _join_line(
-    line: Store, run: int, recording: Recording, measured: Measured, *, renewed: bool
-) -> Added:
+def _join_line(line: Store, run: int, measured: Measured, *, renewed: bool) -> Added:
     """Align a stored run, link its events to sites, and update every site's state."""
     notes = []
     if load_reference(line):
-        alignment = _align_or_refuse(line, run, recording.name, measured.doubts, renewed=renewed)
+        alignment = _align_or_refuse(line, run, measured.name, measured.doubts, renewed=renewed)
     else:
-        alignment = _start_line(line, recording, measured)
+        alignment = _start_line(line, measured)
         if any(map(line.get_fact, ("posts", "route", "assets"))):
             notes.append(
                 "The line's metres now start from this run; check that the chainage, route and "
@@ -252,11 +245,10 @@ def _join_line(
     return Added(run, measured.result, sites - sites_before, tuple(notes), measured.doubts)
 
 
-def _start_line(line: Store, recording: Recording, measured: Measured) -> Alignment:
+def _start_line(line: Store, measured: Measured) -> Alignment:
     """Let the first run define the line: its positions become the line's."""
-    direction, ends = recording.direction, np.array([0.0, 1.0])
+    direction, ends = measured.direction, np.array([0.0, 1.0])
     line.set_fact("first_run", {"start_m": measured.result.summary.start_m, "direction": direction})
-    line.set_fact("unit", recording.unit)
     rails = {rail: orient_rail(rail, direction) for rail in measured.textures}
     return Alignment(ends, direction * ends, rails)
 
@@ -269,8 +261,8 @@ def _align_or_refuse(
         share = f" (only {alignment.match:.0%} of their common track agrees)" if alignment else ""
         mismatch = f"{name} does not match the line in {line.path}{share}"
         if doubts:
-            raise RailsiftError(f"{mismatch}, and the likely cause is this. {' '.join(doubts)}")
-        raise RailsiftError(
+            raise OffLineError(f"{mismatch}, and the likely cause is this. {' '.join(doubts)}")
+        raise OffLineError(
             f"{mismatch}; check that it shares 200 m or more of its track, and that its rails are "
             "named as seen in the direction of travel."
         )

@@ -127,7 +127,7 @@ def _reset_reference(line: Store) -> None:
         line.execute("DELETE FROM inherited_reference")
         line.execute("DELETE FROM facts WHERE name = 'inherited_fixes'")
     if not runs:
-        line.execute("DELETE FROM facts WHERE name IN ('unit', 'first_run', 'reference_direction')")
+        line.execute("DELETE FROM facts WHERE name IN ('first_run', 'reference_direction')")
     line.execute("DELETE FROM reference")
     line.execute("INSERT INTO reference SELECT * FROM inherited_reference")
     line.set_fact("fixes", line.get_fact("inherited_fixes", [[], [], []]))

@@ -1,5 +1,6 @@
 """Detect a run's defects, and keep with them what comparing it to other runs needs."""
 
+import datetime
 import hashlib
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from railsift.core.settings import Settings
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
 from railsift.line.journeys.excerpts import ExcerptKeeper, Excerpts
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
+from railsift.line.journeys.sources import count_bytes, identify_source
 from railsift.line.store.strips import LOAD_SHIFT, Strip
 from railsift.pipeline.detection import scan_and_calibrate
 from railsift.pipeline.model import Model
@@ -27,9 +29,17 @@ _LEAST_SHIFT = 0.08
 
 @dataclass(frozen=True)
 class Measured:
-    """Strips are by the run's own rails, along its travel."""
+    """All that a line needs of a run, in a form that a worker can send back.
+
+    Strips are by the run's own rails, along its travel.
+    """
 
     result: Result
+    started: datetime.datetime | None
+    direction: int
+    source_key: str | None
+    source_bytes: int
+    fixes: pd.DataFrame | None
     events: pd.DataFrame
     """The result's, with `travel_m` at the middle of each, `length_m` and `signature`."""
     envelopes: dict[str, Strip]
@@ -39,6 +49,10 @@ class Measured:
     doubts: tuple[str, ...]
     spectrum_db: list[float]
     """The run's median level in each band of roughness, on the rail where it is lowest."""
+
+    @property
+    def name(self) -> str:
+        return self.result.summary.input.name
 
     @property
     def shortest_m(self) -> float | None:
@@ -56,7 +70,12 @@ class Measured:
         return digest.hexdigest()
 
 
-def measure(recording: Recording, how: Model | Settings, progress: Progress) -> Measured:
+def measure(
+    recording: Recording,
+    how: Model | Settings,
+    progress: Progress,
+    fixes: pd.DataFrame | None = None,
+) -> Measured:
     rails = [channel.rail for channel in recording.channels]
     if "unknown" in rails and len(rails) > 1:
         raise RailsiftError(
@@ -77,6 +96,11 @@ def measure(recording: Recording, how: Model | Settings, progress: Progress) -> 
     doubts = [*recording.doubts, *(finding.text for finding in findings if finding.doubt)]
     return Measured(
         result,
+        recording.started,
+        recording.direction,
+        identify_source(recording, result.summary.input.sha256),
+        count_bytes(recording),
+        fixes,
         _tabulate_for_line(result, recording.direction),
         {rail: _envelope(t, recording) for rail, t in traces.items()},
         {rail: Strip(t.first * TEXTURE_A_METRE, t.texture) for rail, t in traces.items()},

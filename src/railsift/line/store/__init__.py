@@ -65,7 +65,7 @@ class Store:
         runs = self.query(
             "SELECT run, name, date, direction, start_m, end_m, km_assessed, match, "
             "odometer_error, doubts, network, started, renewed, shortest_m, spectrum_db, journey, "
-            "added, alignment IS NULL AND coalesce(match, 1) < 1 AS unverified "
+            "unit, vehicle, added, alignment IS NULL AND coalesce(match, 1) < 1 AS unverified "
             "FROM runs ORDER BY run"
         ).astype({"renewed": bool, "unverified": bool, "shortest_m": float})
         first, last = EARLIEST.isoformat(), latest_possible().isoformat()

@@ -18,7 +18,8 @@ CREATE TABLE runs (
     start_m REAL, end_m REAL, km_assessed REAL, match REAL, odometer_error REAL,
     source_key TEXT, signal_key TEXT NOT NULL, network TEXT, summary TEXT,
     started TEXT, renewed INTEGER NOT NULL DEFAULT 0, doubts TEXT NOT NULL DEFAULT '',
-    shortest_m REAL, spectrum_db TEXT, journey INTEGER, alignment TEXT, added TEXT);
+    shortest_m REAL, spectrum_db TEXT, journey INTEGER, alignment TEXT, added TEXT,
+    unit TEXT, vehicle TEXT NOT NULL DEFAULT '', source_bytes INTEGER);
 CREATE TABLE run_samples (
     run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
     fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
@@ -41,9 +42,15 @@ CREATE TABLE events (
     run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
     peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, contrast REAL, signature BLOB,
     envelope REAL, on_foreign_track INTEGER NOT NULL DEFAULT 0,
+    change TEXT, faint INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (site, run)) WITHOUT ROWID;
 CREATE INDEX events_of_run ON events (run);
 CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
+CREATE TABLE changes (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, position_m REAL, site INTEGER,
+    outcome TEXT NOT NULL, score REAL, threshold REAL, earlier_runs INTEGER, evidence BLOB);
+CREATE INDEX changes_of_run ON changes (run);
+CREATE INDEX changes_of_site ON changes (site);
 CREATE TABLE states (
     site INTEGER PRIMARY KEY REFERENCES sites, last_run INTEGER, runs_seen INTEGER, kind TEXT,
     kind_confidence REAL, trend TEXT, growth_pct REAL, growth_error_pct REAL, growth_per TEXT,
@@ -63,7 +70,7 @@ _FROM_1 = """
 CREATE TABLE inherited_reference (
     rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
 DELETE FROM reference WHERE NOT EXISTS (SELECT 1 FROM runs);
-DELETE FROM facts WHERE name IN ('unit', 'first_run', 'fixes') AND NOT EXISTS (SELECT 1 FROM runs);
+DELETE FROM facts WHERE name IN ('first_run', 'fixes') AND NOT EXISTS (SELECT 1 FROM runs);
 INSERT INTO inherited_reference SELECT * FROM reference;
 INSERT INTO facts SELECT 'inherited_fixes', json FROM facts WHERE name = 'fixes';
 INSERT INTO facts SELECT 'reference_direction', '' || json_extract(json, '$.direction')
@@ -76,7 +83,12 @@ ALTER TABLE runs ADD spectrum_db TEXT;
 ALTER TABLE runs ADD journey INTEGER;
 ALTER TABLE runs ADD alignment TEXT;
 ALTER TABLE runs ADD added TEXT;
-UPDATE runs SET journey = run;
+ALTER TABLE runs ADD unit TEXT;
+ALTER TABLE runs ADD vehicle TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD source_bytes INTEGER;
+UPDATE runs SET journey = run,
+    unit = (SELECT json_extract(json, '$') FROM facts WHERE name = 'unit');
+DELETE FROM facts WHERE name = 'unit';
 CREATE TABLE run_samples (
     run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
     fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
@@ -94,7 +106,14 @@ UPDATE sites SET family = coalesce(
     (SELECT kind FROM events WHERE site = sites.site LIMIT 1), 'corrugation') WHERE length_m > 0;
 ALTER TABLE events ADD envelope REAL;
 ALTER TABLE events ADD on_foreign_track INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE events ADD change TEXT;
+ALTER TABLE events ADD faint INTEGER NOT NULL DEFAULT 0;
 UPDATE events SET envelope = peak;
+CREATE TABLE changes (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, position_m REAL, site INTEGER,
+    outcome TEXT NOT NULL, score REAL, threshold REAL, earlier_runs INTEGER, evidence BLOB);
+CREATE INDEX changes_of_run ON changes (run);
+CREATE INDEX changes_of_site ON changes (site);
 CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
 ALTER TABLE states ADD reason TEXT;
 ALTER TABLE verdicts ADD date_stated INTEGER NOT NULL DEFAULT 1;

@@ -31,7 +31,7 @@ _COLUMNS = [
 ]
 _RUN_COLUMNS = [
     *("run", "name", "date", "direction", "start_m", "end_m", "km_assessed", "match"),
-    *("odometer_error", "events", "doubts"),
+    *("odometer_error", "events", "vehicle", "unit", "doubts"),
 ]
 _MOST_CELLS = 5_000_000
 """The most rows that `envelopes` returns, which bounds its memory."""
@@ -44,7 +44,7 @@ _SITES = f"""
 SELECT s.*, t.runs_seen, t.kind, t.kind_confidence, t.trend, t.growth_pct, t.growth_error_pct,
     t.growth_per, e.severity, e.peak, e.peak_at_least, e.force_kn, e.speed_kmh,
     coalesce(r.date, r.name) AS last_seen, v.verdict, v.found_kind, v.note, v.verdict_date,
-    t.reason,
+    t.reason, (SELECT unit FROM runs WHERE run = t.graded_run) AS unit,
     (SELECT 'r' || substr(signal_key, 1, 8) FROM runs
         WHERE run = (SELECT max(run) FROM events WHERE site = t.site))
     || '-' || coalesce(v.entry, 0)
@@ -181,7 +181,6 @@ def _list_sites(line: Store) -> pd.DataFrame:
     has_found_kind = table["found_kind"] != ""
     table = table.assign(
         site=format_site_names(table["site"]),
-        unit=line.get_fact("unit"),
         kind=table["found_kind"].where(has_found_kind, table["kind"]),
         kind_confidence=table["kind_confidence"].mask(has_found_kind, 1.0),
         growth_per=table["growth_per"].where(table["growth_pct"].notna(), ""),
@@ -210,9 +209,10 @@ def runs(store: File) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        Each run's number `run`, `name`, `date`, count of `events` and `doubts`; its `direction`,
-        `start_m`, `end_m` and `km_assessed` on the line; the share of its track that agreed with
-        the reference, `match`; and its `odometer_error`, as a share of the distance.
+        Each run's number `run`, `name`, `date`, `vehicle`, `unit`, count of `events` and `doubts`;
+        its `direction`, `start_m`, `end_m` and `km_assessed` on the line; the share of its track
+        that agreed with the reference, `match`; and its `odometer_error`, as a share of the
+        distance.
 
     Examples
     --------

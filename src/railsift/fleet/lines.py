@@ -1,0 +1,231 @@
+"""Add many runs to a line: scanned on all cores or a cluster, and added in order of time."""
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from railsift.core.errors import RailsiftError
+from railsift.core.kernels import cores
+from railsift.core.progress import Progress, quietly
+from railsift.core.remedies import command, option
+from railsift.fleet.archive import Order, describe_failure
+from railsift.fleet.workers import map_jobs
+from railsift.io import read, read_fixes
+from railsift.line.dates import check_date, find_moment
+from railsift.line.journeys.adding import Added, add_measured
+from railsift.line.journeys.measuring import Measured, measure
+from railsift.line.journeys.sources import KnownSources
+from railsift.line.store import File
+from railsift.pipeline.configuration import configure
+from railsift.pipeline.model import load_model
+
+_NOT_RECORDINGS = (
+    *(".line", ".lock", "-journal", ".model", ".toml", ".tdms_index", ".db", ".ini", ".lnk"),
+    *(".html", ".pdf", ".md", ".doc", ".docx", ".png", ".jpg", ".kml", ".geojson", ".plan"),
+)
+"""How the names end of files that often lie beside recordings. A folder's are passed over."""
+_JOBS_A_CORE, _JOBS_ON_A_CLUSTER = 8, 128
+"""Runs are added one at a time, so scanned ones may have to wait. Only so many are scanned in one
+batch, which bounds the memory that they take."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one run in `add_runs`.
+
+    Attributes
+    ----------
+    name : str
+        The run's name.
+    added : Added or None
+        What `railsift.line.add_run` would return. None if the run failed.
+    error : str
+        Why it failed, and what to do about it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from railsift.fleet.lines import add_runs
+    >>> (outcome,) = add_runs("east.line", [Path("missing.mf4")])
+    >>> outcome.name, outcome.added, bool(outcome.error)
+    ('missing.mf4', None, True)
+    """
+
+    name: str
+    added: Added | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class _Task:
+    """All that a worker needs besides the run's files."""
+
+    order: Order
+    coordinates: dict[str, str | None]
+    known: KnownSources
+
+
+def add_runs(
+    store: File,
+    runs: Sequence[File],
+    order: Order | None = None,
+    *,
+    join: bool = False,
+    date: datetime.date | None = None,
+    renewed: bool = False,
+    latitude: str | None = None,
+    longitude: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = quietly,
+) -> Iterator[Outcome]:
+    """Scan many runs at once, and add them to a line in order of time.
+
+    Each run is added as the iterator reaches it, in a transaction of its own. A run that fails
+    does not stop the others, and a file that the line has already is not scanned again.
+
+    Parameters
+    ----------
+    store : str or path
+        The line store.
+    runs : sequence of str or path
+        Recordings, and folders of them. Each is dated by its own clock, or else by its name.
+    order : Order, optional
+        The model, settings and reading options for every run.
+    join : bool
+        Read all the files as consecutive parts of one run.
+    date : datetime.date, optional
+        The day of the run, if there is only one.
+    renewed : bool
+        As in `railsift.line.add_run`.
+    latitude, longitude : str, optional
+        As in `railsift.io.read_fixes`.
+    scheduler : str, optional
+        The address of a Dask scheduler. By default there is a local process for each core.
+    progress : callable, optional
+        Called with a description of the work, and the share of it that is done or None.
+
+    Yields
+    ------
+    Outcome
+        One for each run, the oldest first.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> from railsift.fleet.lines import add_runs
+    >>> _ = railsift.write(railsift.simulate(km=0.5), "east/2026-03-02.parquet")
+    >>> [outcome.added.run for outcome in add_runs("east.line", ["east"])]
+    [1]
+    >>> railsift.line.runs("east.line")["date"].tolist()
+    ['2026-03-02']
+    """
+    order = order or Order()
+    order.fingerprint()  # A bad order is refused once, and not for each run.
+    files = _list_files(runs, besides=[Path(store), *order.files])
+    jobs = [files] if join else [[file] for file in _sort_by_time(files, order, progress)]
+    if date and len(jobs) > 1:
+        raise RailsiftError(
+            f"{option('date')} is the date of one run; put each file's date in its name, as in "
+            f"north_2026-03-02.mf4, or give them afterwards with {command('line date')}."
+        )
+    if date:
+        check_date(date, "run")
+    task = _Task(order, {"latitude": latitude, "longitude": longitude}, KnownSources.load(store))
+    for scanned in _scan(task, jobs, scheduler, progress):
+        if isinstance(scanned, Outcome):
+            yield scanned
+            continue
+        if len(jobs) == 1:
+            progress(f"Aligning {scanned.name}", None)
+        try:
+            yield Outcome(scanned.name, add_measured(store, scanned, date=date, renewed=renewed))
+        except RailsiftError as error:
+            yield Outcome(scanned.name, error=str(error))
+
+
+def _list_files(runs: Sequence[File], *, besides: list[Path]) -> list[Path]:
+    """The files as given, and in place of each folder the recordings that lie directly in it."""
+    files, others = [], {path.resolve() for path in besides}
+    for run in map(Path, runs):
+        if not run.is_dir():
+            files.append(run)
+            continue
+        inside = [
+            path
+            for path in run.iterdir()
+            if path.is_file()
+            and path.resolve() not in others
+            and not path.name.startswith((".", "~$"))
+            and not path.name.lower().endswith(_NOT_RECORDINGS)
+        ]
+        if not inside:
+            raise RailsiftError(f"{run} holds no recordings; name the folders that hold them.")
+        files += sorted(inside, key=_pad_numbers)
+    return files
+
+
+def _pad_numbers(path: Path) -> str:
+    """A key that sorts run2 before run10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold())
+
+
+def _sort_by_time(files: list[Path], order: Order, progress: Progress) -> list[Path]:
+    """The oldest first. A file without a date keeps its place, as its run does in the store."""
+    if len(files) < 2:
+        return files
+    moments = {}
+    for index, file in enumerate(files):
+        progress("Reading the dates", index / len(files))
+        with suppress(Exception):  # The scan will meet the same fault, and report it.
+            if moment := find_moment(read([file], **order.reading).started, file.name):
+                moments[index] = moment.replace(tzinfo=None)
+    in_order = dict(zip(moments, sorted(moments, key=moments.__getitem__), strict=True))
+    return [files[in_order.get(index, index)] for index in range(len(files))]
+
+
+def _scan(
+    task: _Task, jobs: list[list[Path]], scheduler: str | None, progress: Progress
+) -> Iterator[Measured | Outcome]:
+    """Each run ready to be added, or else the outcome that says why it is not."""
+    if len(jobs) == 1 and not scheduler:
+        yield from _measure_file(task, jobs[0], progress)
+        return
+    work = partial(_measure_on_worker, replace(task, order=task.order.absolute()))
+    batch = _JOBS_ON_A_CLUSTER if scheduler else _JOBS_A_CORE * cores()
+    progress(step := f"Adding {len(jobs):,} runs", 0)
+    for first in range(0, len(jobs), batch):
+        paths = [[path.absolute() for path in job] for job in jobs[first : first + batch]]
+        for done, runs in enumerate(map_jobs(work, paths, scheduler=scheduler, lost=_lose), 1):
+            yield from runs
+            progress(step, (first + done) / len(jobs))
+
+
+def _measure_file(
+    task: _Task, paths: list[Path], progress: Progress = quietly
+) -> list[Measured | Outcome]:
+    order = task.order
+    try:
+        recording = read(paths, **order.reading)
+        if run := task.known.find_run(recording):
+            return [Outcome(recording.name, Added(run))]
+        how = configure(load_model(order.model) if order.model else None, None, order.changes)
+        fixes = read_fixes(paths, **task.coordinates, **order.reading)
+        return [measure(recording, how, progress, fixes)]
+    except RailsiftError as error:
+        return [Outcome(paths[0].name, error=str(error))]
+
+
+def _measure_on_worker(task: _Task, paths: list[Path]) -> list[Measured | Outcome]:
+    try:
+        return _measure_file(task, paths)
+    except Exception as error:  # Whatever one file does, the others are still worth having.
+        return [Outcome(paths[0].name, error=describe_failure(paths[0], error))]
+
+
+def _lose(paths: list[Path]) -> list[Measured | Outcome]:
+    error = f"{paths[0]} killed every worker that tried it; check memory."
+    return [Outcome(paths[0].name, error=error)]
