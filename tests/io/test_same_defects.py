@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from logger_files import WRITERS, channels_of
 from runs import found_m, samples_of, simulated, squats, travel_m
 
 import railsift
@@ -40,6 +41,14 @@ def expected_m():
 def test_every_format(suffix, save, tmp_path):
     path = save(tmp_path / f"run{suffix}", plain())
     assert defects_m(path) == pytest.approx(expected_m(), abs=0.1)
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_every_loggers_file(form, tmp_path):
+    options = WRITERS[form](tmp_path / "run", channels_of(plain()))
+    # catman rounds its times by up to 5 ms, in which this train runs 0.4 m.
+    within_m = 0.5 if form == "catman text" else 0.1
+    assert defects_m(tmp_path / "run", **options) == pytest.approx(expected_m(), abs=within_m)
 
 
 def every_tenth_second(values):

@@ -58,6 +58,8 @@ class Column:
     time_of_day: bool = False
     """Whether its seconds start again at midnight."""
     comment: str = ""
+    is_fraction: bool = False
+    """Whether its values are fractions of a full scale that the file does not state."""
 
 
 @dataclass(frozen=True)

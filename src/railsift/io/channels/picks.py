@@ -1,6 +1,7 @@
 """A column picked for a role: found by the name that the user gave, and its unit settled."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,16 @@ from railsift.io.channels.labels import fold_text, label_of
 from railsift.io.source import Axis, Column, Source
 
 Role = Literal["signal", "lateral"] | Axis
+
+# Another code page that is read as Windows-1252 gives runs of accented letters and signs.
+_GARBLED = re.compile("[\xa1-\xff]{3}|\ufffd")
+_FULL_SCALES = {
+    "signal": "50g",
+    "lateral": "200kN",
+    "time": "1000s",
+    "speed": "400km/h",
+    "distance": "100km",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,7 @@ def match_columns(source: Source, name: str) -> list[Column]:
         [label.stem for label in labels],
         [label.name.rpartition("/")[2] for label in labels],
         [label.stem.rpartition("/")[2] for label in labels],
+        [column.folder for column in source.columns],
     )
     for form in (str, _letters_and_digits):
         wanted = form(name)
@@ -91,6 +103,12 @@ def pick(source: Source, role: Role, column: Column, given: str | None = None) -
     """`column` with the unit that is given, or else the one that the file states."""
     texts = (given,) if given else label_of(column).units
     units = [(text, unit) for text in texts if (unit := parse_unit(text))]
+    if column.is_fraction and not (given or "").lstrip("-")[:1].isdigit():
+        example = option(role, f"{label_of(column).name}:{_FULL_SCALES[role]}")
+        raise RailsiftError(
+            f"{source.name} does not state the scale of {label_of(column).name}; give its value at "
+            f"full scale as its unit, as in {example}."
+        )
     if not texts:
         problem = "has no unit"
     elif not units:
@@ -120,7 +138,10 @@ def list_names(columns: Iterable[Column]) -> str:
     """The columns' names for a message, cut short so that it stays readable."""
     names = [label_of(column).name[:60] for column in columns]
     more = f" and {len(names) - 12} more that {command('info')} lists" if len(names) > 12 else ""
-    return ", ".join(names[:12]) + more
+    listed = ", ".join(names[:12]) + more
+    return listed + (
+        f" (if these look garbled, use {option('encoding')})" if _GARBLED.search(listed) else ""
+    )
 
 
 def _letters_and_digits(text: str) -> str:

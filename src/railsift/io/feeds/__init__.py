@@ -86,9 +86,11 @@ def follow(
         )
     choices = gather_choices(**reading)
     file = None if path is None else Path(path)
-    if file and file.is_file() and file.stat().st_size and format_of(file)[0] != "text":
-        raise RailsiftError(
-            f"{file} is {format_of(file)[1]}, which cannot be read while it grows; "
-            f"play it with {command('replay')}."
-        )
+    if file and file.is_file() and file.stat().st_size:
+        module, format = format_of(file, may_be_frames=bool(choices.frames))
+        if module != "text":
+            raise RailsiftError(
+                f"{file} is {format}, which cannot be read while it grows; "
+                f"play it with {command('replay')}."
+            )
     return Feed(Inflow(file, stop or Event(), idle_s), choices)

@@ -18,7 +18,7 @@ from railsift.io.source import (
     make_labels_unique,
     to_seconds,
 )
-from railsift.io.text.dates import from_unix_time, parse_moment
+from railsift.io.text.dates import DAY_NUMBERS, day_number_to_unix_s, from_unix_time, parse_moment
 
 RATE_NAMES = ("fs", "rate_hz", "sample_rate", "samplerate", "sampling_rate", "sampling_frequency")
 START_NAMES = ("start_time", "starttime", "started", "t0")
@@ -78,10 +78,12 @@ def parse_clock(rate_hz: Any) -> Clock | None:
 
 
 def parse_start(start: Any) -> datetime | None:
-    """The moment that a scalar holds, as text, as a date or in Unix seconds."""
+    """The moment that a scalar holds, as text, as a date, in Unix seconds or MATLAB's days."""
     array = np.asarray(start)
     if array.size != 1:
         return None
+    if array.dtype.kind == "f" and DAY_NUMBERS[0] <= array.item() < DAY_NUMBERS[1]:
+        array = day_number_to_unix_s(array)
     if array.dtype.kind in "fiuM":
         return from_unix_time(float(to_seconds(array).item()))
     text = array.item()

@@ -20,6 +20,7 @@ from railsift.io.formats.arrays import (
     parse_clock,
     parse_start,
 )
+from railsift.io.formats.exports.dewesoft import with_dewesoft_times
 from railsift.io.source import BLOCK_ROWS, Block, Clock, Column, Source, make_labels_unique
 
 
@@ -49,9 +50,8 @@ def open_source(path: Path) -> Source:
         columns = [c for name, item in datasets.items() for c in _list_columns(name, item, clocks)]
         started = _start_time(file, datasets)
     unique = make_labels_unique(str(path), keep_rate_for_longest(columns))
-    return pair_arrays(
-        Source(str(path), format, unique, partial(_read_blocks, path), started=started)
-    )
+    source = Source(str(path), format, unique, partial(_read_blocks, path), started=started)
+    return with_dewesoft_times(pair_arrays(source))
 
 
 def _start_time(file: Any, datasets: dict[str, Any]) -> datetime | None:

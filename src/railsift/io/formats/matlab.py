@@ -18,6 +18,8 @@ from scipy.io.matlab import MatlabOpaque
 
 from railsift.core.errors import RailsiftError
 from railsift.io.formats.arrays import MAX_CELLS, array_source
+from railsift.io.formats.exports.catman import catman_arrays
+from railsift.io.formats.exports.dewesoft import with_dewesoft_times
 from railsift.io.limits import MAX_LOADED_BYTES
 from railsift.io.source import Source
 
@@ -36,10 +38,11 @@ def open_source(path: Path) -> Source:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         variables = loadmat(_check_and_unpack(path, file), simplify_cells=True)
     named = {name: value for name, value in variables.items() if not name.startswith("__")}
-    source = array_source(str(path), "MATLAB", list(_flatten_variables("", named)))
+    arrays = catman_arrays(named) or list(_flatten_variables("", named))
+    source = with_dewesoft_times(array_source(str(path), "MATLAB", arrays))
     if any(isinstance(value, MatlabOpaque) for value in named.values()):
         note = f"{path} holds a MATLAB table or object, which only MATLAB reads; save it as arrays."
-        return replace(source, notes=(note,))
+        return replace(source, notes=(*source.notes, note))
     return source
 
 

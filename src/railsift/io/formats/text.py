@@ -11,7 +11,8 @@ import pyarrow.csv as arrow_csv
 
 from railsift.core.errors import RailsiftError
 from railsift.io.arrow import to_numbers
-from railsift.io.formats import catman, lvm
+from railsift.io.formats.exports import catman, lvm
+from railsift.io.formats.exports.dewesoft import dewesoft_dialect
 from railsift.io.limits import MAX_HEADER_BYTES
 from railsift.io.source import BLOCK_ROWS, Block, Column, Source
 from railsift.io.text.cells import MISSING, Kind
@@ -61,7 +62,7 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
         dialect, clock = catman.catman_dialect(name, lines), None
         started = catman.catman_start(dialect.rows[: dialect.layout.body])
     else:
-        dialect = find_dialect(name, lines)
+        dialect = dewesoft_dialect(name, lines) or find_dialect(name, lines)
         clock = stated_clock(dialect.rows[: dialect.layout.header or dialect.layout.body])
         started = stated_start(dialect.layout, dialect.rows)
     layout = dialect.layout

@@ -7,6 +7,7 @@ given UTC, which leaves the reading of its clock unchanged.
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
+from railsift.core.arrays import Floats
 from railsift.io.text.cells import NAMED_DATE, TIME_OF_DAY
 
 UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -15,6 +16,9 @@ UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_REAL_YEAR = 2001
 # The years 2001 to 2065. Larger counts are LabVIEW's seconds since 1904, not Unix time.
 _UNIX_SECONDS = (978_307_200.0, 3e9)
+DAY_NUMBERS = (730_852.0, 754_600.0)
+"""The same years as MATLAB's `datenum` counts them, in days."""
+_DAY_NUMBER_OF_1970 = 719_529
 _DATE = re.compile(r"(?<![\d.:])(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?![\d:])")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(TIME_OF_DAY)
@@ -78,6 +82,11 @@ def from_unix_time(seconds: float) -> datetime | None:
     """The moment that a time channel's value stands for, if it can be Unix time."""
     earliest, latest = _UNIX_SECONDS
     return UNIX_EPOCH + timedelta(seconds=seconds) if earliest <= seconds < latest else None
+
+
+def day_number_to_unix_s(days: Floats) -> Floats:
+    """MATLAB's `datenum` as Unix time."""
+    return (days - _DAY_NUMBER_OF_1970) * 86_400.0
 
 
 def is_real_date(moment: datetime) -> bool:

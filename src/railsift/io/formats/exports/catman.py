@@ -1,19 +1,24 @@
-"""The header of an ASCII export from HBM catman, whose body is ordinary text.
+"""The exports of HBM catman: ASCII, whose body is ordinary text, and MATLAB.
 
-Below the file's own lines come a row of names, a row of units, and many rows about each channel,
-among them its start (`T0 =`) and its interval (`dt =`). An empty line ends the header.
+Below an ASCII file's own lines come a row of names, a row of units, and many rows about each
+channel, among them its start (`T0 =`) and its interval (`dt =`). An empty line ends the header.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
 from railsift.core.units import parse_unit
+from railsift.io.channels.labels import parse_label
 from railsift.io.channels.rates import rounded_clock
 from railsift.io.source import Clock, Column
-from railsift.io.text.cells import Kind, kind
+from railsift.io.text.cells import Kind, kind, number
 from railsift.io.text.dates import parse_moment
 from railsift.io.text.dialect import Dialect, split
 from railsift.io.text.layout import Row, find_layout
@@ -68,6 +73,36 @@ def with_intervals(columns: Sequence[Column], titles: Sequence[Row]) -> tuple[Co
         samples = round((column.samples or 0) * share)
         grouped.append(replace(column, clock=clock, group=clock, samples=samples))
     return tuple(grouped)
+
+
+def catman_arrays(variables: Mapping[str, Any]) -> list[tuple[str, str, NDArray[Any]]]:
+    """The (folder, label, array) of each channel of a MATLAB export; none for any other file.
+
+    `Channel_1_Data` has its name and unit in `Channel_1_Header`, as also in B&K PULSE's export.
+    Numbers in the headers are text, with the computer's decimal mark. The `Date` of `File_Header`
+    is when the recording ended or was exported, so it gives no start.
+    """
+    header = variables.get("File_Header")
+    channels = [name[:-5] for name in variables if re.fullmatch(r"Channel_\d+_Data", name)]
+    if not (isinstance(header, dict) and channels):
+        return []
+    if len(channels) < number(_text(header, "NumberOfChannels"), "."):
+        raise ValueError(f"it has {len(channels)} of {header['NumberOfChannels']} channels")
+    rate = _text(header, "SampleFrequency").replace(",", ".")
+    arrays = [("", "fs", np.asarray(number(rate, ".")))]
+    for channel in channels:
+        facts = variables.get(f"{channel}_Header")
+        name, unit = _text(facts, "SignalName") or f"{channel}_Data", _text(facts, "Unit")
+        # The French for its time channel, "Temps 1 - Vitesse de mesure", would name a speed.
+        name = re.sub(r"[\s_]+-[\s_].*", "", name) if parse_label(name).is_time else name
+        values = np.asarray(variables[f"{channel}_Data"])
+        arrays.append((f"{channel}_Data", f"{name} [{unit}]" if unit else name, values))
+    return arrays
+
+
+def _text(struct: Any, field: str) -> str:
+    value = struct.get(field) if isinstance(struct, dict) else None
+    return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
 def _parse_interval(cell: str) -> Clock | None:

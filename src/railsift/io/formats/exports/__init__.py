@@ -1,0 +1,1 @@
+"""What the programs of some loggers add to the text and MATLAB files that they export."""
