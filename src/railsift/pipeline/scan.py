@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
-from railsift.diagnosis import coverage, shape, traces
+from railsift.diagnosis import coverage, shape, sizes, traces
 from railsift.diagnosis.impacts import candidates
 from railsift.diagnosis.impacts import stage as impacts
 from railsift.diagnosis.kinds import stage as kinds
@@ -37,6 +37,8 @@ class TileScan:
     wheels: wheels.WheelScan
     traces: traces.TraceScan
     """Empty unless the scanner is `traced`."""
+    sizes: tuple[sizes.SizeScan, ...]
+    """For each rail; also empty unless the scanner is `traced`."""
 
 
 @dataclass(frozen=True)
@@ -77,4 +79,5 @@ class Scanner(ScanSetup):
             ),
             wheels=wheels.scan_wheels(aligned),
             traces=traces.scan_traces(aligned) if self.traced else (),
+            sizes=tuple(sizes.scan_sizes(aligned, rail) for rail in shapes if self.traced),
         )

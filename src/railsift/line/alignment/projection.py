@@ -35,6 +35,7 @@ from railsift.line.worklist.readings import read_agreement, read_at_sites
 EVENT_COLUMNS = [
     *("run_position_m", "severity", "kind", "kind_confidence", "peak", "peak_at_least"),
     *("force_kn", "speed_kmh", "signature"),
+    *("depth_mm", "depth_error_mm", "depth_at_least", "dip_mrad", "wavelength_m", "severity_from"),
 ]
 _SHORTEST_RENEWAL_M = 300.0
 """Alignment reports a mismatch from five windows, or 320 m, up. A shorter span is a slip."""

@@ -201,6 +201,7 @@ def _save_measured(line: Store, measured: Measured, known_columns: dict[str, Any
     (run,) = line.execute("SELECT max(run) FROM runs").fetchone()
     for rail, envelope in measured.envelopes.items():
         save_trace(line, run, rail, envelope, measured.textures[rail])
+    measured.sizes.save(line, run)
     events = measured.events.rename(columns={"position_m": "run_position_m"})
     columns = ["rail", "travel_m", "length_m", *EVENT_COLUMNS]
     line.insert("detections", events[columns].assign(run=run))

@@ -16,6 +16,7 @@ from railsift.core.settings import Settings
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
 from railsift.line.journeys.excerpts import ExcerptKeeper, Excerpts
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
+from railsift.line.journeys.sizing import RunSizes, collect_sizes
 from railsift.line.journeys.sources import count_bytes, identify_source
 from railsift.line.store.strips import LOAD_SHIFT, Strip
 from railsift.pipeline.detection import scan_and_calibrate
@@ -49,6 +50,7 @@ class Measured:
     doubts: tuple[str, ...]
     spectrum_db: list[float]
     """The run's median level in each band of roughness, on the rail where it is lowest."""
+    sizes: RunSizes
 
     @property
     def name(self) -> str:
@@ -108,6 +110,7 @@ def measure(
         keeper.excerpts,
         tuple(dict.fromkeys(doubts)),
         _spectrum_db(run_scan),
+        collect_sizes(run_scan),
     )
 
 

@@ -6,9 +6,11 @@ along its own travel. When a run is removed, `reference`, `envelopes` and `event
 from those. docs/line.md says what each table holds.
 """
 
+from railsift.line.store.trend_tables import TREND_TABLES
+
 FORMAT_VERSION = 2
 
-SCHEMA = """
+SCHEMA = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE reference (rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
 CREATE TABLE inherited_reference (
@@ -29,7 +31,9 @@ CREATE TABLE traces (
 CREATE TABLE detections (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
     run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
-    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB);
+    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB,
+    depth_mm REAL, depth_error_mm REAL, depth_at_least INTEGER, dip_mrad REAL, wavelength_m REAL,
+    severity_from TEXT);
 CREATE INDEX detections_of_run ON detections (run);
 CREATE TABLE envelopes (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
@@ -43,6 +47,8 @@ CREATE TABLE events (
     peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, contrast REAL, signature BLOB,
     envelope REAL, on_foreign_track INTEGER NOT NULL DEFAULT 0,
     change TEXT, faint INTEGER NOT NULL DEFAULT 0,
+    depth_mm REAL, depth_error_mm REAL, depth_at_least INTEGER, dip_mrad REAL, wavelength_m REAL,
+    severity_from TEXT,
     PRIMARY KEY (site, run)) WITHOUT ROWID;
 CREATE INDEX events_of_run ON events (run);
 CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
@@ -61,12 +67,13 @@ CREATE TABLE verdicts (
     after_run INTEGER NOT NULL, date_stated INTEGER NOT NULL DEFAULT 1,
     withdrawn INTEGER NOT NULL DEFAULT 0);
 CREATE INDEX verdicts_of_site ON verdicts (site);
-CREATE TABLE imported (row TEXT PRIMARY KEY) WITHOUT ROWID
+CREATE TABLE imported (row TEXT PRIMARY KEY) WITHOUT ROWID;
+{TREND_TABLES}
 """
 
 # Format 1 kept no traces, so its runs cannot be aligned again. They keep their events and
 # envelopes. While any of them remains, each rebuild starts from the reference that they made.
-_FROM_1 = """
+_FROM_1 = f"""
 CREATE TABLE inherited_reference (
     rail TEXT PRIMARY KEY, first INTEGER NOT NULL, texture BLOB NOT NULL);
 DELETE FROM reference WHERE NOT EXISTS (SELECT 1 FROM runs);
@@ -98,7 +105,9 @@ CREATE TABLE traces (
 CREATE TABLE detections (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
     run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
-    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB);
+    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB,
+    depth_mm REAL, depth_error_mm REAL, depth_at_least INTEGER, dip_mrad REAL, wavelength_m REAL,
+    severity_from TEXT);
 CREATE INDEX detections_of_run ON detections (run);
 ALTER TABLE envelopes ADD agreement BLOB;
 ALTER TABLE sites ADD family TEXT NOT NULL DEFAULT 'point';
@@ -108,6 +117,12 @@ ALTER TABLE events ADD envelope REAL;
 ALTER TABLE events ADD on_foreign_track INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE events ADD change TEXT;
 ALTER TABLE events ADD faint INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE events ADD depth_mm REAL;
+ALTER TABLE events ADD depth_error_mm REAL;
+ALTER TABLE events ADD depth_at_least INTEGER;
+ALTER TABLE events ADD dip_mrad REAL;
+ALTER TABLE events ADD wavelength_m REAL;
+ALTER TABLE events ADD severity_from TEXT;
 UPDATE events SET envelope = peak;
 CREATE TABLE changes (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, position_m REAL, site INTEGER,
@@ -117,7 +132,8 @@ CREATE INDEX changes_of_site ON changes (site);
 CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
 ALTER TABLE states ADD reason TEXT;
 ALTER TABLE verdicts ADD date_stated INTEGER NOT NULL DEFAULT 1;
-ALTER TABLE verdicts ADD withdrawn INTEGER NOT NULL DEFAULT 0
+ALTER TABLE verdicts ADD withdrawn INTEGER NOT NULL DEFAULT 0;
+{TREND_TABLES}
 """
 
 MIGRATIONS = {1: _FROM_1}

@@ -60,7 +60,7 @@ def split_cells(first: int, stop: int) -> Iterator[slice]:
 
 def save_trace(store: Store, run: int, rail: str, envelope: Strip, texture: Strip) -> None:
     """Save one rail as the run measured it, along its own travel."""
-    blobs = _pack_levels(envelope.values), _pack_texture(texture.values, _TRACE_STEP)
+    blobs = pack_levels(envelope.values), _pack_texture(texture.values, _TRACE_STEP)
     store.execute("INSERT INTO traces VALUES (?, ?, ?, ?, ?)", (run, rail, envelope.first, *blobs))
 
 
@@ -69,7 +69,7 @@ def load_traces(store: Store, run: int) -> tuple[dict[str, Strip], dict[str, Str
     envelopes, textures = {}, {}
     query = "SELECT rail, first_m, levels, texture FROM traces WHERE run = ? ORDER BY rail"
     for rail, first, levels, texture in store.execute(query, (run,)):
-        envelopes[rail] = Strip(first, _unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1))
+        envelopes[rail] = Strip(first, unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1))
         textures[rail] = Strip(first * TEXTURE_A_METRE, _unpack_texture(texture, _TRACE_STEP))
     return envelopes, textures
 
@@ -77,7 +77,7 @@ def load_traces(store: Store, run: int) -> tuple[dict[str, Strip], dict[str, Str
 def save_envelope(store: Store, run: int, rail: str, envelope: Strip, agreement: Strip) -> None:
     """Save one rail's envelope and its agreement codes, in the line's positions."""
     codes = np.nan_to_num(agreement.at(np.arange(envelope.first, envelope.stop)), nan=UNCERTAIN)
-    blobs = _pack_levels(envelope.values), zlib.compress(codes.astype(np.uint8).tobytes(), 1)
+    blobs = pack_levels(envelope.values), zlib.compress(codes.astype(np.uint8).tobytes(), 1)
     row = (run, rail, envelope.first, *blobs)
     store.execute("INSERT INTO envelopes VALUES (?, ?, ?, ?, ?)", row)
 
@@ -88,11 +88,11 @@ def load_envelopes(store: Store, run: int) -> dict[str, Strip]:
     query = "SELECT rail, first_m, levels, agreement FROM envelopes WHERE run = ?"
     for rail, first, levels, agreement in store.execute(query, (int(run),)):
         if agreement is None:  # Format 1 knew no load shift, and took a matched run as recognised.
-            rows = _unpack_levels(levels).reshape(LOAD_SHIFT, -1)
+            rows = unpack_levels(levels).reshape(LOAD_SHIFT, -1)
             more = [np.full_like(rows[0], np.nan), np.full_like(rows[0], RECOGNISED)]
         else:
             rows, more = (
-                _unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1),
+                unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1),
                 [_decompress(agreement)],
             )
         strips[rail] = Strip(first, np.vstack([rows, *more]))
@@ -112,7 +112,7 @@ def load_reference(store: Store) -> dict[str, Strip]:
     }
 
 
-def _pack_levels(values: Floats) -> bytes:
+def pack_levels(values: Floats) -> bytes:
     """Pack each value into one byte on a log scale, and compress them.
 
     The code is 16 log2(value) + 64, in steps of 4.4% from 0.065 to 3,900. Code 0 is NaN.
@@ -122,7 +122,7 @@ def _pack_levels(values: Floats) -> bytes:
     return zlib.compress(packed.tobytes(), 1)
 
 
-def _unpack_levels(blob: bytes) -> Floats:
+def unpack_levels(blob: bytes) -> Floats:
     levels = np.exp2((np.arange(256, dtype=np.float32) - _CODE_OF_ONE) / _STEPS_AN_OCTAVE)
     levels[0] = np.nan
     return levels[_decompress(blob)]
