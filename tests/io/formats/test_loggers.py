@@ -158,6 +158,15 @@ def test_a_missing_extra_is_named(path, run, refusal, monkeypatch):
     assert refusal(path).endswith("imc extra; add it with: pip install imctermite3")
 
 
+@pytest.mark.parametrize("form", ["catman text", "Dewesoft text"])
+def test_a_title_above_an_export_changes_nothing(form, path, run, whole):
+    WRITERS[form](path, channels_of(run))
+    path.write_bytes(
+        b"Night run, line 4, exported for the track department\r\n" + path.read_bytes()
+    )
+    np.testing.assert_allclose(whole(path).values[0], run["Q1L_kN"], rtol=1e-6)
+
+
 def test_catman_channels_also_go_by_their_variables(path, run):
     write_catman_matlab(path, channels_of(run))
     found = io.read(path, time="Channel_1_Data:s", signal="Channel_4_Data:kN")

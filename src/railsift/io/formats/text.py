@@ -25,6 +25,8 @@ from railsift.io.text.titles import stated_clock, stated_start
 ENCODING_BYTES = 2**14
 _MAX_CHUNK_BYTES = 2**24
 _PIECE_BYTES = 2**16
+_TITLE_BYTES = 2**10
+"""Users put this much of their own above the first line of an export."""
 
 
 def open_source(path: Path, encoding: str | None = None) -> Source:
@@ -53,7 +55,7 @@ def describe(name: str, head: bytes, size: int) -> tuple[tuple[Column, ...], "Te
     """The columns of a text of `size` bytes that begins with `head`, and how to parse its rows."""
     raw = head.splitlines(keepends=True)[:HEAD_ROWS]
     lines = [line.decode(errors="replace") for line in raw]
-    is_catman = catman.FIRST_LINE.encode() in head[:64]
+    is_catman = catman.FIRST_LINE.encode() in head[:_TITLE_BYTES]
     is_lvm = head.startswith(lvm.FIRST_LINE.encode())
     if is_lvm:
         dialect, clock = lvm.lvm_dialect(name, lines)

@@ -13,7 +13,7 @@ from railsift.io.source import Block, Column, Source
 from railsift.io.text.dates import DAY_NUMBERS, day_number_to_unix_s
 from railsift.io.text.dialect import Dialect, find_dialect, split
 
-_FIRST_BLOCK = re.compile(r"\W*Data1\W*", re.I)
+_FIRST_BLOCK = re.compile(r"\W*Data1\b", re.I)
 _TIME_ARRAY = re.compile(r"Data\d+_time(_|$)")
 
 
@@ -22,7 +22,7 @@ def dewesoft_dialect(name: str, lines: Sequence[str]) -> Dialect | None:
 
     The table of events above that line has a header and numbers too, so it is kept out of sight.
     """
-    marker = next((n for n, line in enumerate(lines) if _FIRST_BLOCK.fullmatch(line)), 0)
+    marker = next((n for n, line in enumerate(lines) if _FIRST_BLOCK.match(line)), 0)
     if not any("data info" in line.lower() for line in lines[:marker]):
         return None
     dialect = find_dialect(name, [""] * (marker + 1) + list(lines[marker + 1 :]))
