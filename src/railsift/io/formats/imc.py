@@ -1,6 +1,7 @@
 """The .raw and .dat files of imc STUDIO and FAMOS, through imctermite3, which maps the file."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -74,6 +75,7 @@ def _try_in_own_process(name: bytes) -> None:
         capture_output=True,
         timeout=_TRIAL_S,
     )
+    if unsupported := re.search(rb"unsupported [ -~]+", trial.stderr):
+        raise ValueError(unsupported[0].decode())
     if trial.returncode or trial.stdout:
-        lines = (trial.stdout or trial.stderr).decode(errors="replace").strip().splitlines()
-        raise ValueError(lines[-1].partition(": ")[2] if lines else "its keys are broken")
+        raise ValueError("it ends inside a key" if trial.stdout else "its keys are broken")

@@ -30,17 +30,19 @@ _INTERVAL = re.compile(r"\s*dt\s*=\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*(\S+)\s*")
 
 def catman_dialect(name: str, lines: Sequence[str]) -> Dialect:
     last_fact = next((i for i, line in enumerate(lines) if "MAXLINES" in line.upper()), len(lines))
-    below = range(last_fact + 1, len(lines) - 1)
-    header = next((index for index in below if re.search(r"\w", lines[index])), None)
-    if header is None:
+    filled = [i for i in range(last_fact + 1, len(lines)) if re.search(r"\w", lines[i])]
+    if len(filled) < 2:
         raise RailsiftError(f"{name} has no channel names below a MAXLINES line; export it again.")
+    # The names and the units come just before the starts, whatever a user has put above them.
+    starts = next((n for n, i in enumerate(filled) if re.match(r"\W*T0\s*=", lines[i])), 2)
+    header, units_row = filled[starts - 2 : starts] if starts >= 2 else (filled[0], filled[0] + 1)
     # The units tell the separator, since a spreadsheet that changes it leaves `SEPARATOR:` alone.
-    separator = max("\t;,|", key=lines[header + 1].count)
+    separator = max("\t;,|", key=lines[units_row].count)
     rows = [split(line, separator) for line in lines]
     kinds = [max(map(kind, row), default=Kind.BLANK) for row in rows]
     records = [
         index
-        for index in range(header + 2, len(rows))
+        for index in range(units_row + 1, len(rows))
         if kinds[index] == Kind.NUMBER and kind(rows[index][0]) != Kind.WORD
     ]
     # A row of the header may hold only numbers too, but no run of records follows it.
@@ -50,7 +52,7 @@ def catman_dialect(name: str, lines: Sequence[str]) -> Dialect:
     )
     layout = find_layout([rows[header], *rows[body:]])
     width = len(layout.names)
-    units = tuple(cell.strip() for cell in [*rows[header + 1], *[""] * width][:width])
+    units = tuple(cell.strip() for cell in [*rows[units_row], *[""] * width][:width])
     return Dialect(separator, replace(layout, units=units, header=header, body=body), rows)
 
 
