@@ -52,6 +52,7 @@ _BUTTONS = {
     "line add": '"Add the run" on a run\'s page',
     "line date": 'the button "Set date"',
     "line place": 'the button "Name and place"',
+    "line verdicts": 'the button "Import verdicts"',
     "line runs": 'the table "Runs"',
     "line sites": "the table of sites",
 }

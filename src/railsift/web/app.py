@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from railsift.core.errors import BadValueError, RailsiftError
 from railsift.report.page import VIEWS
-from railsift.web.api import lines, runs, studies, workspace
+from railsift.web.api import line_entries, lines, runs, studies, workspace
 from railsift.web.api.exchange import Workspace
 from railsift.web.folder import Folder
 from railsift.web.guard import Guard, refusal
@@ -62,7 +62,7 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
     def abandoned(_: Request, __: ClientDisconnect) -> Response:
         return refusal(400, "The upload was broken off; send it again.")
 
-    for module in (workspace, runs, studies, lines):
+    for module in (workspace, runs, studies, lines, line_entries):
         app.include_router(module.router)
     app.mount("/views", PageFiles(directory=VIEWS))
     app.mount("/", PageFiles(directory=_PAGES, html=True))

@@ -57,7 +57,10 @@ def verdicts(
 ) -> None:
     """Import verdicts, if a file is given, and show the precision that they imply."""
     if file:
-        print(f"Imported {counted(line.import_verdicts(store, file), 'new verdict')}.")
+        from railsift.line.field.roll_ups import describe_other_stores
+
+        imported = counted(line.import_verdicts(store, file), "new verdict")
+        print(f"Imported {imported}.", *describe_other_stores([store], file))
         table = line.sites(store)
         if len(reopened := table[table["reason"] == line.Reason.UNANSWERED]):
             print("These sites stay on the work list, as their verdicts do not answer every run:")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from railsift import line
 from railsift.cli.console import show_table
@@ -19,14 +19,17 @@ _SHOWN_ROWS = 20
 
 
 def sites(
-    store: Store,
+    stores: Annotated[
+        list[Path],
+        Argument(metavar="STORE...", help="The line store; or several, such as both tracks."),
+    ],
     out: Annotated[
         Path | None,
         Option(
             "--out",
             "-o",
             metavar="FILE",
-            help="Export to a .csv, .xlsx, .geojson, .kml or .plan file.",
+            help="Export to a .html report, or to a .csv, .xlsx, .geojson, .kml or .plan file.",
         ),
     ] = None,
     at_least: Annotated[
@@ -65,24 +68,39 @@ def sites(
         raise RailsiftError(f"Only a flight plan uses {flags}; export one with -o FILE.plan.")
     if open_only is None:
         open_only = is_plan and not site
-    work = line.work_list(store, at_least=at_least, only=site or (), open_only=open_only)
-    tally = (
-        f"{counted(len(work.sites), 'site')}, {work.sites['on_work_list'].sum():,} on the work list"
-    )
+    if site and stores[1:]:
+        raise RailsiftError("Each store has its own site names, so --site takes a single store.")
+    works = [
+        line.work_list(store, at_least=at_least, only=site or (), open_only=open_only)
+        for store in stores
+    ]
     if out is None:
-        print(f"{work.name}: {tally}.", *work.doubts, sep="\n")
-        shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
-        show_table(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
-        print(_describe_coverage(store))
+        for work in works:
+            _show_sites(work)
         return
     from railsift.report.exports import Flight, export, export_notes
 
     flight = None
     if height_m is not None and offset_m is not None:
         flight = Flight.of(**flight_options)
-    print(f"Wrote {', '.join(map(str, export(work, out, flight)))}: {tally}.")
-    for note in (*work.doubts, *export_notes(work, out, flight), _describe_coverage(store)):
+    print(f"Wrote {', '.join(map(str, export(works, out, flight)))}: {_tally(works)}.")
+    for note in export_notes(works, out, flight):
         print(note)
+    for work in works:
+        for note in (*work.doubts, _describe_coverage(work.store)):
+            print(f"{work.name}: {note}" if works[1:] else note)
+
+
+def _tally(works: "list[line.WorkList]") -> str:
+    listed = [is_open for work in works for is_open in work.sites["on_work_list"]]
+    return f"{counted(len(listed), 'site')}, {sum(listed):,} on the work list"
+
+
+def _show_sites(work: "line.WorkList") -> None:
+    print(f"{work.name}: {_tally([work])}.", *work.doubts, sep="\n")
+    shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
+    show_table(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
+    print(_describe_coverage(work.store))
 
 
 def _describe_coverage(store: Path) -> str:

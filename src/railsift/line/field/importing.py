@@ -15,6 +15,7 @@ import pandas as pd
 from railsift.core.errors import RailsiftError
 from railsift.io.tables import has_column
 from railsift.line.dates import check_date, infer_date_orders, parse_date
+from railsift.line.field.roll_ups import NoOwnRowsError, keep_own_rows
 from railsift.line.field.verdicts import Verdict, find_run_of_row, insert_verdict
 from railsift.line.store import File, Store, open_store
 from railsift.line.tables import Table, UserTable
@@ -71,7 +72,8 @@ def import_verdicts(store: File, table: Table) -> int:
         The line store.
     table : str, path or pandas.DataFrame
         An exported workbook, of which every sheet is read, or any table of `site` and `verdict`.
-        It may also have `found_kind`, `note` and `verdict_date`.
+        It may also have `found_kind`, `note` and `verdict_date`. Of a workbook that rolls up
+        several stores, only this store's rows are read.
 
     Returns
     -------
@@ -88,6 +90,7 @@ def import_verdicts(store: File, table: Table) -> int:
     """
     sheets, sites = UserTable.read_sheets(table, "verdict"), []
     with open_store(store, "write") as line:
+        sheets = keep_own_rows(line, sheets)
         # A sheet of verdicts without sites is a summary, unless there is no other.
         for rows in [rows for rows in sheets if "site" in rows.frame] or sheets:
             rows.require("site")
@@ -133,8 +136,10 @@ def holds_new_verdicts(store: File, file: File) -> bool:
         return False
     with open_store(store) as line:
         try:
-            sheets = UserTable.read_sheets(file, "verdict")
+            sheets = keep_own_rows(line, UserTable.read_sheets(file, "verdict"))
             return any(any(_read_new_verdicts(line, rows, _modified_ns(file))) for rows in sheets)
+        except NoOwnRowsError:
+            return False
         except RailsiftError:  # A mistyped verdict or a broken sheet is someone's work too.
             return True
 

@@ -1,47 +1,45 @@
 """A line's work list in the formats that offices, maps and drones read."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import read_columns
-from railsift.core.outputs import OutputKind, staged
+from railsift.core.outputs import staged
 from railsift.core.remedies import command, option
-from railsift.io import write_table
-from railsift.line import WorkList, holds_new_verdicts
+from railsift.line import WorkList
 from railsift.report.exports.flights import PLAN_KIND, Flight, build_plans
 from railsift.report.exports.maps import GEOJSON_KIND, KML_KIND, write_geojson, write_kml
-from railsift.report.exports.workbook import read_headings, write_workbook
+from railsift.report.exports.tables import export_table
+from railsift.report.line.page import PAGE_KIND, write_page
+from railsift.report.line.tables import roll_up_sites
 
 __all__ = ["FORMATS", "Flight", "export", "export_notes"]
 
-_WRITERS: dict[str, Callable[[WorkList, Path], None]] = {
-    ".csv": lambda work, path: write_table(work.sites, path),
-    ".xlsx": write_workbook,
-    ".geojson": write_geojson,
-    ".kml": write_kml,
+_DOCUMENTS = {
+    ".html": (PAGE_KIND, write_page),
+    ".geojson": (GEOJSON_KIND, write_geojson),
+    ".kml": (KML_KIND, write_kml),
 }
-_MAP_KINDS = {".geojson": GEOJSON_KIND, ".kml": KML_KIND}
-_SITE_COLUMNS = {"site", "address", "severity", "trend", "on_work_list", "verdict"}
-"""The columns that a list of sites has had in every release."""
 _MAPPED = (".geojson", ".kml", ".plan")
-FORMATS = (*_WRITERS, ".plan")
+FORMATS = (".csv", ".xlsx", *_DOCUMENTS, ".plan")
 """The endings that `export` can write."""
 
 
-def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = None) -> list[Path]:
-    """Write a line's sites as a table, a map or a drone's flight plans.
+def export(
+    work: WorkList | Sequence[WorkList], file: str | PathLike[str], flight: Flight | None = None
+) -> list[Path]:
+    """Write a line's sites as a table, a report, a map or a drone's flight plans.
 
     It replaces only an earlier export, and never one with verdicts that have not been imported.
     Maps and plans need coordinates.
 
     Parameters
     ----------
-    work : WorkList
-        From `railsift.line.work_list`.
+    work : WorkList or sequence of WorkList
+        From `railsift.line.work_list`. Several stores, such as both tracks, are rolled up.
     file : str or path
-        Its ending chooses the format: `.csv`, `.xlsx`, `.geojson`, `.kml` or `.plan`.
+        Its ending chooses the format: `.csv`, `.xlsx`, `.html`, `.geojson`, `.kml` or `.plan`.
     flight : Flight, optional
         How the drone flies. Only a `.plan` needs it.
 
@@ -57,24 +55,36 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
     >>> [path.name for path in exports.export(line.work_list("north.line"), "work.xlsx")]
     ['work.xlsx']
     """
-    path = Path(file)
+    path, works = Path(file), _list_works(work)
     if (ending := path.suffix.lower()) not in FORMATS:
         raise RailsiftError(f"Cannot write {path}: its name must end in {', '.join(FORMATS)}.")
-    if ending in _MAPPED and len(work.sites) and work.sites["latitude"].isna().all():
+    latitudes = roll_up_sites(works)["latitude"]
+    if ending in _MAPPED and len(latitudes) and latitudes.isna().all():
         raise RailsiftError(
             f"A {ending} file needs coordinates, and these sites have none; add a run with GNSS "
             f"channels, or give {option('route')} to {command('line place')}."
         )
-    if ending not in _MAPPED and path.is_file() and holds_new_verdicts(work.store, path):
-        raise RailsiftError(
-            f"{path} holds verdicts that {work.store} does not have; import them with "
-            f"{command('line verdicts')}, or choose another name."
-        )
-    if ending != ".plan":
-        kind = _MAP_KINDS.get(ending) or _site_table_kind(work)
-        with staged(kind.at(path), inputs=[work.store]) as (draft,):
-            _WRITERS[ending](work, draft)
-        return [path]
+    if ending == ".plan":
+        return _export_plans(works, path, flight)
+    if ending in _DOCUMENTS:
+        kind, write = _DOCUMENTS[ending]
+        with staged(kind.at(path), inputs=[own.store for own in works]) as (draft,):
+            write(works, draft)
+    else:
+        export_table(works, path)
+    return [path]
+
+
+def _list_works(work: WorkList | Sequence[WorkList]) -> list[WorkList]:
+    if not (works := [work] if isinstance(work, WorkList) else list(work)):
+        raise RailsiftError("There is no work list to export; give at least one.")
+    return works
+
+
+def _export_plans(works: list[WorkList], path: Path, flight: Flight | None) -> list[Path]:
+    work, *others = works
+    if others:
+        raise RailsiftError("A flight follows one track; export a plan for each line by itself.")
     if flight is None:
         raise RailsiftError(
             f"A flight plan needs {option('height_m')} and {option('offset_m')}; "
@@ -94,29 +104,17 @@ def export(work: WorkList, file: str | PathLike[str], flight: Flight | None = No
     return paths
 
 
-def _site_table_kind(work: WorkList) -> OutputKind:
-    """An export may replace an earlier one, unless the user has added a column or a sheet."""
-    known = {"", *work.sites.columns}
-
-    def recognises(path: Path) -> bool:
-        headings = read_headings(path) if path.suffix.lower() == ".xlsx" else [read_columns(path)]
-        is_export = any(heading >= _SITE_COLUMNS for heading in headings)
-        return is_export and all({"site", "verdict"} <= heading <= known for heading in headings)
-
-    return OutputKind("an exported list of sites with no column or sheet added", recognises)
-
-
 def export_notes(
-    work: WorkList, file: str | PathLike[str], flight: Flight | None = None
+    work: WorkList | Sequence[WorkList], file: str | PathLike[str], flight: Flight | None = None
 ) -> list[str]:
     """Tell what the user should know about an export, such as sites that its map lacks.
 
     Parameters
     ----------
-    work : WorkList
-        From `railsift.line.work_list`.
+    work : WorkList or sequence of WorkList
+        From `railsift.line.work_list`. Several stores, such as both tracks, are rolled up.
     file : str or path
-        Its ending chooses the format: `.csv`, `.xlsx`, `.geojson`, `.kml` or `.plan`.
+        Its ending chooses the format: `.csv`, `.xlsx`, `.html`, `.geojson`, `.kml` or `.plan`.
     flight : Flight, optional
         How the drone flies. Only a `.plan` needs it.
 
@@ -132,8 +130,12 @@ def export_notes(
     >>> exports.export_notes(line.work_list("north.line", only=["S0001"]), "sites.kml")
     ['These sites have no coordinates and are not on the map: S0001.']
     """
-    ending, notes = Path(file).suffix.lower(), []
-    unmapped = work.sites["site"][work.sites["latitude"].isna()].tolist()
+    ending, works, notes = Path(file).suffix.lower(), _list_works(work), []
+    unmapped = [
+        f"{site} of {own.name}" if works[1:] else site
+        for own in works
+        for site in own.sites["site"][own.sites["latitude"].isna()]
+    ]
     if ending in _MAPPED and unmapped:
         fate = "are not visited" if ending == ".plan" else "are not on the map"
         names = ", ".join(unmapped[:5]) + (f" and {len(unmapped) - 5} more" if unmapped[5:] else "")

@@ -3,25 +3,29 @@
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
+import pandas as pd
 
 from railsift.core.output_kinds import text_kind
 from railsift.line import WorkList
+from railsift.line.worklist.grading import CLOSED
+from railsift.report.line.tables import label_stores
 
 COLOURS = {"minor": "DDDDDD", "alert": "F0E442", "intervention": "E69F00", "immediate": "D55E00"}
 """Red, green and blue for each severity."""
+_CLOSED_COLOUR = "6C7888"
 _VERTEX_M = 20.0
 """The spacing of the points with which a stretch follows a curve."""
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 GEOJSON_KIND = text_kind(
     "an exported map of sites",
-    r'\{"type": "FeatureCollection", "features": \[(\]\}$|\{"type": "Feature", "id": "S\d{4,}", )',
+    r'\{"type": "FeatureCollection", "features": \[(\]\}$|\{"type": "Feature", "id": "S\d{4,}[" ])',
 )
 # Google Earth and GIS programs write another declaration, so a map saved by them does not match.
 KML_KIND = text_kind(
@@ -30,52 +34,55 @@ KML_KIND = text_kind(
 )
 
 
-def list_records(work: WorkList) -> list[dict[Any, Any]]:
-    """Each site as a dictionary of plain values, with None for a missing one."""
-    return work.sites.astype(object).where(work.sites.notna(), None).to_dict("records")
+def list_records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Each row as a dictionary of plain values, with None for a missing one."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _locate_sites(work: WorkList) -> Iterator[tuple[dict[str, Any], list[list[float]]]]:
+def _locate_sites(works: Sequence[WorkList]) -> Iterator[tuple[dict[str, Any], list[list[float]]]]:
     """Each site with its longitudes and latitudes: one pair, a line for a stretch, or none."""
-    for site in list_records(work):
-        site.pop("row_key", None)  # It serves imports, and a map is never imported.
-        points = [[site["longitude"], site["latitude"]]] if site["latitude"] is not None else []
-        if points and (length_m := site["length_m"]):
-            along_m = np.linspace(0, length_m, 2 + int(length_m / _VERTEX_M))
-            line = np.column_stack(work.route.at(site["position_m"] + along_m)[::-1]).round(7)
-            points = line[~np.isnan(line[:, 0])].tolist()
-        yield site, points
+    for work, label in zip(works, label_stores(works), strict=True):
+        # The row's key serves imports, and a map is never imported.
+        sites = work.sites.drop(columns="row_key", errors="ignore")
+        for site in list_records(sites.assign(store=label) if works[1:] else sites):
+            points = [[site["longitude"], site["latitude"]]] if site["latitude"] is not None else []
+            if points and (length_m := site["length_m"]):
+                along_m = np.linspace(0, length_m, 2 + int(length_m / _VERTEX_M))
+                line = np.column_stack(work.route.at(site["position_m"] + along_m)[::-1]).round(7)
+                points = line[~np.isnan(line[:, 0])].tolist()
+            yield site, points
 
 
-def write_geojson(work: WorkList, path: Path) -> None:
+def write_geojson(works: Sequence[WorkList], path: Path) -> None:
     features = []
-    for site, points in _locate_sites(work):
+    for site, points in _locate_sites(works):
         shape = ("Point", points[0]) if len(points) == 1 else ("LineString", points)
         geometry = {"type": shape[0], "coordinates": shape[1]} if points else None
-        features.append(
-            {"type": "Feature", "id": site["site"], "geometry": geometry, "properties": site}
-        )
+        name = f"{site['site']} of {site['store']}" if works[1:] else site["site"]
+        features.append({"type": "Feature", "id": name, "geometry": geometry, "properties": site})
     document = {"type": "FeatureCollection", "features": features}
     path.write_text(json.dumps(document, ensure_ascii=False, allow_nan=False), encoding="utf-8")
 
 
-def write_kml(work: WorkList, path: Path) -> None:
+def write_kml(works: Sequence[WorkList], path: Path) -> None:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
-    _add_text(document, "name", work.name)
-    for severity, rgb in COLOURS.items():
+    _add_text(document, "name", ", ".join(work.name for work in works))
+    for severity, rgb in (COLOURS | {"closed": _CLOSED_COLOUR}).items():
         style = SubElement(document, "Style", id=severity)
         for part in ("IconStyle", "LineStyle"):
             _add_text(SubElement(style, part), "color", f"ff{rgb[4:]}{rgb[2:4]}{rgb[:2]}".lower())
         _add_text(style[-1], "width", 4)
         # By default a viewer pastes the raw data values into its balloon, as HTML.
         _add_text(SubElement(style, "BalloonStyle"), "text", "$[description]")
-    for site, points in _locate_sites(work):
+    for site, points in _locate_sites(works):
         mark = SubElement(document, "Placemark")
         _add_text(mark, "name", f"{site['site']} at {site['address']}")
         filled = {name: value for name, value in site.items() if value not in (None, "")}
         _add_text(mark, "description", _build_balloon(filled))
-        _add_text(mark, "styleUrl", f"#{site['severity']}")
+        _add_text(
+            mark, "styleUrl", "#closed" if site["reason"] in CLOSED else f"#{site['severity']}"
+        )
         data = SubElement(mark, "ExtendedData")
         for name, value in filled.items():
             _add_text(SubElement(data, "Data", name=name), "value", value)

@@ -1,10 +1,14 @@
 // The JSON of report/payload.py, with its arrays and tables unpacked.
 
-export function revived(text) {
-  return JSON.parse(text, (_, value) => {
-    if (typeof value?.$floats === "string") return floats(value.$floats);
-    return value?.$table ? records(value.$table) : value;
-  });
+// A reviver would be called for every cell of every table, which is slow on a long line.
+export const revived = (text) => unpacked(JSON.parse(text));
+
+function unpacked(value) {
+  if (value === null || typeof value !== "object") return value;
+  if (typeof value.$floats === "string") return floats(value.$floats);
+  if (value.$table) return records(value.$table);
+  for (const name of Object.keys(value)) value[name] = unpacked(value[name]);
+  return value;
 }
 
 function floats(base64) {
@@ -16,7 +20,10 @@ function floats(base64) {
 
 function records(columns) {
   const names = Object.keys(columns);
-  return (columns[names[0]] ?? []).map((_, row) =>
-    Object.fromEntries(names.map((name) => [name, columns[name][row]])),
-  );
+  const blank = Object.fromEntries(names.map((name) => [name, null]));
+  return (columns[names[0]] ?? []).map((_, row) => {
+    const record = { ...blank };
+    for (const name of names) record[name] = unpacked(columns[name][row]);
+    return record;
+  });
 }

@@ -1,14 +1,14 @@
-"""A line: add a run, read its sites, record verdicts, and export the work list."""
+"""A line: add a run, read its report, export it, and delete it."""
 
 import datetime
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
-import numpy as np
-import pandas as pd
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from railsift import line
@@ -18,13 +18,18 @@ from railsift.core.settings.severity import SEVERITIES
 from railsift.diagnosis.kinds import KINDS
 from railsift.io import read_fixes
 from railsift.line.field.verdicts import VERDICTS_WITH_KIND
+from railsift.line.location.place import describe_place
+from railsift.line.store import open_store
+from railsift.line.store.locking import hold_lock
 from railsift.report.exports import FORMATS, Flight, export, export_notes
+from railsift.report.line.payload import describe_evidence, describe_lines
 from railsift.web.api.exchange import Body, Here, answer, download
 from railsift.web.api.runs import Run
 
 router = APIRouter(prefix="/api/line")
 
-_ROUTE_POINTS = 2000
+_MOST_STORES = 50
+Stores = Annotated[list[str], Query(min_length=1, max_length=_MOST_STORES)]
 
 
 class Addition(Body):
@@ -34,73 +39,66 @@ class Addition(Body):
     renewed: bool = False
 
 
-class Verdict(Body):
-    site: str
-    verdict: str
-    kind: str = ""
-    note: str = Field("", max_length=2000)
-    row_key: str | None = None
-    """Identifies the row that the page shows, which a later run may have outdated."""
-
-
-class Withdrawal(Body):
-    site: str
-
-
-class Dating(Body):
-    date: datetime.date
-
-
-class Place(Body):
-    name: str | None = None
-    track: str | None = None
-    start_km: str | None = None
-    falling: bool = False
-    tables: dict[str, str] = Field(default_factory=dict)
-    """The files of any of the posts, the route and the assets."""
-
-
 class Export(Body):
     ending: str
-    sites: list[str] = Field(min_length=1)
+    sites: dict[str, list[str]] = Field(min_length=1, max_length=_MOST_STORES)
+    """The chosen sites of each store."""
     flight: dict[str, float | str | None] | None = None
 
 
 @router.get("")
-def sites(here: Here, store: str) -> Response:
-    path = here.folder.path(store)
-    work = line.work_list(path)
-    runs = line.runs(path)
-    ends = {
-        f"{end}_km": work.chainage.km_at(runs[f"{end}_m"].to_numpy(float))
-        for end in ("start", "end")
-    }
-    span_m = runs[["start_m", "end_m"]].to_numpy(float)
-    along_m = np.linspace(span_m.min(), span_m.max(), _ROUTE_POINTS) if len(runs) else np.empty(0)
-    route = pd.DataFrame(dict(zip(("latitude", "longitude"), work.route.at(along_m), strict=True)))
+def report(here: Here, store: Stores) -> Response:
+    """The line report of one store or several, with what the app's forms need."""
+    paths = [*map(here.folder.path, store)]
+    described = describe_lines([*map(line.work_list, paths)])
+    for own, name, path in zip(described["lines"], store, paths, strict=True):
+        with open_store(path) as rows:
+            own |= {"path": name, "place": describe_place(rows), "results": {}}
     return answer(
-        {
-            "name": work.name,
-            "sites": work.sites,
-            "notes": work.doubts,
-            "runs": runs.assign(**ends),
-            "route": route.round(6),
-            "severities": SEVERITIES,
+        described
+        | {
             "verdicts": line.VERDICTS,
             "verdicts_with_kind": VERDICTS_WITH_KIND,
             "kinds": (*KINDS, "corrugation"),
-            "formats": FORMATS,
             "range_m": Flight.model_fields["range_m"].default,
         }
     )
 
 
-@router.get("/sites/{site}")
-def history(here: Here, store: str, site: str) -> Response:
-    path = here.folder.path(store)
+@router.get("/summary")
+def summarise(here: Here, store: str) -> Response:
+    """The line's row in the list of lines."""
+    work = line.work_list(here.folder.path(store), open_only=True)
+    runs, counts = line.runs(work.store), work.sites["severity"].value_counts()
     return answer(
-        {"history": line.history(path, site), "envelopes": line.envelopes(path, site, around_m=25)}
+        {
+            "name": work.name,
+            "runs": len(runs),
+            "newest": runs["date"].dropna().max() if runs["date"].notna().any() else "",
+            "open": {name: counts[name] for name in reversed(SEVERITIES) if name in counts},
+        }
     )
+
+
+@router.get("/sites/{site}")
+def evidence(here: Here, store: str, site: str) -> Response:
+    found = describe_evidence(line.work_list(here.folder.path(store), only=[site]))
+    if not found:
+        raise RailsiftError(f"No run of {store} shows the site {site} any more; reload the page.")
+    return answer(*found.values())
+
+
+@router.delete("")
+def delete(here: Here, store: str) -> None:
+    path = here.folder.path(store)
+    line.runs(path)  # This refuses any file that is no line store, and undoes a killed change.
+    try:
+        with hold_lock(path, writing=True):
+            path.unlink()
+    except OSError as error:
+        raise RailsiftError(
+            f"Cannot delete {store}: {error.strerror}; close any program that has it open."
+        ) from error
 
 
 @router.post("/runs")
@@ -134,57 +132,26 @@ def added(here: Here, job: str) -> Response:
     return answer(here.jobs.outcome(job, list))
 
 
-@router.post("/runs/{run}/date")
-def redate(here: Here, store: str, run: int, given: Dating) -> None:
-    line.set_date(here.folder.path(store), run, given.date)
-
-
-@router.delete("/runs/{run}")
-def remove(here: Here, store: str, run: int) -> Response:
-    """Remove a run, and answer with any notes for the user."""
-    return answer(line.remove_run(here.folder.path(store), run))
-
-
-@router.post("/verdicts")
-def record(here: Here, store: str, given: Verdict) -> Response:
-    """Answers with the site as it now stands."""
-    path = here.folder.path(store)
-    line.record_verdict(path, **given.model_dump())
-    return answer(line.work_list(path, only=[given.site]).sites)
-
-
-@router.post("/withdrawals")
-def withdraw(here: Here, store: str, given: Withdrawal) -> Response:
-    """Answers with the site as it now stands."""
-    path = here.folder.path(store)
-    line.withdraw_verdict(path, given.site)
-    return answer(line.work_list(path, only=[given.site]).sites)
-
-
-@router.post("/place")
-def place(here: Here, store: str, given: Place) -> None:
-    posts, route, assets = (
-        here.folder.path(given.tables[name]) if name in given.tables else None
-        for name in ("posts", "route", "assets")
-    )
-    words = given.model_dump(exclude={"tables"})
-    line.set_place(here.folder.path(store), posts=posts, route=route, assets=assets, **words)
-
-
 @router.post("/exports")
-def exported(here: Here, store: str, wanted: Export) -> Response:
+def exported(here: Here, wanted: Export) -> Response:
     """Several flights come as one zip. What the user should know is in the header X-Notes."""
     if wanted.ending not in FORMATS:
         raise RailsiftError(
             f"There is no format {wanted.ending}; choose from {', '.join(FORMATS)}."
         )
-    work = line.work_list(here.folder.path(store), only=wanted.sites)
-    flight = Flight.of(**wanted.flight) if wanted.flight is not None else None
+    works = []
+    for store, names in wanted.sites.items():
+        work = line.work_list(here.folder.path(store))
+        chosen = work.sites[work.sites["site"].isin(names)].reset_index(drop=True)
+        works.append(replace(work, sites=chosen))
+    given = {name: value for name, value in (wanted.flight or {}).items() if value is not None}
+    flight = None if wanted.flight is None else Flight.of(**given)
+    stem = "lines" if works[1:] else works[0].store.stem
     with tempfile.TemporaryDirectory() as home:
-        target = Path(home, "files", work.store.stem + wanted.ending)
-        file, *others = export(work, target, flight)
+        target = Path(home, "files", stem + wanted.ending)
+        file, *others = export(works, target, flight)
         if others:
-            file = Path(shutil.make_archive(str(Path(home, work.store.stem)), "zip", target.parent))
+            file = Path(shutil.make_archive(str(Path(home, stem)), "zip", target.parent))
         response = download(file)
-    response.headers["X-Notes"] = quote(" ".join(export_notes(work, target, flight)))
+    response.headers["X-Notes"] = quote(" ".join(export_notes(works, target, flight)))
     return response

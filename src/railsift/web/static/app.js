@@ -1,7 +1,8 @@
 // The address after # names a page and its arguments, so Back and Reload work everywhere.
 
 import { comparePage, comparisonPage } from "./compare.js";
-import { homePage, linesPage } from "./home.js";
+import { homePage } from "./home.js";
+import { linesPage } from "./line/list.js";
 import { linePage } from "./line/page.js";
 import { clearNews } from "./notices.js";
 import { openPage } from "./open.js";

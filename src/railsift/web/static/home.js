@@ -41,19 +41,6 @@ export async function homePage({ choices, reload, signal }) {
   ];
 }
 
-export async function linesPage() {
-  const lines = (await get("files")).filter((file) => file.kind === "line");
-  const link = (file) => h("a", { href: page("line", { store: file.path }) }, file.path);
-  const none = h(
-    "p.empty",
-    "A line follows each defect over many runs. To start one, open a recording, run it, and choose Add to a line.",
-  );
-  return [
-    h("header.title", h("h1", "Lines")),
-    h("section", lines.length ? fileTable(lines, link) : none),
-  ];
-}
-
 /** The jobs of one kind, each leading to the page of that name. */
 export function jobList(title, jobs, kind) {
   const columns = [

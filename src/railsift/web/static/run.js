@@ -1,11 +1,12 @@
 // A run's result: the shared views, with zoom, the false-alarm rate, downloads and the way to a line.
 
+import { lineForm } from "./line/adding.js";
 import { download, get, page, post } from "./server.js";
 import { button, field, fill, h, latest, problem, waiting } from "./views/dom.js";
 import { figure, number } from "./views/format.js";
 import { resultView } from "./views/result.js";
 import { plainTable } from "./views/table.js";
-import { attempt, checkbox, dialogButton, form, pathsOf } from "./forms.js";
+import { attempt, dialogButton } from "./forms.js";
 import { finished } from "./work.js";
 
 const SLIDER_REST_MS = 120;
@@ -85,38 +86,6 @@ function rateSlider(rate, [least, most], changed) {
     oninput,
   });
   return [field("False alarms per 100 km", slider), shown];
-}
-
-async function lineForm(run, rate, signal) {
-  const stores = pathsOf(await get("files"), "line");
-  const fields = h(
-    "div.rows",
-    field(
-      "Line file, new or existing",
-      h("input", {
-        name: "store",
-        list: "stores",
-        required: true,
-        value: stores[0] ?? "line.sqlite",
-      }),
-    ),
-    h(
-      "datalist",
-      { id: "stores" },
-      stores.map((value) => h("option", { value })),
-    ),
-    field("Date of the run", h("input", { name: "date", type: "date" })),
-    checkbox("Track that does not match the line was relaid", { name: "renewed" }),
-  );
-  return form("Add the run", fields, async ({ store, date, renewed }, box) => {
-    const job = await post(
-      "line/runs",
-      { store },
-      { run, rate, date: date || null, renewed: Boolean(renewed) },
-    );
-    await finished(job.id, box, signal);
-    location.hash = page("line", { store, added: job.id });
-  });
 }
 
 function explanation(run, event, signal) {

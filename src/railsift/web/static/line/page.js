@@ -1,141 +1,108 @@
-// A line: its sites by urgency, on a diagram and a map, with verdicts from the keyboard.
+// A line's page: the shared report, with what changes the line. Several lines can be rolled up.
 
-import { diagramView } from "./diagram.js";
-import { exportForm, placeForm, runsTable } from "./forms.js";
-import { mapView } from "./map.js";
-import { siteView, verdictKeys } from "./site.js";
-import { get, post } from "../server.js";
-import { badge, fill, h, problem, section } from "../views/dom.js";
-import { peakOf } from "../views/evidence.js";
-import { filtersView } from "../views/filters.js";
-import { counted, number, unitName } from "../views/format.js";
-import { tableView } from "../views/table.js";
+import { exportForm } from "./exporting.js";
+import { placeForm } from "./place.js";
+import { deletionForm, runControls, runLink } from "./runs.js";
+import { importForm, verdictEntry } from "./verdicts.js";
 import { dialogButton } from "../forms.js";
+import { announce, showRefusal } from "../notices.js";
+import { get, page } from "../server.js";
+import { button, fill, h, latest } from "../views/dom.js";
+import { lineReport } from "../views/line/report.js";
+import { linked } from "../views/line/rows.js";
 
-export async function linePage({ store, added, choices, signal, reload }) {
-  const line = await get("line", { store });
-  const ofAdding = added ? await get(`line/additions/${added}`).catch(() => []) : [];
-  const notes = [...new Set([...ofAdding, ...line.notes])];
-  const { sites, severities } = line;
-  const [tally, count, status] = [
-    h("span.quiet"),
-    h("span.quiet"),
-    h("div.saved", { role: "status" }),
-  ];
-  const empty = () =>
-    sites.length
-      ? "No site passes these filters."
-      : "No run has found a defect on the track that it assessed.";
-  const table = tableView(siteColumns(line), { label: "Sites", empty, onchoose: choose, signal });
-  const diagram = diagramView(line, reveal);
-  const map = mapView(line, choices.tiles, reveal);
-  const panel = siteView(line, store, judge, withdraw);
-  const filters = filtersView(sites, severities, { Trend: "trend", Kind: "kind" }, refilter, {
-    along: ["km", "km"],
-    unit: "km",
-  });
-  let [chosen, saving] = [null, Promise.resolve()];
+export async function linePage({ search, added, site: named, at = 0, choices, signal }) {
+  const stores = search.getAll("store");
+  const [news, home] = [h("div.told"), h("div")];
+  const load = async () => linked(await get("line", { store: stores }));
+  const loadLatest = latest(load);
+  let [report, view, drawing] = [await load(), null, null];
 
-  function choose(site) {
-    chosen = site;
-    table.mark(site);
-    diagram.show(table.rows(), site);
-    map.show(table.rows(), site);
-    panel.show(site);
-  }
-
-  function reveal(site) {
-    choose(site);
-    table.node.focus({ preventScroll: true });
-  }
-
-  function refilter() {
-    table.show(sites.filter(filters.passes));
-    fill(count, `${number(table.rows().length)} of ${number(sites.length)}`);
-    choose(table.rows().includes(chosen) ? chosen : table.rows()[0]);
-  }
-
-  function retally() {
-    const open = sites.filter((site) => site.on_work_list).length;
+  /** Notes on what the user just did stay until they are dismissed, or the next change is made. */
+  function tell(notes = []) {
+    const dismiss = button("Dismiss", () => fill(news), { class: "link" });
     fill(
-      tally,
-      `${counted(line.runs.length, "run")}, ${counted(sites.length, "site")}, ${number(open)} on the work list`,
+      news,
+      notes.length > 0 &&
+        h(
+          "div.notice",
+          notes.map((note) => h("p", note)),
+          dismiss,
+        ),
     );
+    if (notes.length) news.scrollIntoView({ block: "nearest" });
   }
 
-  /** Moves on at once, so that quick keys fall on the sites meant; verdicts are saved in order. */
-  function judge(verdict, kind, note) {
-    const site = chosen;
-    table.step(1);
-    table.node.focus({ preventScroll: true });
-    const given = { site: site.site, verdict, kind, note, row_key: site.row_key };
-    save(site, "line/verdicts", given, `Saved for ${site.site}: ${verdict}.`);
+  /** After a change to the whole line. The chosen site, the filters and the scroll all stay. */
+  async function changed(sentence, notes, ...actions) {
+    const [before, top] = [view.list.chosen(), scrollY];
+    const number = report.lines.indexOf(before?.owner);
+    report = await loadLatest();
+    if (signal.aborted) return announce(sentence);
+    draw(report.lines[number]?.sites.get(before.site));
+    scrollTo(0, top);
+    tell(notes ?? []);
+    announce(sentence, ...actions);
   }
 
-  function withdraw() {
-    save(chosen, "line/withdrawals", { site: chosen.site }, `Withdrawn for ${chosen.site}.`);
-  }
-
-  function save(site, path, body, done) {
-    saving = saving.then(async () => {
-      try {
-        const [now] = await post(path, { store }, body);
-        table.redraw(Object.assign(site, now));
-        if (site === chosen) panel.show(site);
-        retally();
-        if (!status.querySelector(".problem")) fill(status, done);
-      } catch (error) {
-        status.append(
-          problem(new Error(`The verdict for ${site.site} was not saved. ${error.message}`)),
-        );
+  /** After a change to one site. Its row changes at once, and the other parts follow. */
+  function siteChanged(site, now) {
+    view.list.redraw(Object.assign(site, now));
+    const follow = ({ tables, lines }) => {
+      for (const [name, rows] of Object.entries(tables)) {
+        for (const row of rows) row.owner = report.lines[lines.indexOf(row.owner)];
+        report.tables[name] = rows;
       }
-    });
+      view.redraw();
+    };
+    view.redraw();
+    loadLatest().then(follow, showRefusal);
   }
 
-  addEventListener("keydown", verdictKeys(line, panel), { signal });
-  setTimeout(() => table.node.focus({ preventScroll: true }));
-  retally();
-  refilter();
-  const controls = h(
-    "div.controls",
-    dialogButton("Name and place", () => placeForm(store, reload)),
-    dialogButton("Export", () => exportForm(line, store, table.rows())),
-  );
-  return [
-    h("header.title", h("h1", line.name), tally, controls),
-    notes.map((note) => h("p.notice", note)),
-    h("div.overview", diagram.node, map.node),
-    h(
-      "section",
-      h("header", h("h2", "Sites"), count, status, filters.node),
-      h("div.split.sites", table.node, panel.node),
-    ),
-    section("Runs", runsTable(line, store, reload)),
-  ];
-}
+  function draw(start) {
+    drawing?.abort();
+    drawing = new AbortController();
+    const own = AbortSignal.any([signal, drawing.signal]);
+    const [line] = report.lines;
+    const list = () => view.list;
+    const entry = verdictEntry(report, { list, siteChanged, folder: choices.folder, signal: own });
+    const actions = {
+      ...entry.actions,
+      run: (run) => runControls(run, changed),
+      runName: runLink,
+      chosen(site) {
+        entry.show(site);
+        const at = report.lines.indexOf(site?.owner);
+        const address = page("line", { store: stores, site: site?.site, at: at > 0 ? at : null });
+        if (!signal.aborted) history.replaceState(null, "", address);
+      },
+    };
+    const isOne = report.lines.length === 1;
+    const controls = [
+      dialogButton("Import verdicts", (close) => importForm(report, close, changed)),
+      dialogButton("Export", () => exportForm(report, view.list.table.rows())),
+      button("Print", () => print()),
+      isOne && dialogButton("Name and place", (close) => placeForm(line, close, changed)),
+      isOne && dialogButton("Delete", () => deletionForm(line, entry.forgetDrafts)),
+    ];
+    view = lineReport(report, {
+      evidenceOf: (site) => get(`line/sites/${site.site}`, { store: site.owner.path }),
+      tiles: choices.tiles,
+      signal: own,
+      earlier: view,
+      start,
+      controls,
+      actions,
+    });
+    view.node.querySelector(".contents").after(news);
+    fill(home, view.node);
+  }
 
-function siteColumns({ sites, severities }) {
-  const text = (title, name) => ({ title, value: (site) => site[name] });
-  return [
-    text("Site", "site"),
-    {
-      title: "Severity",
-      largestFirst: true,
-      value: (s) => severities.indexOf(s.severity),
-      cell: (s) => badge(s.severity),
-    },
-    { title: "km+m", numeric: true, value: (site) => site.km, cell: (site) => site.address },
-    text("Rail", "rail"),
-    text("Kind", "kind"),
-    {
-      title: sites.length ? `Peak (${unitName(sites[0].unit)})` : "Peak",
-      numeric: true,
-      largestFirst: true,
-      value: (site) => site.peak,
-      cell: peakOf,
-    },
-    text("Trend", "trend"),
-    text("Verdict", "verdict"),
-    { title: "Work list", value: (site) => (site.on_work_list ? "on" : "off") },
-  ];
+  if (added) tell(await get(`line/additions/${added}`).then(notRepeated, () => []));
+  draw(report.lines[at]?.sites.get(named));
+  return home;
+
+  function notRepeated(notes) {
+    return notes.filter((note) => !report.lines[0].notes.some((own) => own.includes(note)));
+  }
 }

@@ -1,10 +1,10 @@
 // The route in Web Mercator. It has a background only if the app was started with --tiles.
 
-import { button, fill, h, svg } from "../views/dom.js";
-import { number } from "../views/format.js";
-import { extent, labelledTicks } from "../views/plot.js";
+import { button, fill, h, svg } from "../dom.js";
+import { number } from "../format.js";
+import { extent, labelledTicks } from "../plot.js";
 
-const [WIDTH, HEIGHT, TILE] = [440, 200, 256];
+const [WIDTH, HEIGHT, TILE] = [340, 140, 256];
 const DEEPEST = 18;
 const EQUATOR_M = 40_075_017;
 
@@ -16,17 +16,14 @@ const projected = ({ longitude, latitude }) => [
   0.5 - Math.asinh(Math.tan((latitude * Math.PI) / 180)) / (2 * Math.PI),
 ];
 
-/** `route` has points along the track that was run, without coordinates where none are known. */
-export function mapView({ route, severities }, tiles, onchoose) {
+/**
+ * A line's `route` has points along the track that was run, without coordinates where none are
+ * known. Lines without any have no map.
+ */
+export function mapView({ lines, severities }, tiles, onchoose) {
+  const route = lines.flatMap((line) => [...line.route, null]);
   const located = route.filter(hasPlace);
-  const title = h("h2", "Route map");
-  if (located.length < 2) {
-    const none = h(
-      "p.empty",
-      "This line has no coordinates. Add a run with GNSS channels, or give a route under Name and place.",
-    );
-    return { node: h("section", title, none), show() {} };
-  }
+  if (located.length < 2) return null;
   const points = located.map(projected);
   const bounds = [0, 1].map((way) => extent([points.map((point) => point[way])]));
   const fitting = Math.min(
@@ -50,6 +47,10 @@ export function mapView({ route, severities }, tiles, onchoose) {
       HEIGHT / 2 + scale * (y - centre[1]),
     ];
     const placed = listed.filter(hasPlace).map((site) => ({ site, xy: at(projected(site)) }));
+    const placesOf = (standing) =>
+      placed
+        .filter(({ site }) => (site.closed ? "closed" : site.severity) === standing)
+        .map(({ xy }) => xy);
     const dots = (kind, own, size) =>
       svg("path", {
         class: `dots ${kind}`,
@@ -59,22 +60,18 @@ export function mapView({ route, severities }, tiles, onchoose) {
     const leg = (point, n) =>
       hasPlace(point) ? `${hasPlace(route[n - 1]) ? "L" : "M"}${at(projected(point))}` : "";
     const metresAPixel = (EQUATOR_M * Math.cos((located[0].latitude * Math.PI) / 180)) / scale;
-    const [, [barM]] = labelledTicks([0, 300 * metresAPixel], 4);
+    const [, [barM]] = labelledTicks([0, 200 * metresAPixel], 4);
     fill(
       picture,
       tiles && background(tiles, scale, centre, at),
       svg("path", { class: "mark other", d: route.map(leg).join("") }),
       known && [
         dots("ring", [at(projected(chosen))], 24),
-        dots("halo", [at(projected(chosen))], 20),
+        dots("hollow", [at(projected(chosen))], 20),
       ],
-      severities.map((severity, level) =>
-        dots(
-          severity,
-          placed.filter(({ site }) => site.severity === severity).map(({ xy }) => xy),
-          6 + 2.5 * level,
-        ),
-      ),
+      dots("closed", placesOf("closed"), 9),
+      dots("hollow", placesOf("closed"), 5),
+      severities.map((severity, level) => dots(severity, placesOf(severity), 6 + 2 * level)),
       svg("path", { class: "ruler", d: `M10,${HEIGHT - 12}v4h${barM / metresAPixel}v-4` }),
       svg(
         "text",
@@ -109,7 +106,7 @@ export function mapView({ route, severities }, tiles, onchoose) {
     button("−", zoom(-1), { "aria-label": "Zoom the map out" }),
   );
   return {
-    node: h("section", h("header", title, controls), picture),
+    node: h("div.route", picture, controls),
     show(rows, site) {
       [listed, chosen] = [rows, site];
       draw();
