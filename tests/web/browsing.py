@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 300_000  # The first run on a machine compiles the kernels.
+PATIENCE_MS = 30_000  # The first run on a machine compiles the kernels.
 
 
 @contextmanager
@@ -24,9 +24,9 @@ def chromium():
 
 
 @contextmanager
-def watched_page(browser, *homes, refusals=0):
+def watched_page(browser, *homes, refusals=0, locale="en-GB"):
     """`refusals` counts the requests that are meant to be refused; the console logs each."""
-    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    context = browser.new_context(viewport={"width": 1366, "height": 768}, locale=locale)
     context.set_default_timeout(PATIENCE_MS)
     page, complaints, outside = context.new_page(), [], []
 

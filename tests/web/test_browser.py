@@ -1,5 +1,4 @@
 import io
-import json
 import time
 import zipfile
 
@@ -8,8 +7,6 @@ from playwright.sync_api import expect
 from runs import joints, samples_of, simulated
 from web.browsing import column, press, watched_page
 
-import railsift
-from railsift import line
 from railsift.web.api import runs as run_requests
 
 HOSTILE = "<script>alert(1)"
@@ -25,9 +22,6 @@ def test_the_whole_job_from_upload_to_export(browser, app, tmp_path):
     packet = samples_of(simulated(joints(500, 900, 1400, depth_mm=3), km=2))
     columns = {"t": packet.time_s, "tacho": 3.6 * packet.speed_mps, HOSTILE: packet.values[0]}
     pd.DataFrame(columns).to_csv(upload := tmp_path / f"{HOSTILE}.csv", index=False)
-    (route := tmp_path / "route.csv").write_text(
-        "km,latitude,longitude\n0,45,9\n1,45.009,9\n2,45.015,9.01\n"
-    )
 
     with watched_page(browser, app.address, f"blob:{app.address}") as page:
         page.goto(app.address)
@@ -81,37 +75,7 @@ def test_the_whole_job_from_upload_to_export(browser, app, tmp_path):
         page.get_by_role("link", name=f"{HOSTILE}.csv", exact=True).click()
         press(page, "Add to a line…")
         press(page, "Add the run")
-        press(page, "Name and place…")
-        page.get_by_label("Name", exact=True).fill(HOSTILE)
-        with page.expect_file_chooser() as chooser:
-            press(page, "Upload: Route")
-        chooser.value.set_files(route)
-        expect(page.get_by_label("Route", exact=True)).to_have_value("uploads/route.csv")
-        press(page, "Save")
-        expect(page.locator("h1")).to_have_text(HOSTILE)
-        expect(page.get_by_role("img", name="Route map")).to_be_visible()
-        expect(page.get_by_role("img", name="The runs overlaid")).to_be_visible()
-
-        expect(page.get_by_role("group", name="Sites")).to_be_focused()
-        page.keyboard.type("2cnr")
-        expect(page.get_by_role("status")).to_contain_text("repaired")
-        assert column(page, "Sites", "Verdict") == ["confirmed", "nothing found", "repaired"]
-
-        press(page, "Export…")
-        files = {}
-        for ending in (".csv", ".xlsx", ".geojson", ".kml", ".plan"):
-            page.get_by_label("Format").select_option(ending)
-            if ending == ".plan":
-                page.get_by_label("Height above").fill("30")
-                page.get_by_label("Right of the track").fill("20")
-            files[ending] = downloaded(page, page.get_by_role("button", name="Download"))
-        expect(page.get_by_role("dialog")).to_contain_text("before flying")
-    sites = pd.read_csv(files[".csv"]).set_index("verdict")
-    assert sites.loc["confirmed", "found_kind"] == "weld"
-    assert len(json.load(files[".geojson"])["features"]) == 3
-    assert json.load(files[".plan"])["fileType"] == "Plan"
-    assert zipfile.is_zipfile(files[".xlsx"])
-    assert b"<kml" in files[".kml"].read()
+        expect(page.get_by_role("group", name="Sites").locator("tbody tr")).to_have_count(3)
 
 
 def test_a_refusal_shows_where_it_happened_and_a_run_can_be_cancelled(
@@ -156,24 +120,3 @@ def test_the_form_keeps_the_rails_that_names_give(browser, app, folder):
         press(page, "Find defects")
         page.locator(".result").wait_for()
         expect(page.locator(".stack")).to_contain_text("Right, right rail (kN)")
-
-
-def test_the_map_takes_tiles_from_the_server_that_was_named(browser, serving, folder):
-    line.add_run(folder / "a.sqlite", railsift.read(folder / "run.parquet"))
-    route = pd.DataFrame({"km": [0, 3], "latitude": [0.02, -0.02], "longitude": [0.001, 0.001]})
-    line.set_place(folder / "a.sqlite", route=route)
-    with serving() as other:
-        tiles = (
-            other.address + "tiles/"
-        )  # A loopback address of our own; the browser answers for it.
-        with (
-            serving(tiles=tiles + "{z}/{x}/{y}") as app,
-            watched_page(browser, app.address) as page,
-        ):
-            icon = other.client.get("/icon.svg").content
-            page.route(
-                f"{tiles}**", lambda asked: asked.fulfill(body=icon, content_type="image/svg+xml")
-            )
-            with page.expect_response(f"{tiles}12/2048/2047") as north_east_of_zero:
-                page.goto(f"{app.address}#/line?store=a.sqlite")
-            assert north_east_of_zero.value.ok

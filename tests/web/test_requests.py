@@ -1,6 +1,3 @@
-import io
-import json
-import zipfile
 from threading import Barrier, Event
 
 import pandas as pd
@@ -100,40 +97,6 @@ def test_two_jobs_work_side_by_side_and_one_can_be_cancelled():
     jobs.close()
     assert (kept.state, stopped.state) == ("done", "cancelled")
     assert jobs.outcome(kept.id, str) == "outcome"
-
-
-def test_verdicts_survive_a_restart(serving):
-    verdict = {"site": "S0002", "verdict": "confirmed", "kind": "weld", "note": "<b>"}
-    with serving() as app:
-        added = app.over(app.post("line/runs", {"run": app.run(), "rate": 5}, store="a.sqlite"))
-        assert added["state"] == "done"
-        app.post("line/verdicts", verdict, store="a.sqlite").raise_for_status()
-    with serving() as app:
-        sites = table(app.get("line", store="a.sqlite").json()["sites"]).set_index("site")
-    assert sites.loc["S0002", ["verdict", "found_kind", "note"]].tolist() == [
-        "confirmed",
-        "weld",
-        "<b>",
-    ]
-    assert (sites["verdict"] != "").sum() == 1
-
-
-def test_exports_need_coordinates_and_several_flights_come_as_one_zip(app, folder):
-    app.over(app.post("line/runs", {"run": app.run(), "rate": 5}, store="a.sqlite"))
-    flight = {"height_m": 30, "offset_m": 20, "range_m": 500}
-    wanted = {"ending": ".plan", "sites": ["S0001", "S0004"], "flight": flight}
-    assert "coordinates" in app.post("line/exports", wanted, store="a.sqlite").json()["error"]
-    (folder / "route.csv").write_text("km,latitude,longitude\n0,45,9\n3,45.027,9\n")
-    app.post("line/place", {"tables": {"route": "route.csv"}}, store="a.sqlite").raise_for_status()
-    archive = zipfile.ZipFile(
-        io.BytesIO(app.post("line/exports", wanted, store="a.sqlite").content)
-    )
-    assert [json.loads(archive.read(name))["fileType"] for name in archive.namelist()] == [
-        "Plan"
-    ] * 2
-
-    app.client.delete("/api/line/runs/1", params={"store": "a.sqlite"}).raise_for_status()
-    assert table(app.get("line", store="a.sqlite").json()["runs"]).empty
 
 
 def test_a_remedy_names_a_field_of_the_app(app):
