@@ -57,15 +57,6 @@ def depths_at(places_m, *wheels):
     )
 
 
-def corrugation_of(wheel):
-    return shape.find_corrugation(shape.measure_roughness([wheel], 0, 180))
-
-
-def waves(start_m, length_m, wavelength_m):
-    row = {"position_m": start_m, "length_m": length_m, "wavelength_m": wavelength_m}
-    return pd.DataFrame([{**row, "kind": "corrugation", "depth_mm": 0.1}])
-
-
 @pytest.mark.parametrize("quantity", QUANTITIES)
 @pytest.mark.parametrize("kmh", [60, 110])
 def test_depths_and_roughness_are_the_rails_own(kmh, quantity):
@@ -88,15 +79,14 @@ def test_depths_and_roughness_are_the_rails_own(kmh, quantity):
     errors_db = levels_db[(truth["start_m"] // 100).astype(int), bands] - truth["level_db"]
     assert errors_db.notna().mean() > 0.6
     assert (errors_db.dropna().abs() < 3).mean() > 0.85
-    assert corrugation_of(wheel) == []
 
 
 @pytest.mark.parametrize("quantity", QUANTITIES)
 @pytest.mark.parametrize("kmh", [25, 110, 300])
 def test_a_deep_dip_is_found_at_any_speed(kmh, quantity):
     wheel = over_dips(kmh, quantity)
-    found = shape.find_deep_places([wheel], 0, len(wheel.signal), limit_mm=1.0)
-    assert found.centre * wheel.signal.step_m == pytest.approx(PLACES_M[::2], abs=0.5)
+    centres, _ = shape.find_deep_places([wheel], 0, len(wheel.signal), limit_mm=1.0)
+    assert centres * wheel.signal.step_m == pytest.approx(PLACES_M[::2], abs=0.5)
 
 
 def test_an_unknown_mass_widens_the_error():
@@ -148,40 +138,12 @@ def test_a_second_wheel_covers_the_gap_of_the_first():
     assert both.wheel[1] == 1
 
 
-@pytest.mark.parametrize(("start_m", "length_m"), [(300, 150), (0, 900)])
-@pytest.mark.parametrize("wavelength_m", [0.3, 0.25])
-def test_corrugation_is_measured_even_end_to_end_and_in_step_with_sleepers(
-    start_m, length_m, wavelength_m
-):
-    wheel = wheel_of(scenario_at(90), waves(start_m, length_m, wavelength_m))
-    (found,) = corrugation_of(wheel)
-    within_m = 5 if start_m else 16
-    assert (found.start_m, found.end_m) == pytest.approx(
-        (start_m, start_m + length_m), abs=within_m
-    )
-    assert found.wavelength_m == pytest.approx(wavelength_m, rel=0.03)
-    assert found.depth_mm == pytest.approx(0.1, abs=found.error_mm)
-    assert found.error_mm < 0.8 * found.depth_mm
-
-
-def test_a_ringing_wheelset_does_not_hide_corrugation():
-    ringing = {"modes_hz": [200], "steady_kn": 3}
-    (found,) = corrugation_of(wheel_of(scenario_at(90, ringing=ringing), waves(300, 150, 0.3)))
-    assert (found.start_m, found.end_m) == pytest.approx((300, 450), abs=6)
-
-
-def test_a_polygonal_wheel_is_no_corrugation():
-    polygon = {"polygon_order": 12, "polygon_um": 40}
-    assert corrugation_of(wheel_of(scenario_at(90, wheels=polygon))) == []
-
-
-def test_a_ringing_wheelset_is_no_corrugation_and_no_roughness():
+def test_a_ringing_wheelset_is_no_roughness():
     changes = {
         "ringing": {"modes_hz": [200], "steady_kn": 3},
         "speed": {"min_kmh": 90, "change_every_m": 300},
     }
     roughness = shape.measure_roughness([wheel_of(scenario_at(120, **changes))], 0, 180)
-    assert shape.find_corrugation(roughness) == []
     loudest = np.abs(np.log(roughness.speed_mps[:, None] / shape.WAVELENGTHS_M / 200)) < 0.08
     assert np.isnan(shape.mask_ringing(roughness).power_um2[loudest]).mean() > 0.8
 
@@ -210,6 +172,5 @@ def test_a_recording_without_speed_gives_no_millimetres():
         replace(signal, speed_mps=signal.speed_mps * np.nan), 0, shape.Sensing("force")
     )
     assert (wheel.response.fit == shape.Fit.NO_SPEED).all()
-    assert len(shape.find_deep_places([wheel], 0, len(signal), limit_mm=0.1).centre) == 0
-    assert corrugation_of(wheel) == []
+    assert len(shape.find_deep_places([wheel], 0, len(signal), limit_mm=0.1)[0]) == 0
     assert np.isnan(shape.section_level_mm(shape.measure_level([wheel], 0, 20), 20)).all()

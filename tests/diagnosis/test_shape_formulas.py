@@ -6,10 +6,10 @@ import pytest
 from railsift.core.distance_signal import DistanceSignal
 from railsift.diagnosis import shape
 from railsift.diagnosis.shape.frames import frame_spectra, join_frames
-from railsift.diagnosis.shape.posterior import Errors, compress, posterior_means
-from railsift.diagnosis.shape.response import Response
+from railsift.diagnosis.shape.response.fitting import Response
+from railsift.diagnosis.shape.response.posterior import Errors, compress, posterior_means
+from railsift.diagnosis.shape.response.track_model import beam_receptance
 from railsift.diagnosis.shape.straightedge import versines_mm
-from railsift.diagnosis.shape.track_model import beam_receptance
 
 STEP_M = 0.025
 X_M = np.arange(20_480) * STEP_M
@@ -24,10 +24,11 @@ def wheel_over(height_mm, speed_mps=20.0):
     signal = DistanceSignal(0, STEP_M, values, flags, along * speed_mps, along * 0.01)
     rows, table = np.zeros(blocks, np.float32), np.zeros((blocks, 67), np.float32)
     response = Response(
-        rows.astype(np.uint8), table + 1j, table, rows + 4e3, rows, table, rows, rows
+        rows.astype(np.uint8), table + 1j, table, table, rows, rows + 4e3, rows, table, rows, rows
     )
     sensing = shape.Sensing("acceleration")
-    return shape.WheelShape(signal, sensing, curvature.astype(np.float32), response)
+    curvature, turning = curvature.astype(np.float32), np.zeros((blocks, 257), np.complex64)
+    return shape.WheelShape(signal, sensing, curvature, response, curvature, turning)
 
 
 def test_the_posterior_follows_bayes_rule():

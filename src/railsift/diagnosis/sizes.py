@@ -12,7 +12,7 @@ import numpy as np
 from railsift.core.arrays import Floats
 from railsift.diagnosis.shape import WAVELENGTHS_M, Roughness, WheelShape
 from railsift.diagnosis.shape.roughness import CELL_M as _ROUGHNESS_CELL_M
-from railsift.diagnosis.shape.straightedge import CHORD_M, against_chord, heights_mm, versines_mm
+from railsift.diagnosis.shape.straightedge import CHORD_M, trace_shape, versines_mm
 from railsift.diagnosis.stage import AlignedTile
 from railsift.dsp.missing import mean_of_known, median_of_known
 
@@ -64,7 +64,7 @@ def _measure_metres(wheel: WheelShape, first: int, count: int) -> tuple[Floats, 
     stride, starts = metre // _PLACES_A_METRE, (first + np.arange(count)) * metre
     versines = versines_mm(wheel, first * metre, count * _PLACES_A_METRE, stride=stride, half=half)
     furthest = np.abs(versines).reshape(count, _PLACES_A_METRE).argmax(axis=1)
-    depth = np.ptp(against_chord(heights_mm(wheel, starts + furthest * stride, half)), axis=1)
+    depth = np.ptp(trace_shape(wheel, starts + furthest * stride, length_m=CHORD_M), axis=1)
     long_half = wheel.signal.samples(_LEVEL_CHORD_M / 2)
     level = np.abs(versines_mm(wheel, first * metre, count, stride=metre, half=long_half))
     band_hz = wheel.response.band_hz[wheel.block_at(starts - wheel.origin)]

@@ -9,7 +9,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.settings import Settings
 from railsift.diagnosis.impacts import patterns
-from railsift.diagnosis.shape import Depths, WheelShape, find_deep_places
+from railsift.diagnosis.shape import WheelShape, find_deep_places
 from railsift.diagnosis.stage import AlignedTile
 from railsift.dsp import peaks
 
@@ -52,6 +52,7 @@ def _candidate_type(wheels: int) -> np.dtype[Any]:
             ("swing_before", "f2"),  # Half the range of the signal just before.
             ("clipped", "?"),
             ("past_limit", "?"),
+            ("is_deep", "?"),  # A dip there reaches the alert limit of depth.
             ("wheel_scores", "f4", (wheels,)),  # NaN for a wheel that could not assess the place.
             ("at_that_instant", "f4"),  # The top score of another axle as the best wheel passed.
             ("swing_at_that_instant", "f2"),  # Half the range of that axle's signal.
@@ -90,14 +91,16 @@ def find_candidates(
     searched = track.start + core.start - radius, track.start + core.stop + radius
     deep = find_deep_places(shapes, *searched, limit_mm=limit_mm, radius_m=setup.settings.radius_m)
     rank = _rank_samples(score, track, wheels, limit, deep)
-    places, past_limit = _find_places(score, rank, core, radius, track.samples(_PEAK_WITHIN_M))
+    near = track.samples(_PEAK_WITHIN_M)
+    places, past_limit, is_deep = _find_places(score, rank, core, radius, near)
     candidates = np.zeros(len(places), _candidate_type(len(wheels)))
     candidates["index"], candidates["score"] = places + track.start, score[places]
+    candidates["is_deep"] = is_deep
     candidates["width"] = peaks.widths(score, places, radius)
     for column, wheel in enumerate(wheels):
         wheel_score = peaks.highest_near(aligned.score[wheel], places, slack)
         candidates["wheel_scores"][:, column] = wheel_score
-    within = track.samples(_PEAK_WITHIN_M) if setup.detector.locates_impacts else radius
+    within = near if setup.detector.locates_impacts else radius
     _add_sizes(candidates, track, wheels, within)
     # A force is limited as a total. An accelerometer's offset is no load, so its peak is used.
     is_force = setup.quantity == "force"
@@ -122,16 +125,16 @@ def _combine_scores(scores: Floats) -> Floats:
 
 
 def _rank_samples(
-    score: Floats, track: DistanceSignal, wheels: list[int], limit: float, deep: Depths
+    score: Floats, track: DistanceSignal, wheels: list[int], limit: float, deep: tuple[Ints, Floats]
 ) -> Floats:
     """The score, outranked by each deep place and by each value past the absolute `limit`.
 
     No neighbour with a higher score can then hide either of them.
     """
     rank = score
-    if len(places := deep.centre - track.start):
+    if len(places := deep[0] - track.start):
         rank = score.copy()
-        rank[places] = np.where(np.isnan(score[places]), np.nan, deep.likely_mm * _DEEP_RANK)
+        rank[places] = np.where(np.isnan(score[places]), np.nan, deep[1] * _DEEP_RANK)
     if any(max(track.values[wheel].max(), -track.values[wheel].min()) >= limit for wheel in wheels):
         size = np.where(track.valid[wheels], np.abs(track.values[wheels]), 0).max(axis=0)
         rank = np.where((size >= limit) & ~np.isnan(score), size * _LIMIT_RANK, rank)
@@ -140,14 +143,14 @@ def _rank_samples(
 
 def _find_places(
     score: Floats, rank: Floats, core: slice, radius: int, within: int
-) -> tuple[Ints, Mask]:
-    """The score's maximum near each maximum of `rank`, and which are past the limit."""
+) -> tuple[Ints, Mask, Mask]:
+    """The score's maximum near each maximum of `rank`; which are past the limit; which are deep."""
     places = peaks.local_maxima(rank, core.start, core.stop, radius)
     outranks = rank[places] != score[places]
     past_limit = outranks & (rank[places] >= _LIMIT_RANK)
     for n in np.flatnonzero(outranks):
         places[n] += np.nanargmax(score[places[n] - within : places[n] + within + 1]) - within
-    return places, past_limit
+    return places, past_limit, outranks & ~past_limit
 
 
 def _add_sizes(

@@ -66,7 +66,7 @@ class PointFinder:
             # What is large but ordinary for its surroundings is left to the roughness stage.
             is_huge &= candidates["score"] > criteria.threshold_at(1, _HUGE_PER_100KM)
         is_raised = ((candidates["score"] > thresholds) | is_huge) & ~candidates["is_flat"]
-        is_raised |= depths.likely_mm >= criteria.settings.severity.depth_mm.alert
+        is_raised |= candidates["is_deep"]
         points, disturbances = [], []
         for row in np.flatnonzero(is_raised | candidates["past_limit"]):
             point = self._make_point(
@@ -100,19 +100,17 @@ class PointFinder:
             graded, peak = wide_graded, max(wide.rise, wide.fall, peak)
         graded = grade_depth(graded, "depth_mm", depth.likely_mm, criteria.settings.severity)
         travel_m = float(candidate["index"] * criteria.step_m)
-        rule = self._choose_rule(candidate, depth, threshold)
+        rule = self._choose_rule(candidate, threshold)
         return Point(candidate, signature, depth, travel_m, graded, peak, *rule)
 
-    def _choose_rule(
-        self, candidate: Candidates, depth: Depth, score_threshold: float
-    ) -> tuple[Rule, float]:
+    def _choose_rule(self, candidate: Candidates, score_threshold: float) -> tuple[Rule, float]:
         """The first rule that raises a candidate, and that rule's threshold."""
         if float(candidate["score"]) > score_threshold:
             return "score", score_threshold
         if candidate["past_limit"]:
             return "limit", self._criteria.settings.severity.absolute(self._criteria.quantity)
-        if depth.likely_mm >= (limit_mm := self._criteria.settings.severity.depth_mm.alert):
-            return "depth", limit_mm
+        if candidate["is_deep"]:
+            return "depth", self._criteria.settings.severity.depth_mm.alert
         return "size", self._criteria.huge_peak
 
     def _is_simultaneous(self, point: Point) -> bool:

@@ -5,11 +5,10 @@ it. The `measure_` functions then combine the wheels of a rail. All are pure: a 
 on the signal within `REACH_M` of its place.
 """
 
-from railsift.diagnosis.shape.corrugation import Corrugation, find_corrugation
-from railsift.diagnosis.shape.depth import SHAPE_M, Depth, Depths, find_deep_places, measure_depths
+from railsift.diagnosis.shape.depth import Depth, Depths, find_deep_places, measure_depths
 from railsift.diagnosis.shape.level import WAVEBANDS_M, Level, measure_level, section_level_mm
 from railsift.diagnosis.shape.recovery import REACH_M, Sensing, WheelShape, recover_wheel
-from railsift.diagnosis.shape.response import Fit
+from railsift.diagnosis.shape.response.fitting import Fit
 from railsift.diagnosis.shape.ringing import mask_ringing
 from railsift.diagnosis.shape.roughness import (
     CELL_M,
@@ -19,7 +18,7 @@ from railsift.diagnosis.shape.roughness import (
     section_levels_db,
 )
 from railsift.diagnosis.shape.stage import ShapeScan, join_cells, recover_rails, scan_shape
-from railsift.diagnosis.shape.straightedge import trace_shape
+from railsift.diagnosis.shape.straightedge import SHAPE_M, trace_shape
 
 __all__ = [
     "CELL_M",
@@ -27,7 +26,6 @@ __all__ = [
     "SHAPE_M",
     "WAVEBANDS_M",
     "WAVELENGTHS_M",
-    "Corrugation",
     "Depth",
     "Depths",
     "Fit",
@@ -36,7 +34,6 @@ __all__ = [
     "Sensing",
     "ShapeScan",
     "WheelShape",
-    "find_corrugation",
     "find_deep_places",
     "join_cells",
     "mask_ringing",

@@ -8,16 +8,17 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.diagnosis.shape.recovery import WheelShape
-from railsift.diagnosis.shape.straightedge import CHORD_M, trace_shape, versines_mm
+from railsift.diagnosis.shape.straightedge import CHORD_M, versines_mm
 from railsift.diagnosis.shape.wheel_depth import measure_on_wheel
 from railsift.dsp.peaks import local_maxima
 
-SHAPE_M = 2.0
-"""The length of rail whose shape is kept around each place."""
-
-_SEARCH_STEP_M = 0.025
-_LEAST_VERSINE_SHARE = 0.4
+_SEARCH_STEP_M = 0.1
+_LEAST_VERSINE_SHARE = 0.35
 """Of a defect's depth. A step, the worst case, stands off its chord by half of its height."""
+_AROUND_M, _OVER_SURROUNDINGS = 10.0, 3.0
+"""A dip's versine is this many times the median within this distance. Waves have no such places,
+whether they are corrugation or the car's bounce in a slow run's force."""
+_LARGEST_FLOAT16 = 65_000
 
 
 class Depth(NamedTuple):
@@ -66,7 +67,7 @@ def measure_depths(wheels: Sequence[WheelShape], places: Ints) -> Depths:
     but their disagreement widens them. The result is a lower bound if half of the wheels give one.
     """
     measured = zip(*(measure_on_wheel(wheel, places) for wheel in wheels), strict=True)
-    centre, depth, error, floor, dip = map(np.array, measured)
+    centre, depth, error, floor, dip, shapes = map(np.array, measured)
     known, bounded = ~np.isnan(depth), ~np.isnan(floor)
     at_least = bounded.any(axis=0) & (2 * bounded.sum(axis=0) >= known.sum(axis=0))
     used = known & (bounded == at_least)
@@ -79,39 +80,40 @@ def measure_depths(wheels: Sequence[WheelShape], places: Ints) -> Depths:
     apart = np.abs(depth - likely)
     nearest = np.where(used, apart, np.inf).argmin(axis=0)
     widened = np.sqrt(mean(error**2) + 1.96**2 * mean(apart**2) / count)
-    centre = centre[nearest, np.arange(len(places))]
-    shape_mm = np.empty((len(places), wheels[0].signal.samples(SHAPE_M) + 1), np.float16)
-    for column, wheel in enumerate(wheels):
-        own = nearest == column
-        shape_mm[own] = trace_shape(wheel, centre[own], length_m=SHAPE_M)
+    drawn = nearest, np.arange(len(places))
     return Depths(
-        centre=centre,
+        centre=centre[drawn],
         depth_mm=np.where(at_least, mean(floor), likely),
         error_mm=np.where(at_least, np.nan, widened),
         at_least=at_least,
         likely_mm=likely,
         dip_mrad=mean(dip),
         wheel=nearest,
-        shape_mm=shape_mm,
+        shape_mm=shapes[drawn].clip(-_LARGEST_FLOAT16, _LARGEST_FLOAT16).astype(np.float16),
     )
 
 
 def find_deep_places(
     wheels: Sequence[WheelShape], start: int, stop: int, *, limit_mm: float, radius_m: float = 3.0
-) -> Depths:
-    """Every defect from `start` to `stop` of the track's grid whose `likely_mm` reaches the limit.
+) -> tuple[Ints, Floats]:
+    """The `centre` and `likely_mm` of each defect from `start` to `stop` that reaches the limit.
 
-    Of defects within `radius_m` of each other, the one furthest from its chord is given. Adjoining
-    ranges give each defect once, though its `centre` may lie up to 1 m outside its range.
+    Of defects within `radius_m` of each other, the one furthest from its chord is given. Its
+    centre may lie up to 1 m outside the range.
     """
-    signal = wheels[0].signal
+    signal, around = wheels[0].signal, round(_AROUND_M / _SEARCH_STEP_M)
     stride, radius = signal.samples(_SEARCH_STEP_M), round(radius_m / _SEARCH_STEP_M)
-    first, count = -(-start // stride) - radius, -(-stop // stride) + start // -stride + 2 * radius
-    half = signal.samples(CHORD_M / 2)
+    margin, half = max(radius, around), signal.samples(CHORD_M / 2)
+    first = start // stride - margin
+    count = stop // stride + 1 + margin - first
     versines = [versines_mm(w, first * stride, count, stride=stride, half=half) for w in wheels]
     largest = np.fmax.reduce(np.abs(versines), axis=0)
-    peaks = local_maxima(largest, radius, count - radius, radius)
+    peaks = local_maxima(largest, margin, count - margin, radius)
     peaks = peaks[largest[peaks] > _LEAST_VERSINE_SHARE * limit_mm]
+    if len(peaks) == 0:
+        return peaks, largest[peaks]
+    usual = np.nanmedian(largest[peaks[:, None] + np.arange(-around, around + 1)], axis=1)
+    peaks = peaks[largest[peaks] > _OVER_SURROUNDINGS * usual]
     found = measure_depths(wheels, (first + peaks) * stride)
     deep = found.likely_mm >= limit_mm
-    return Depths(**{name: column[deep] for name, column in vars(found).items()})
+    return found.centre[deep], found.likely_mm[deep]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Mask
+from railsift.core.distance_signal import DistanceSignal
 from railsift.dsp.frames import frames
 
 FRAME_M = 12.8
@@ -12,7 +13,7 @@ FRAME_M = 12.8
 HOP_M = FRAME_M / 2
 FRAMES_A_BLOCK = 4
 BLOCK_M = FRAMES_A_BLOCK * HOP_M
-"""The response is fitted once for each block."""
+"""One response holds throughout a block."""
 _SCALE = (16 / 3) ** 0.5
 """A Hann window keeps 3/8 of the power, and a one-sided spectrum half of that."""
 
@@ -30,10 +31,9 @@ class Frames:
     """Between the recorded samples or the grid's, whichever is wider."""
 
 
-def split_frames(
-    signal: Floats, known: Mask, speed_mps: Floats, spacing_m: Floats, step_m: float
-) -> Frames:
-    """Hann frames of a signal that is a whole number of hops long, and zero where not `known`."""
+def split_frames(signal: Floats, known: Mask, grid: DistanceSignal) -> Frames:
+    """Hann frames of a signal on a grid of whole hops. It is zero where not `known`."""
+    step_m = grid.step_m
     hop = round(HOP_M / step_m)
     whole = known.reshape(-1, hop).all(axis=1)
     whole &= np.append(whole[1:], False)
@@ -46,15 +46,16 @@ def split_frames(
     return Frames(
         frame_spectra(signal, step_m),
         whole,
-        by_frame(speed_mps),
-        np.fmax(by_frame(spacing_m), step_m),
+        by_frame(grid.speed_mps),
+        np.fmax(by_frame(grid.spacing_m), step_m),
     )
 
 
-def frame_spectra(signal: Floats, step_m: float) -> Complexes:
+def frame_spectra(signal: Floats, step_m: float, *, every: int = 1) -> Complexes:
+    """The spectra of one frame in `every`."""
     hop = round(HOP_M / step_m)
     window = (_SCALE * np.sin(np.pi * np.arange(2 * hop) / (2 * hop)) ** 2).astype(np.float32)
-    return np.fft.rfft(frames(signal, 2 * hop, hop, lead=0) * window, norm="forward")
+    return np.fft.rfft(frames(signal, 2 * hop, hop, lead=0)[::every] * window, norm="forward")
 
 
 def join_frames(spectra: Complexes) -> Floats:

@@ -7,9 +7,10 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.diagnosis.shape.recovery import WheelShape
-from railsift.diagnosis.shape.response import Fit
+from railsift.diagnosis.shape.response.fitting import Fit
 from railsift.diagnosis.shape.roughness import CELL_M, cell_middles
 from railsift.diagnosis.shape.straightedge import versines_mm
+from railsift.dsp.missing import mean_of_known
 
 WAVEBANDS_M = ((1.0, 3.0), (3.0, 25.0))
 
@@ -56,7 +57,7 @@ def measure_level(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int)
         )
         figures[wheel.response.fit[block] != Fit.GOOD] = np.nan
         parts.append(np.column_stack([versines, figures]))
-    mean = _mean_known(np.array(parts), axis=0).astype(np.float32)
+    mean = mean_of_known(np.array(parts), axis=0).astype(np.float32)
     return Level(first_cell, mean[:, :-3], *mean[:, -3:].T)
 
 
@@ -74,7 +75,7 @@ def section_level_mm(level: Level, cells_a_section: int) -> Floats:
     power = 2 * np.abs(spectra) ** 2 / ((window**2).mean(axis=1, keepdims=True) + 1e-30)
     power /= (1 - np.cos(2 * np.pi * per_m * _STEP_M)) ** 2
     noise, longest_m = (
-        _mean_known(row.reshape(-1, cells_a_section), axis=1)
+        mean_of_known(row.reshape(-1, cells_a_section), axis=1)
         for row in (level.noise, level.longest_m)
     )
     columns = []
@@ -88,8 +89,3 @@ def section_level_mm(level: Level, cells_a_section: int) -> Floats:
         seen &= (unknown <= _MOST_UNKNOWN) & (2 * long_m <= length * _STEP_M)
         columns.append(np.sqrt(np.where(seen, total - noise_mm2, np.nan)))
     return np.column_stack(columns)
-
-
-def _mean_known(values: Floats, axis: int) -> Floats:
-    count = np.count_nonzero(~np.isnan(values), axis=axis)
-    return np.asarray(np.nansum(values, axis=axis) / np.where(count > 0, count, np.nan))

@@ -5,14 +5,14 @@ the height over any few metres, exactly but for a straight line, which a straigh
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from railsift.core.arrays import Complexes, Floats, Ints
+from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.kernels import kernel
 from railsift.core.recording import Quantity
-from railsift.diagnosis.shape.bands import BANDS_AN_OCTAVE, LOWEST_HZ
 from railsift.diagnosis.shape.frames import (
     BLOCK_M,
     FRAME_M,
@@ -23,25 +23,31 @@ from railsift.diagnosis.shape.frames import (
     join_frames,
     split_frames,
 )
-from railsift.diagnosis.shape.response import Fit, Response, fit_response
-from railsift.diagnosis.shape.spectra import block_spectra
-from railsift.diagnosis.shape.track_model import DEFAULT_UNSPRUNG_KG
+from railsift.diagnosis.shape.response.bands import BANDS_AN_OCTAVE, LOWEST_HZ
+from railsift.diagnosis.shape.response.fitting import Fit, Response, fit_response
+from railsift.diagnosis.shape.response.spectra import SLEEPERS_M, block_spectra
+from railsift.diagnosis.shape.response.track_model import DEFAULT_UNSPRUNG_KG
 from railsift.dsp.bandpass import high_pass
 from railsift.dsp.peaks import true_spans
 from railsift.preprocess.periodic import separate_periodic
 
-REACH_M = (550.0, 90.0)
+REACH_M = (640.0, 90.0)
 """How far behind and ahead of a place its depth and its roughness depend on the signal.
 
-The repeats take about 310 m behind and 80 m ahead, and the pooled spectra 220 m more behind.
+The synchronous averages take about 310 m behind and 80 m ahead. The pooled spectra take 220 m more
+behind, and a fit may be held for 77 m.
 """
 
-LONGEST_M = 50.0
+_LONGEST_M = 50.0
 """The sensor's offset, or the static load, is removed with the waves longer than this."""
-_LOWEST_FORCE_HZ = 6.0
-"""About the frequency at which a bogie bounces."""
+_LOWEST_FORCE_HZ = 5.0
+"""About the frequency at which a bogie bounces. A slower force is the suspension's."""
+_NEEDED_PER_M = 0.3
+"""Shorter waves are kept at any speed, since a dip of 1 m has much of its depth in them."""
 _SLEEPER_BINS = round(FRAME_M / 0.42)
 """Only the sleepers' own wavelength is removed. A shorter wave in step with them is corrugation."""
+_LEAST_SLEEPER_SHARE = 0.3
+"""An average with less of the top amplitude near the sleepers' pitch has followed another wave."""
 _GUARD_M = 1.5
 """Beside a gap, the missing part of the wheel's response spoils the shape."""
 _STATED_MASS_ERROR, _DEFAULT_MASS_ERROR = 0.04, 0.2
@@ -80,6 +86,10 @@ class WheelShape:
     curvature: Floats
     """The second derivative of the rail's height, in 1/m; NaN where it is not known."""
     response: Response
+    waves: Floats
+    """`curvature`, with the sensor's own motion in its place where no response fits."""
+    turning: Complexes
+    """For each block, the spectrum of what was taken out of `waves` as the wheel's own shape."""
     behind: int = 0
     """How many samples later than the leading axle this wheel meets a place."""
 
@@ -88,10 +98,13 @@ class WheelShape:
         """The place on the track's grid of the first sample."""
         return self.signal.start - self.behind
 
-    def curvature_between(self, start: int, stop: int) -> Floats:
-        """A copy for these places of the track's grid, with NaN beyond what is held."""
-        first, part = start - self.origin, np.full(stop - start, np.nan, np.float32)
-        held = self.curvature[max(first, 0) : max(first + len(part), 0)]
+    def between(self, row: Floats, start: int, stop: int) -> Floats:
+        """One of the wheel's rows at these places of the track's grid; NaN beyond what is held."""
+        first, last = start - self.origin, stop - self.origin
+        if first >= 0 and last <= len(row):
+            return row[first:last]
+        part = np.full(stop - start, np.nan, np.float32)
+        held = row[max(first, 0) : max(last, 0)]
         part[max(-first, 0) :][: len(held)] = held
         return part
 
@@ -102,50 +115,71 @@ class WheelShape:
 
 
 def recover_wheel(
-    tile: DistanceSignal,
-    channel: int,
-    sensing: Sensing,
-    *,
-    behind: int = 0,
+    tile: DistanceSignal, channel: int, sensing: Sensing, *, behind: int = 0
 ) -> WheelShape:
     """The rail's shape under one wheel, less what repeats with the wheel's turn or the sleepers."""
-    separation = tile.derive(separate_periodic)
+    separation, block = tile.derive(separate_periodic), tile.samples(BLOCK_M)
     whole, parts = separation.signal, separation.wheels[channel]
-    own = replace(whole, values=whole.values[channel, None], flags=whole.flags[channel, None])
-    known = own.valid[0] & (own.speed_mps > 0)
+    held = _held_blocks(whole.valid[channel], block)
+    own = whole.between(whole.start + held.start, whole.start + held.stop)
+    own = replace(own, values=own.values[channel, None], flags=own.flags[channel, None])
+    known = own.valid[0] & ~(own.speed_mps <= 0)
     masked = np.where(known, own.values[0], np.float32(np.nan))
-    signal = high_pass(masked, start=own.start, step_m=own.step_m, low_per_m=1 / LONGEST_M)
-    signal -= parts.turning
-    # An acceleration over the squared speed is the curvature of the wheel's path.
-    to_path = np.float32(sensing.to_mps2) / np.where(known, own.speed_mps, np.float32(np.inf)) ** 2
+    signal = high_pass(masked, start=own.start, step_m=own.step_m, low_per_m=1 / _LONGEST_M)
     signal[~known] = 0
-    frames = split_frames(signal * to_path, known, own.speed_mps, own.spacing_m, tile.step_m)
-    sleepers = parts.dynamic - parts.turning - parts.residual
-    passing = frame_spectra(sleepers * to_path, tile.step_m)
-    frames.spectra[:, :_SLEEPER_BINS] -= passing[:, :_SLEEPER_BINS]
 
-    response = fit_response(block_spectra(frames), sensing.quantity, sensing.bandwidth_hz)
+    # An acceleration over the squared speed is the curvature of the wheel's path.
+    to_path = np.float32(sensing.to_mps2) / np.fmax(own.speed_mps, np.float32(0.25)) ** 2
+    turning = parts.turning[held] * to_path
+    sleepers = (parts.dynamic[held] - parts.residual[held]) * to_path - turning
+    frames = split_frames(signal * to_path - turning, known, own)
+    has_sleepers = _subtract_sleepers(frames, frame_spectra(sleepers, tile.step_m))
+    spectra = block_spectra(frames, has_sleepers)
+    response = fit_response(spectra, own.start // block, sensing.quantity, sensing.bandwidth_hz)
     if np.isnan(own.speed_mps).all():
         response.fit[:] = Fit.NO_SPEED
 
-    inverse = np.where(response.fit[:, None] == Fit.GOOD, response.inverse, np.complex64(np.nan))
+    is_fitted = response.fit == Fit.GOOD
+    inverse = np.where(is_fitted[:, None], response.inverse, np.complex64(1))
     if sensing.quantity == "force":
         _drop_slow_waves(frames)
-    _apply(frames.spectra, frames.speed_mps, inverse, *_bin_tables(frames.spectra.shape[1]))
-    curvature = join_frames(frames.spectra)
-    guard = own.samples(_GUARD_M)
-    for start, stop in true_spans(~known):
-        curvature[max(start - guard, 0) : stop + guard] = np.nan
-    return WheelShape(own, sensing, curvature, response, behind)
+    turns = frame_spectra(turning, tile.step_m, every=FRAMES_A_BLOCK)
+    tables = _bin_tables(turns.shape[1])
+    _apply(frames.spectra, frames.speed_mps, inverse, *tables)
+    _apply(turns, frames.speed_mps[::FRAMES_A_BLOCK].copy(), inverse, *tables)
+    waves, guard = join_frames(frames.spectra), own.samples(_GUARD_M)
+    # The rail is as unknown beyond the blocks that are held as it is in a gap.
+    for start, stop in true_spans(np.pad(~known, 1, constant_values=True)) - 1:
+        waves[max(start - guard, 0) : stop + guard] = np.nan
+    curvature = waves if is_fitted.all() else waves.copy()
+    for first, stop in true_spans(~is_fitted):
+        curvature[first * block : stop * block + own.samples(HOP_M)] = np.nan
+    return WheelShape(own, sensing, curvature, response, waves, turns, behind)
+
+
+def _held_blocks(valid: Mask, block: int) -> slice:
+    """The whole blocks from the first valid sample to the last. A short run is mostly padding."""
+    used = np.flatnonzero(valid.reshape(-1, block).any(axis=1))
+    return slice(int(used[0]) * block, int(used[-1] + 1) * block) if len(used) else slice(0, block)
+
+
+def _subtract_sleepers(frames: Frames, passing: Complexes) -> Mask:
+    """Subtract the spectra of the sleepers' average, and tell in which frames they had a line."""
+    pitches = slice(int(FRAME_M / SLEEPERS_M[1]), _SLEEPER_BINS)
+    line, top = (np.abs(rows[:, pitches]).max(axis=1) for rows in (passing, frames.spectra))
+    frames.spectra[:, :_SLEEPER_BINS] -= passing[:, :_SLEEPER_BINS]
+    return np.asarray(line > _LEAST_SLEEPER_SHARE * top)
 
 
 def _drop_slow_waves(frames: Frames) -> None:
-    """Fade out the waves beyond about 5 m whose force is the suspension's or a curve's."""
-    per_m = np.arange(4) / FRAME_M
-    cutoff_per_m = np.fmin(_LOWEST_FORCE_HZ / np.fmax(frames.speed_mps[:, None], 0.1), 0.2)
-    frames.spectra[:, :4] *= np.clip((per_m - cutoff_per_m) * FRAME_M / 2 + 0.5, 0, 1)
+    """Fade out the long waves whose force is the suspension's or a curve's."""
+    per_m = np.arange(round(_NEEDED_PER_M * FRAME_M) + 2) / FRAME_M
+    speed_mps = np.fmax(frames.speed_mps[:, None], 0.1)
+    cutoff_per_m = np.fmin(_LOWEST_FORCE_HZ / speed_mps, _NEEDED_PER_M)
+    frames.spectra[:, : len(per_m)] *= np.clip((per_m - cutoff_per_m) * FRAME_M / 2 + 0.5, 0, 1)
 
 
+@cache
 def _bin_tables(bins: int) -> tuple[Floats, Floats]:
     """Each bin's band at 1 m/s, and the gain that makes a second difference of a derivative."""
     order = np.maximum(np.arange(bins), 0.5)
@@ -162,7 +196,7 @@ def _apply(
     for frame in range(len(spectra)):
         if not speed_mps[frame] > 0:
             continue
-        row = inverse[frame // FRAMES_A_BLOCK]
+        row = inverse[frame * len(inverse) // len(spectra)]
         shift = np.float32(BANDS_AN_OCTAVE * np.log2(speed_mps[frame]))
         for i in range(spectra.shape[1]):
             band = min(max(bands[i] + shift, np.float32(0)), last)

@@ -5,61 +5,24 @@ shows as a narrow peak of roughness, all along the run, at a wavelength that fol
 """
 
 from dataclasses import replace
-from enum import Enum, auto
 
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.diagnosis.shape.bands import CENTRES_HZ, band_of
-from railsift.diagnosis.shape.healthy_rail import iso_3095_limit_db
+from railsift.diagnosis.shape.response.bands import CENTRES_HZ, band_of
+from railsift.diagnosis.shape.response.healthy_rail import iso_3095_limit_db
 from railsift.diagnosis.shape.roughness import BANDS_PER_M, WAVELENGTHS_M, Roughness, ignore_defects
 
-_LOWEST_MODE_HZ = 125.0
+LOWEST_MODE_HZ = 125.0
 _LASTING_DB = 2.5
 """A peak is a lasting one if half of the cells at its frequency have this prominence."""
 _FEWEST_CELLS = 20
 _CLEAR_DB = 2.0
 """By how much more a peak must last at one frequency than at one wavelength, or the reverse."""
-_OWN_DB = 9.0
+OWN_DB = 9.0
 """A peak this far above the lasting one at its frequency is the rail's."""
-_LOUDEST_UM2 = 50.0**2 / 8
+LOUDEST_UM2 = 50.0**2 / 8
 """Few simulated wheelsets ring so loudly that they seem to be a wave 0.05 mm deep."""
-_LEAST_SPEED_SPREAD = 0.015
-"""The standard deviation of the speed's logarithm from which a wavelength is seen to follow it."""
-
-
-class Origin(Enum):
-    RAIL = auto()
-    WHEELSET = auto()
-    EITHER = auto()
-
-
-def judge_origin(roughness: Roughness, cells: slice, bands: slice) -> Origin:
-    """Whether the wave in these cells and bands of a run lies in the rail.
-
-    It does if it is too slow for a wheelset, or far above what the run usually has at its
-    frequency, or if its length holds while the speed changes.
-    """
-    power = np.nan_to_num(roughness.least_um2[cells, bands])
-    total = power.sum(axis=1)
-    strong = total > np.median(total) / 2
-    per_m = np.nansum(power * roughness.mean_per_m[cells, bands], axis=1)[strong] / total[strong]
-    speed_mps = roughness.speed_mps[cells][strong]
-    frequency_hz = np.median(per_m * speed_mps)
-    if frequency_hz < _LOWEST_MODE_HZ:
-        return Origin.RAIL
-    # The slope is 0 for the rail and -1 for a mode, less what the bands' edges cut off.
-    varied = np.std(np.log(speed_mps)) > _LEAST_SPEED_SPREAD
-    slope = np.polyfit(np.log(speed_mps), np.log(per_m), 1)[0] if varied else np.nan
-    if -1.5 < slope < -0.5:
-        return Origin.WHEELSET
-    # The bands within a third of an octave of that frequency hold a mode wholly, at any speed.
-    near = np.abs(np.log2(roughness.speed_mps[:, None] * BANDS_PER_M / frequency_hz)) < 1 / 3
-    everywhere = np.nansum(roughness.least_um2 * near, axis=1)
-    usual_um2 = np.median(everywhere[everywhere > 0])
-    if abs(slope) < 0.15 or np.median(total) > 10 ** (_OWN_DB / 10) * usual_um2:
-        return Origin.RAIL
-    return Origin.EITHER if np.median(total) > _LOUDEST_UM2 else Origin.WHEELSET
 
 
 def mask_ringing(roughness: Roughness) -> Roughness:
@@ -81,11 +44,11 @@ def mask_ringing(roughness: Roughness) -> Roughness:
     by_wavelength_db = _lasting_db(prominence_db, bands, len(BANDS_PER_M))
     lead_db = by_frequency_db - by_wavelength_db
     ringing = (
-        (frequency_hz > _LOWEST_MODE_HZ)
+        (frequency_hz > LOWEST_MODE_HZ)
         & (by_frequency_db > _LASTING_DB)
         & (lead_db > -_CLEAR_DB)
-        & (~(steady_um2 > _LOUDEST_UM2) | (lead_db > _CLEAR_DB))
-        & ~(prominence_db > by_frequency_db + _OWN_DB)
+        & (~(steady_um2 > LOUDEST_UM2) | (lead_db > _CLEAR_DB))
+        & ~(prominence_db > by_frequency_db + OWN_DB)
     )
     return replace(
         roughness,

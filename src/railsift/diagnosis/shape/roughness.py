@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from railsift.core.arrays import Complexes, Floats, Ints
+from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.kernels import kernel
-from railsift.diagnosis.shape.bands import TRUE_SHARE, band_of
+from railsift.diagnosis.shape.frames import FRAME_M
 from railsift.diagnosis.shape.recovery import WheelShape
+from railsift.diagnosis.shape.response.bands import TRUE_SHARE, band_of
+from railsift.diagnosis.shape.response.fitting import Fit
 from railsift.dsp.frames import frames
+from railsift.dsp.missing import mean_of_known
 
 CELL_M = 5.0
 """Cell `n` spans `n * CELL_M` to `(n + 1) * CELL_M` of the track."""
@@ -24,14 +27,16 @@ WAVELENGTHS_M = np.array(
 )
 """The nominal names of the bands, whose exact centres are 10^(-n/10) m."""
 
-BANDS_PER_M = 10 ** (np.arange(len(WAVELENGTHS_M)) / 10)
+BANDS_PER_M = (10 ** (np.arange(len(WAVELENGTHS_M)) / 10)).astype(np.float32)
 _HALF_BAND = 10 ** (1 / 20)
-_MEDIAN_CELLS = 5
+MEDIAN_CELLS = 5
 """A defect fills no more than two of these, so their median ignores it."""
 _WIDEST_SPREAD = 0.35
 """A response this uncertain leaves a level in doubt by 3 dB."""
 _MOST_NOISE = 0.6
 """The share of a band's power that may be the sensor's noise."""
+_SAMPLES_A_WAVE = 2.5
+"""Between this and `TRUE_SHARE`, the resampler weakens a wave but still shows it."""
 
 
 @dataclass(frozen=True)
@@ -44,29 +49,73 @@ class Roughness:
     least_um2: Floats
     """The same by the wheel that found least. One ringing or polygonal wheel cannot raise this.
 
-    It is for finding corrugation, and so is given even where the level is in doubt by over 3 dB.
+    It is given even where the level is in doubt by over 3 dB.
     """
-    mean_per_m: Floats
-    """The wavenumber around which the band's power lies, which places a wave within its band."""
-    error: Floats
-    """The standard error of a height in the band, as a share of it."""
     speed_mps: Floats
     """One for each cell."""
 
 
-def measure_roughness(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int) -> Roughness:
-    """The roughness of these cells by the wheels of one rail, as their contact patch feels it."""
-    measured = [_measure_on_wheel(wheel, first_cell, stop_cell) for wheel in wheels]
-    power, sure, moment, error = np.stack(measured, axis=1)
-    count = np.count_nonzero(~np.isnan(sure), axis=0).astype(np.float32)
-    return Roughness(
-        first_cell=first_cell,
-        power_um2=np.nansum(sure, axis=0) / np.where(count > 0, count, np.float32(np.nan)),
-        least_um2=np.fmin.reduce(power, axis=0),
-        mean_per_m=np.nansum(moment, axis=0) / (np.nansum(power, axis=0) + np.float32(1e-30)),
-        error=np.fmin.reduce(error, axis=0),
-        speed_mps=wheels[0].signal.speed_mps[cell_middles(wheels[0], first_cell, stop_cell)],
+class WheelBands(NamedTuple):
+    """What one wheel found, by cell and band. Powers are NaN only where nothing was sampled.
+
+    They are of the rail's height in um2 or, where no response fits, of the sensor's own motion.
+    """
+
+    power: Floats
+    per_m: Floats
+    """The wavenumber around which the power lies, which places a wave within its band."""
+    turning: Floats
+    """The power that was taken out as the wheel's own shape."""
+    turning_per_m: Floats
+    error: Floats
+    """The standard error of a height, as a share of it. NaN where the power is a lower bound."""
+    is_sure: Mask
+    """Whether the level is known to about 3 dB."""
+    fit: Ints
+    """A `Fit` for each cell."""
+
+
+def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBands:
+    """The bands of these cells, as the wheel's contact patch feels them."""
+    signal, response, cell = wheel.signal, wheel.response, wheel.signal.samples(CELL_M)
+    waves = wheel.between(wheel.waves, first_cell * cell - cell // 2, stop_cell * cell + cell // 2)
+    windowed = frames(waves, 2 * cell, cell, lead=0)[: stop_cell - first_cell] * _window(cell)
+    middles = cell_middles(wheel, first_cell, stop_cell)
+    block = wheel.block_at(middles)
+    power, per_m = _band_powers(np.fft.rfft(windowed, norm="forward"), 2 * CELL_M)
+    turning, turning_per_m = (rows[block] for rows in _band_powers(wheel.turning, FRAME_M))
+
+    fit, is_known = response.fit[block], ~np.isnan(wheel.curvature)
+    is_scaled = is_known.take(middles - cell, mode="clip") & is_known.take(
+        middles + cell, mode="clip"
     )
+    # A cell that lies partly under a fitted response and partly not is neither height nor motion.
+    near = wheel.block_at(middles + cell * np.array([[-2], [0], [1]]))
+    mixed = ~is_scaled & (response.fit[near] == Fit.GOOD).any(axis=0)
+    frequency_hz = np.fmax(signal.speed_mps[middles, None], np.float32(0.1)) * BANDS_PER_M
+    at = block[:, None], band_of(frequency_hz)
+    samples_a_wave = 1 / (np.fmax(signal.spacing_m[middles, None], signal.step_m) * BANDS_PER_M)
+    noise_share = np.where(is_scaled[:, None], response.noise_share[at], np.float32(0))
+    scale = np.where(is_scaled[:, None], 1 - np.minimum(noise_share, 0.9), BANDS_PER_M**4)
+    scale[(samples_a_wave < _SAMPLES_A_WAVE) | mixed[:, None]] = np.nan
+    is_seen = (
+        is_scaled[:, None]
+        & (frequency_hz <= response.band_hz[block, None])
+        & (TRUE_SHARE * 1.05 * samples_a_wave >= _HALF_BAND)
+        & (noise_share <= _MOST_NOISE)
+    )
+    error = np.where(is_seen, np.hypot(response.error[at], wheel.sensing.scale_error), np.nan)
+    is_sure = is_seen & (response.spread[at] <= _WIDEST_SPREAD)
+    return WheelBands(power * scale, per_m, turning * scale, turning_per_m, error, is_sure, fit)
+
+
+def measure_roughness(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int) -> Roughness:
+    """The roughness of these cells, as the mean over the wheels of one rail that are sure of it."""
+    bands, unknown = [measure_bands(w, first_cell, stop_cell) for w in wheels], np.float32(np.nan)
+    sure = np.array([np.where(own.is_sure, own.power, unknown) for own in bands])
+    least = np.fmin.reduce([np.where(np.isnan(own.error), unknown, own.power) for own in bands])
+    speed_mps = wheels[0].signal.speed_mps[cell_middles(wheels[0], first_cell, stop_cell)]
+    return Roughness(first_cell, mean_of_known(sure, axis=0).astype(np.float32), least, speed_mps)
 
 
 def section_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
@@ -77,43 +126,19 @@ def section_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
     return np.asarray(10 * np.log10(mean + 1e-12))
 
 
-def ignore_defects(power: Floats) -> Floats:
-    """The running median along the track; NaN where most of the cells are."""
-    half = _MEDIAN_CELLS // 2
-    padded = np.pad(power, ((half, half), (0, 0)), constant_values=np.nan)
-    ranked = np.sort(sliding_window_view(padded, _MEDIAN_CELLS, axis=0), axis=2)
-    count = np.count_nonzero(~np.isnan(ranked), axis=2)
-    median = np.take_along_axis(ranked, np.maximum(count - 1, 0)[..., None] // 2, axis=2)[..., 0]
-    return np.where(count > half, median, np.nan)
-
-
-def _measure_on_wheel(wheel: WheelShape, first_cell: int, stop_cell: int) -> Floats:
-    """By cell and band: the power, that where sure, that times its wavenumber, and the error."""
-    signal, cell = wheel.signal, wheel.signal.samples(CELL_M)
-    cells = stop_cell - first_cell
-    curvature = wheel.curvature_between(first_cell * cell - cell // 2, stop_cell * cell + cell // 2)
-    # The squares of overlapping sine windows sum to one, so an impact counts fully wherever it is.
-    window = np.sin(np.pi * (np.arange(2 * cell) + 0.5) / (2 * cell)).astype(np.float32)
-    spectra = np.fft.rfft(
-        frames(curvature, 2 * cell, cell, lead=0)[:cells] * window, norm="forward"
-    )
-    power, moment = _sum_bands(spectra, *_bin_weights(cell, signal.step_m))
-
-    middles = cell_middles(wheel, first_cell, stop_cell)
-    block, response = wheel.block_at(middles)[:, None], wheel.response
-    frequency_hz = np.fmax(signal.speed_mps[middles, None], 0.1) * BANDS_PER_M
-    band = band_of(frequency_hz)
-    spacing_m = np.fmax(signal.spacing_m[middles, None], signal.step_m)
-    noise_share = response.noise_share[block, band]
-    seen = (
-        (frequency_hz <= response.band_hz[block])
-        & (BANDS_PER_M * _HALF_BAND * spacing_m <= TRUE_SHARE * 1.05)
-        & (noise_share <= _MOST_NOISE)
-    )
-    power, moment = power * (1 - noise_share), moment * (1 - noise_share)
-    sure = np.where(response.spread[block, band] <= _WIDEST_SPREAD, power, np.float32(np.nan))
-    error = np.hypot(response.error_at(block, frequency_hz), wheel.sensing.scale_error)
-    return np.where(seen, np.stack([power, sure, moment, error]), np.nan).astype(np.float32)
+def ignore_defects(power: Floats, rank: int = MEDIAN_CELLS // 2) -> Floats:
+    """The running median along the track, or a lower rank; NaN where most of the cells are."""
+    half, count = MEDIAN_CELLS // 2, len(power)
+    padded = np.full((count + 2 * half, *power.shape[1:]), np.nan, np.float32)
+    padded[half:-half] = power
+    ranks = [padded[shift : shift + count] for shift in range(MEDIAN_CELLS)]
+    # An odd-even sort of shifted copies, in which NaN sorts last.
+    for turn in range(MEDIAN_CELLS):
+        for i in range(turn % 2, MEDIAN_CELLS - 1, 2):
+            ranks[i : i + 2] = np.fmin(*ranks[i : i + 2]), np.maximum(*ranks[i : i + 2])
+    # With a cell unknown, the next lower rank is the one that two defects cannot reach.
+    whole = np.where(np.isnan(ranks[-1]), ranks[max(rank - 1, 0)], ranks[rank])
+    return np.where(np.isnan(ranks[half]), np.float32(np.nan), whole)
 
 
 def cell_middles(wheel: WheelShape, first_cell: int, stop_cell: int) -> Ints:
@@ -124,23 +149,37 @@ def cell_middles(wheel: WheelShape, first_cell: int, stop_cell: int) -> Ints:
 
 
 @cache
-def _bin_weights(cell: int, step_m: float) -> tuple[Floats, Floats]:
+def _window(cell: int) -> Floats:
+    """The squares of overlapping sine windows sum to one, so an impact counts fully anywhere.
+
+    The factor of two makes up for the window and for the negative wavenumbers.
+    """
+    return np.asarray(2 * np.sin(np.pi * (np.arange(2 * cell) + 0.5) / (2 * cell)), np.float32)
+
+
+def _band_powers(spectra: Complexes, frame_m: float) -> tuple[Floats, Floats]:
+    """From spectra of curvature: each band's mean square of height, and its mean wavenumber."""
+    powers, bins = _sum_bands(spectra, *_bin_weights(spectra.shape[1] - 1, frame_m))
+    return powers, bins / np.float32(frame_m)
+
+
+@cache
+def _bin_weights(last_bin: int, frame_m: float) -> tuple[Floats, Floats]:
     """The edges of the bands in bins, and what turns a bin's curvature into height in um2.
 
-    The power of height is that of the second difference over (2 sin(pi k step) / step)^4. The
-    factor of four makes up for the window and for the negative wavenumbers.
+    The power of height is that of the second difference over (2 sin(pi k step) / step)^4.
     """
-    edges = np.append(BANDS_PER_M / _HALF_BAND, BANDS_PER_M[-1] * _HALF_BAND) * 2 * CELL_M
-    bins = np.maximum(np.arange(cell + 1), 1)
-    to_height = 4e12 * (step_m / (2 * np.sin(np.pi * bins / (2 * cell)))) ** 4
-    return np.minimum(edges, cell), to_height.astype(np.float32)
+    edges = np.append(BANDS_PER_M / _HALF_BAND, BANDS_PER_M[-1] * _HALF_BAND) * frame_m
+    bins, step_m = np.maximum(np.arange(last_bin + 1), 1), frame_m / (2 * last_bin)
+    to_height = 1e12 * (step_m / (2 * np.sin(np.pi * bins / (2 * last_bin)))) ** 4
+    return np.minimum(edges, last_bin), to_height.astype(np.float32)
 
 
 @kernel
 def _sum_bands(spectra: Complexes, edges: Floats, to_height: Floats) -> tuple[Floats, Floats]:
     """A bin that straddles the edge of a band is shared in proportion."""
     powers = np.zeros((len(spectra), len(edges) - 1), np.float32)
-    moments = np.zeros_like(powers)
+    middles = np.zeros_like(powers)
     for row in range(len(spectra)):
         for band in range(len(edges) - 1):
             low, high, total, moment = edges[band], edges[band + 1], 0.0, 0.0
@@ -148,5 +187,5 @@ def _sum_bands(spectra: Complexes, edges: Floats, to_height: Floats) -> tuple[Fl
                 value, share = spectra[row, i], min(high, i + 0.5) - max(low, i - 0.5)
                 power = share * to_height[i] * (value.real**2 + value.imag**2)
                 total, moment = total + power, moment + power * i
-            powers[row, band], moments[row, band] = total, moment / (2 * CELL_M)
-    return powers, moments
+            powers[row, band], middles[row, band] = total, moment / (total + 1e-30)
+    return powers, middles

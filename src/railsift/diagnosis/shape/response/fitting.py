@@ -15,13 +15,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Complexes, Floats, Ints
 from railsift.core.recording import Quantity
-from railsift.diagnosis.shape.bands import CENTRES_HZ, band_of
 from railsift.diagnosis.shape.frames import FRAME_M
-from railsift.diagnosis.shape.healthy_rail import spread_covariance, spread_patterns
-from railsift.diagnosis.shape.posterior import Errors, posterior_means
-from railsift.diagnosis.shape.sensor_model import plausible_sensors
-from railsift.diagnosis.shape.spectra import Spectra
-from railsift.diagnosis.shape.track_model import FITTED, mass_share, plausible_tracks
+from railsift.diagnosis.shape.response.bands import CENTRES_HZ
+from railsift.diagnosis.shape.response.healthy_rail import spread_covariance, spread_patterns
+from railsift.diagnosis.shape.response.posterior import Errors, posterior_means
+from railsift.diagnosis.shape.response.sensor_model import plausible_sensors
+from railsift.diagnosis.shape.response.spectra import Spectra, choose_fitted_blocks
+from railsift.diagnosis.shape.response.track_model import FITTED, mass_share, plausible_tracks
 
 LEAST_GAIN = 0.5
 """A sensor is blind where it passes less than this, and no more than this is made up for."""
@@ -36,6 +36,8 @@ _WEAKEST_DB = -19.0
 bogies have -20 to -33."""
 _FLEXING_ERROR = 0.15
 """At 200 Hz. It was sized so that the 95% errors hold on varied simulated runs."""
+_CLEAR_FILTER = 0.2
+"""The spread of the bandwidth's logarithm below which a filter is taken to have shown."""
 _AROUND_RESONANCE = (CENTRES_HZ >= 25) & (CENTRES_HZ <= 100)
 
 
@@ -77,6 +79,10 @@ class Response:
     """What turns the signal, as an acceleration, into that of a point that follows the rail."""
     spread: Floats
     """The standard error of `inverse`, as a share of it."""
+    error: Floats
+    """`spread` with an allowance for the wheelset's own modes, which the model leaves out."""
+    filter_hz: Floats
+    """The bandwidth of the sensor's filter; NaN where the spectrum does not show one."""
     band_hz: Floats
     """Where the sensor's gain has fallen to `LEAST_GAIN`."""
     noise: Floats
@@ -87,14 +93,17 @@ class Response:
     misfit: Floats
     """Chi-square for each band: about one or less where the model holds."""
 
-    def error_at(self, blocks: Ints, frequency_hz: Floats) -> Floats:
-        """The `spread` at these frequencies, with an allowance for the wheelset's own modes."""
-        flexing = _FLEXING_ERROR * np.minimum(frequency_hz / 200, 2)
-        return np.asarray(np.hypot(self.spread[blocks, band_of(frequency_hz)], flexing))
+
+def fit_response(
+    spectra: Spectra, first_block: int, quantity: Quantity, bandwidth_hz: float | None
+) -> Response:
+    """The posterior mean of the response, and its spread, in each block from `first_block` on."""
+    fitted, rows = np.unique(choose_fitted_blocks(spectra, first_block), return_inverse=True)
+    response = _fit_spectra(spectra.take(fitted), quantity, bandwidth_hz)
+    return Response(*(values[rows] for values in vars(response).values()))
 
 
-def fit_response(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | None) -> Response:
-    """The posterior mean of the response in each block, and its spread."""
+def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | None) -> Response:
     share, share_error = mass_share() if quantity == "force" else (np.ones(1), np.zeros(1))
     floor_db, is_noise = _noise_floor(spectra.density_db, quantity)
     # The floor may be noise, so a band near it gives little more than an upper limit.
@@ -138,15 +147,16 @@ def fit_response(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
     )
     # Where the spectrum ends before the filter shows, the band is taken on the low side.
     passed = np.logical_and.accumulate(gain * (1 - np.sqrt(gain_variance)) > LEAST_GAIN, axis=1)
+    # Half of a complex error's variance is in its size, and the rest in its phase.
+    track_variance *= np.maximum(misfit, 1)[:, None] / 2
+    spread = np.sqrt(track_variance + np.minimum(gain_variance, 0.1) + share_error**2)
+    filter_spread = np.sqrt(np.maximum(sensor[:, -2] - sensor[:, -3] ** 2, 0))
     return Response(
         fit=fit.astype(np.uint8),
         inverse=(inverse * share / np.maximum(gain, LEAST_GAIN)).astype(np.complex64),
-        # Half of a complex error's variance is in its size, and the rest in its phase.
-        spread=np.sqrt(
-            track_variance / 2 * np.maximum(misfit, 1)[:, None]
-            + np.minimum(gain_variance, 0.1)
-            + share_error**2
-        ).astype(np.float32),
+        spread=spread.astype(np.float32),
+        error=np.hypot(spread, _FLEXING_ERROR * np.minimum(CENTRES_HZ / 200, 2)).astype(np.float32),
+        filter_hz=np.where(filter_spread < _CLEAR_FILTER, np.exp(sensor[:, -3]), np.nan),
         band_hz=CENTRES_HZ[np.maximum(passed.sum(axis=1) - 1, 0)].astype(np.float32),
         noise=(np.where(is_noise, 1, 0.25) * 10 ** (floor_db / 10)).astype(np.float32),
         noise_share=np.nan_to_num(noise_share * is_noise[:, None]).astype(np.float32),

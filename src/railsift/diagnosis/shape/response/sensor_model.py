@@ -7,8 +7,8 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Quantity
-from railsift.diagnosis.shape.bands import CENTRES_HZ
-from railsift.diagnosis.shape.posterior import Candidates, compress
+from railsift.diagnosis.shape.response.bands import CENTRES_HZ
+from railsift.diagnosis.shape.response.posterior import Candidates, compress
 
 _ORDERS = (2, 4, 8)
 _BANDWIDTHS_HZ = {"force": (80, 1200), "acceleration": (120, 5000)}
@@ -25,7 +25,7 @@ class Sensors:
     """In dB."""
     properties: Floats
     """A row for each sensor: its gain in each band, the squares of those, the logarithm of its
-    bandwidth in Hz, and last whether it sits above the primary suspension."""
+    bandwidth in Hz, the square of that, and last whether it sits above the primary suspension."""
 
 
 @lru_cache(maxsize=8)
@@ -53,7 +53,8 @@ def plausible_sensors(quantity: Quantity, bandwidth_hz: float | None) -> Sensors
     gains_db = np.maximum(20 * np.log10(gains), _LEAST_GAIN_DB)
     alike = np.where(sprung, sprung.sum(), (~sprung).sum())
     penalty = _SPRUNG_PENALTY * sprung + 2 * np.log(alike / (~sprung).sum())
-    properties = np.column_stack([gains, gains**2, np.log(bandwidths_hz), sprung])
+    logs = np.log(bandwidths_hz)
+    properties = np.column_stack([gains, gains**2, logs, logs**2, sprung])
     everywhere = np.ones(len(CENTRES_HZ), bool)
     return Sensors(
         compress(gains_db, everywhere, _COMPONENTS, penalty), properties.astype(np.float32)

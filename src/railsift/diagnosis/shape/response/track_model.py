@@ -17,13 +17,13 @@ from functools import cache, partial
 import numpy as np
 
 from railsift.core.arrays import Complexes, Floats
-from railsift.diagnosis.shape.bands import CENTRES_HZ
-from railsift.diagnosis.shape.posterior import Candidates, compress
+from railsift.diagnosis.shape.response.bands import CENTRES_HZ
+from railsift.diagnosis.shape.response.posterior import Candidates, compress
 
 DEFAULT_UNSPRUNG_KG = 850.0
 """The geometric middle of 600 to 1,200 kg: half a trailer's wheelset to half a motored one."""
 
-_TRACKS = 16_384
+_TRACKS = 8192
 """With an eighth as many, too few fit a sharp spectrum, and levels stray by 3 dB more often."""
 _COMPONENTS = 10
 

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from railsift.core.arrays import Complexes, Floats
+from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.kernels import kernel
-from railsift.diagnosis.shape.bands import BANDS_AN_OCTAVE, CENTRES_HZ, TRUE_SHARE
 from railsift.diagnosis.shape.frames import FRAME_M, FRAMES_A_BLOCK, Frames
-from railsift.diagnosis.shape.healthy_rail import SHORTEST_M, curvature_density
+from railsift.diagnosis.shape.response.bands import BANDS_AN_OCTAVE, CENTRES_HZ, TRUE_SHARE
+from railsift.diagnosis.shape.response.healthy_rail import SHORTEST_M, curvature_density
 
 BLOCKS_BEHIND = 8
 _FRAMES_BEHIND, _FRAMES_AHEAD = 2, 2
@@ -17,12 +17,15 @@ _FRAMES_BEHIND, _FRAMES_AHEAD = 2, 2
 _FEWEST_FRAMES = 3
 _LONGEST_PER_M = 0.14
 """A frame holds too few cycles of longer waves."""
+SLEEPERS_M = (0.5, 0.72)
+"""The bands in which the line of the usual sleeper pitches can lie."""
 _IMPACT = 2.0
 """A frame with this many times the median level of its neighbours holds a defect."""
 _TONE = 30.0
 """A band with this many times the power of those to either side is no resonance of the track."""
 _ALIKE_DB = 3.0
 """Blocks of one simulated track differ by about 2 dB, and by 5 dB from one four times stiffer."""
+_LONGEST_HOLD, SAME_DB = 4, 1.5
 _COMPARED = tuple(int(band) for band in np.searchsorted(CENTRES_HZ, (20, 160)))
 _EDGES_HZ = np.append(CENTRES_HZ, CENTRES_HZ[-1] * 2 ** (1 / BANDS_AN_OCTAVE)) * 2 ** (
     -0.5 / BANDS_AN_OCTAVE
@@ -42,22 +45,53 @@ class Spectra:
     speed_mps: Floats
     """Their mean speed, one for each block."""
 
+    def take(self, blocks: Ints) -> "Spectra":
+        return Spectra(*(rows[blocks] for rows in vars(self).values()))
 
-def block_spectra(frames: Frames) -> Spectra:
+
+def block_spectra(frames: Frames, has_sleepers: Mask) -> Spectra:
     """The mean spectrum around each block, pooled with the blocks behind that look alike.
 
     Pooling by likeness (non-local means) steadies the fit on uniform track, and yet does not mix
-    a bridge with the ballast before it.
+    a bridge with the ballast before it. In a frame where the sleepers' line was not found and
+    removed, as `has_sleepers` tells, the bands that may hold it are left out.
     """
     top_per_m = np.minimum(TRUE_SHARE / frames.spacing_m, 1 / SHORTEST_M)
     usual = _usual_power(frames.spectra.shape[1])
     speed_mps = np.where(frames.whole, frames.speed_mps, np.float32(np.nan))
-    excess, counts, speeds = _block_means(_band_excess(frames.spectra, usual, speed_mps, top_per_m))
+    rows = _band_excess(frames.spectra, usual, speed_mps, top_per_m)
+    wavelengths_m = speed_mps[~has_sleepers, None] / CENTRES_HZ
+    suspect = (wavelengths_m > SLEEPERS_M[0]) & (wavelengths_m < SLEEPERS_M[1])
+    rows[~has_sleepers, :-2] = np.where(suspect, np.nan, rows[~has_sleepers, :-2])
+    excess, counts, speeds = _block_means(rows)
     excess_db = 10 * np.log10(excess + np.float32(1e-20))
     per_m = CENTRES_HZ / speeds[:, None]
     usual_db = np.interp(per_m, np.arange(len(usual)) / FRAME_M, 10 * np.log10(usual * FRAME_M))
     density_db = (excess_db + usual_db + 30 * np.log10(speeds[:, None])).astype(np.float32)
     return Spectra(*_pool(excess_db, density_db, counts, speeds))
+
+
+def choose_fitted_blocks(spectra: Spectra, first_block: int) -> Ints:
+    """For each block, the one whose fit it takes: itself, or the last fitted if that looks alike.
+
+    A fit is costly, and on uniform track it hardly changes. One block in `_LONGEST_HOLD` of the
+    run's grid is always fitted, so that the choice does not depend on where a tile begins.
+    """
+    return _choose(spectra.excess_db, spectra.frames, first_block, SAME_DB)
+
+
+@kernel
+def _choose(excess_db: Floats, frames: Floats, first_block: int, same_db: float) -> Ints:
+    chosen = np.arange(len(excess_db))
+    for block in range(1, len(chosen)):
+        last = chosen[block - 1]
+        if (first_block + block) % _LONGEST_HOLD == 0:
+            continue
+        # A fit to a few frames, as at the start of a run, is not worth holding.
+        is_ripe = 2 * frames[last, _COMPARED[0]] > frames[block, _COMPARED[0]] > 0
+        if is_ripe and _distance_db(excess_db[block], excess_db[last]) < same_db:
+            chosen[block] = last
+    return chosen
 
 
 @cache
