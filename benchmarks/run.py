@@ -20,7 +20,7 @@ NAMES = [
         "reading",
         "simulation",
     ),
-    *("study", "line", "live", "fleet", "app", "scale"),
+    *("study", "sections", "kinds", "line", "live", "fleet", "app", "scale"),
 ]
 
 

@@ -12,6 +12,7 @@ from railsift.core.wording import counted
 if TYPE_CHECKING:
     import pandas as pd
 
+    from railsift.core.events import Event
     from railsift.core.progress import Progress
     from railsift.dsp.intervals import Estimate
     from railsift.pipeline.result import Result
@@ -60,6 +61,7 @@ def progress_bar() -> Iterator["Progress"]:
 
 def show_result(result: "Result") -> None:
     from railsift.core.settings.severity import SEVERITIES
+    from railsift.pipeline.evidence import worst_first
 
     summary = result.summary
     share = math.floor(1000 * summary.share_assessed) / 10  # Rounding up could claim 100%.
@@ -76,14 +78,10 @@ def show_result(result: "Result") -> None:
     )
     if unassessed_text := ", ".join(unassessed):
         print(f"Not assessed: {unassessed_text}; not_assessed.csv says where and why.")
-    for event in result.events.head(_SHOWN_EVENTS).to_dict("records"):
-        rail = "" if event["rail"] == "unknown" else event["rail"]
-        peak = f"{'at least ' * event['peak_at_least']}{event['peak']:.1f} {event['unit']}"
-        kind = "" if event["kind"] == "unknown" else event["kind"]
-        place = f"{event['position_m']:>12,.1f} m  {rail:<5}"
-        print(f"  {place}  {peak:>12}  {event['severity']:<12}  {kind}".rstrip())
+    for row in worst_first(result.events).index[:_SHOWN_EVENTS]:
+        print(_describe_event(result.event_records[row]))
     if summary.events > _SHOWN_EVENTS:
-        print(f"  ... and {summary.events - _SHOWN_EVENTS:,} smaller")
+        print(f"  ... and {summary.events - _SHOWN_EVENTS:,} more")
     caveats = list(summary.notes)
     for finding in (*summary.wheel_findings, *summary.sensor_findings):
         if finding.kind == "blind wavelengths":
@@ -92,6 +90,19 @@ def show_result(result: "Result") -> None:
             print(finding.text)
     if caveats:
         print("Notes:", *caveats, sep="\n  ")
+
+
+def _describe_event(event: "Event") -> str:
+    """One line of the list, in plain ASCII, which every console and code page can show."""
+    from railsift.report.reasons import format_depth, name_grading
+
+    rail = "" if event.rail == "unknown" else event.rail
+    peak = f"{'at least ' * event.peak_at_least}{event.peak:.1f} {event.unit}"
+    depth = format_depth(event).replace("±", "+/-").replace("≥", "at least")
+    grade = " by ".join(filter(None, [event.severity, name_grading(event)]))
+    kind = "" if event.kind == "unknown" else event.kind
+    place = f"{event.position_m:>12,.1f} m  {rail:<5}"
+    return f"  {place}  {peak:>12}  {depth and depth + ' mm':>16}  {grade:<26}  {kind}".rstrip()
 
 
 def show_doubts(texts: Iterable[str]) -> None:

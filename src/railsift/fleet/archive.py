@@ -31,9 +31,8 @@ from railsift.pipeline.model import load_model
 from railsift.pipeline.provenance import railsift_version, sha256_of
 from railsift.pipeline.result import Result
 from railsift.report import RESULT_FILES, result_outputs, save
-from railsift.report.files import RESULT_KINDS
+from railsift.report.files import RESULT_KINDS, RESULT_TABLES
 
-_COMBINED = ("events.csv", "not_assessed.csv")
 _RECEIPT = "receipt.json"
 _RECEIPT_KIND = text_kind("a receipt from `detect`", r'\{\s*"order": .*"modified_ns": ')
 _RUNS_KIND = table_kind("a table of runs from `detect`", "run,file,status,km_assessed")
@@ -137,8 +136,8 @@ def detect_runs(
     runs : sequence of Path
         The recordings, with one file for each run.
     out : Path
-        The folder that gets a folder for each run, runs.csv, and the combined events.csv and
-        not_assessed.csv.
+        The folder that gets a folder for each run, runs.csv, and each table of a result combined
+        over the runs.
     order : Order
         The model, settings and reading options for every run.
     scheduler : str, optional
@@ -168,7 +167,7 @@ def detect_runs(
     targets = [
         without_added_columns(_RUNS_KIND, ["run", "file", *_Row.model_fields]).at(out / "runs.csv")
     ]
-    targets += [RESULT_KINDS[name].at(out / name) for name in _COMBINED]
+    targets += [RESULT_KINDS[name].at(out / name) for name in RESULT_TABLES]
     check_targets(targets, [*runs, *order.files])
     folders = [out.absolute() / name for name in names]
     progress("Checking for unchanged runs", None)
@@ -242,7 +241,7 @@ def _read_unchanged_row(run: Path, folder: Path, fingerprint: str) -> _Row | Non
         is_unchanged = (
             (receipt.order, receipt.size) == (fingerprint, status.st_size)
             and (receipt.modified_ns == status.st_mtime_ns or receipt.sha256 == sha256_of(run))
-            and all(sha256_of(folder / name) == sha for name, sha in receipt.files.items())
+            and all(sha256_of(folder / name) == receipt.files.get(name) for name in RESULT_FILES)
         )
     except (OSError, ValidationError):
         return None

@@ -32,8 +32,8 @@ def detect(
         From `train` or `load_model`. Without one, the detector is trained on the run itself.
     settings : Settings, optional
         With a model, only the values that it was given count, and only those that training does
-        not fix: the false-alarm rate, the lowest speed, the tile, the bandwidth, the severity and
-        the vehicle.
+        not fix: the false-alarm rate, the lowest speed, the tile, the section, the bandwidth, the
+        severity and the vehicle.
     progress : callable, optional
         Called with the name of a step and the share done, or None. It may raise to cancel.
     **changes

@@ -39,6 +39,7 @@ _AT_DETECTION = (
     "false_alarms_per_100km",
     "min_speed_kmh",
     "tile_m",
+    "section_m",
     "bandwidth_hz",
     "severity",
     "vehicle",

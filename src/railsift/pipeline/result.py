@@ -25,6 +25,7 @@ from railsift.pipeline.model import Model
 from railsift.pipeline.outlines import OVERVIEW_M
 from railsift.pipeline.provenance import Origin, railsift_version
 from railsift.pipeline.run_scan import RunScan
+from railsift.pipeline.sections import tabulate_sections
 from railsift.pipeline.suitability import model_findings
 
 if TYPE_CHECKING:
@@ -85,6 +86,10 @@ class Result:
     events: pd.DataFrame
     """One row for each defect, physically largest first."""
     not_assessed: pd.DataFrame
+    sections: pd.DataFrame
+    """One row for each section of each rail, with its figures; NaN where one was not measured."""
+    roughness: pd.DataFrame
+    """Each section's third-octave levels in dB re 1 um, with no row where the sensor is blind."""
     summary: Summary
     overview: pd.DataFrame
     """For every 10 m: position, speed, each channel's lowest and highest value, the top score."""
@@ -171,9 +176,12 @@ def build_result(run_scan: RunScan, model: Model) -> Result:
     gaps = join_gaps(coverage, run_scan.scanner.arrangement, run_scan.span.start)
     table = tabulate_events(events)
     worst = worst_first(table).index[:MOST_EXCERPTS]
+    sections, roughness = tabulate_sections(run_scan)
     return Result(
         events=table,
         not_assessed=_gap_table(run_scan, gaps),
+        sections=sections,
+        roughness=roughness,
         summary=_summary(run_scan, model, merger, events, gaps, overview),
         overview=overview,
         model=model,

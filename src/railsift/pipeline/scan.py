@@ -11,6 +11,7 @@ from railsift.diagnosis.kinds import stage as kinds
 from railsift.diagnosis.lateral import stage as lateral
 from railsift.diagnosis.loads import stage as loads
 from railsift.diagnosis.roughness import stage as roughness
+from railsift.diagnosis.sections import stage as sections
 from railsift.diagnosis.stage import ScanSetup, align_tile
 from railsift.diagnosis.wheels import stage as wheels
 from railsift.pipeline.outlines import outline_core
@@ -32,6 +33,7 @@ class TileScan:
     lateral: lateral.LateralScan
     loads: loads.LoadScan
     roughness: roughness.RoughnessScan
+    sections: sections.SectionScan
     shape: tuple[shape.ShapeScan, ...]
     """For each rail."""
     wheels: wheels.WheelScan
@@ -51,7 +53,8 @@ class Scanner(ScanSetup):
     @property
     def halo(self) -> tuple[int, int]:
         """The samples that a tile needs behind and ahead of its core."""
-        stages = [impacts, kinds, lateral, loads, roughness, shape, wheels, *[traces] * self.traced]
+        stages = [impacts, kinds, lateral, loads, roughness, sections, shape, wheels]
+        stages += [traces] * self.traced
         behind_m, ahead_m = map(max, self.detector.reach_m, *(stage.REACH_M for stage in stages))
         # A candidate at the edge of the core is compared with its neighbours beyond that edge.
         margin_m = candidates.search_reach_m(self.settings) + 2 * self.step_m
@@ -73,6 +76,7 @@ class Scanner(ScanSetup):
             lateral=lateral.scan_lateral(aligned),
             loads=loads.scan_loads(aligned),
             roughness=roughness.scan_roughness(aligned),
+            sections=sections.scan_sections(aligned),
             shape=tuple(
                 shape.scan_shape(aligned, rail, found["index"])
                 for rail, found in zip(shapes, impact_scan.candidates, strict=True)

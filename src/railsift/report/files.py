@@ -12,6 +12,7 @@ from railsift.core.outputs import Output, OutputKind, staged
 from railsift.io import write_table
 from railsift.pipeline.merge import Event
 from railsift.pipeline.result import Result
+from railsift.pipeline.sections import ROUGHNESS_COLUMNS, SECTION_COLUMNS
 from railsift.report.page import page
 
 
@@ -33,6 +34,12 @@ RESULT_KINDS = {
         "channel,start_m,end_m,reason",
         ("channel", "rail", "start_m", "end_m", "reason"),
     ),
+    "sections.csv": _result_table(
+        "a table of sections from `detect`", "rail,start_m,assessed_m,resonance_hz", SECTION_COLUMNS
+    ),
+    "roughness.csv": _result_table(
+        "a table of roughness from `detect`", ",".join(ROUGHNESS_COLUMNS), ROUGHNESS_COLUMNS
+    ),
     "summary.json": text_kind("a summary from `detect`", r'\{.*"railsift_version": '),
     # A study's page has the same title, but it runs no script.
     "report.html": text_kind(
@@ -40,6 +47,8 @@ RESULT_KINDS = {
     ),
 }
 RESULT_FILES = tuple(RESULT_KINDS)
+RESULT_TABLES = tuple(name for name in RESULT_FILES if name.endswith(".csv"))
+"""Each holds the table of a `Result` that has the same name."""
 
 
 def result_outputs(folder: str | PathLike[str]) -> list[Output]:
@@ -48,9 +57,9 @@ def result_outputs(folder: str | PathLike[str]) -> list[Output]:
 
 
 def save(result: Result, folder: str | PathLike[str], *, inputs: Iterable[Path] = ()) -> None:
-    """Write a result's four files into a folder, all together or not at all.
+    """Write a result's files into a folder, all together or not at all.
 
-    They are `events.csv`, `not_assessed.csv`, `summary.json` and `report.html`. They replace only
+    They are a CSV file for each of its tables, `summary.json` and `report.html`. They replace only
     an earlier result's.
 
     Parameters
@@ -67,12 +76,12 @@ def save(result: Result, folder: str | PathLike[str], *, inputs: Iterable[Path] 
     >>> import os
     >>> import railsift
     >>> railsift.save(railsift.detect(railsift.simulate(railsift.Scenario(km=0.5))), "march")
-    >>> sorted(os.listdir("march"))
-    ['events.csv', 'not_assessed.csv', 'report.html', 'summary.json']
+    >>> {"events.csv", "sections.csv", "report.html"} < set(os.listdir("march"))
+    True
     """
     targets = result_outputs(folder)
-    with staged(*targets, inputs=[*result.paths, *inputs]) as (events, gaps, summary, report):
-        write_table(result.events, events)
-        write_table(result.not_assessed, gaps)
+    with staged(*targets, inputs=[*result.paths, *inputs]) as (*tables, summary, report):
+        for name, draft in zip(RESULT_TABLES, tables, strict=True):
+            write_table(getattr(result, name.removesuffix(".csv")), draft)
         summary.write_bytes(to_json(result.summary, indent=2, inf_nan_mode="null") + b"\n")
         report.write_bytes(page(result).encode())

@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,17 @@ from pydantic_core import to_json
 from railsift.core.events import STRETCH_KINDS
 from railsift.core.settings.severity import SEVERITIES
 from railsift.diagnosis.coverage import shared_spans
+from railsift.diagnosis.shape import CHORD_M, SHAPE_M
 from railsift.pipeline.evidence import worst_first
 from railsift.pipeline.outlines import whole_run
 from railsift.pipeline.result import Result, Summary
-from railsift.report.reasons import explain_event, format_score
+from railsift.report.condition import Rounded, describe_condition
+from railsift.report.reasons import explain_event, format_depth, format_score, name_grading
 
 _REPAIRED = ("spikes",)
 """The kinds of finding that leave nothing for the reader to do."""
+_MOST_SHAPES, _SHAPE_STEPS = 1000, 160
+"""These keep the shapes to about half a megabyte of the page."""
 
 
 def describe_result(result: Result) -> dict[str, Any]:
@@ -37,6 +43,8 @@ def describe_result(result: Result) -> dict[str, Any]:
         "faults": _group_faults(summary),
         "expected_false_alarms": rate * summary.rail_km_assessed / 100,
         "is_self_calibrated": summary.trained_on == (summary.input,),
+        "condition": describe_condition(result),
+        "shapes": _describe_shapes(result),
         "outlines": whole_run(result.overview, behind_m, direction=direction),
     }
 
@@ -49,10 +57,35 @@ def _describe_events(result: Result) -> pd.DataFrame:
         end_m=table["position_m"] + [round(event.length_m, 3) for event in events],
         seen_by=[event.channels for event in events],
         score_text=[format_score(event) for event in events],
+        depth_text=[format_depth(event) for event in events],
+        graded_by=[name_grading(event) for event in events],
         why=[explain_event(event, limits) for event in events],
         on_work_list=table["severity"] != "minor",
         is_impact=~table["kind"].isin(STRETCH_KINDS),
     ).reset_index(names="id")
+
+
+def _describe_shapes(result: Result) -> dict[int, dict[str, Any]]:
+    """The rail's shape at the worst events that have one, by their row."""
+    events = ((row, result.event_records[row]) for row in worst_first(result.events).index)
+    shaped = islice(((row, event) for row, event in events if event.shape_mm), _MOST_SHAPES)
+    return {row: describe_shape(event.shape_mm, event.shape_middle_m) for row, event in shaped}
+
+
+def describe_shape(shape_mm: Sequence[float], middle_m: float) -> dict[str, Any]:
+    """An `Event.shape_mm` as views/straightedge.js draws it, with the chord that it lies under."""
+    heights_mm, steps = np.array(shape_mm), len(shape_mm) - 1
+    spare = round(steps * (SHAPE_M - CHORD_M) / SHAPE_M / 2)
+    under_chord, thin = heights_mm[spare : steps + 1 - spare], max(steps // _SHAPE_STEPS, 1)
+    return {
+        "outline": {
+            "start_m": round(middle_m - SHAPE_M / 2, 4),
+            "step_m": thin * SHAPE_M / steps,
+            "low": Rounded(heights_mm[::thin], 3),
+        },
+        "chord_m": np.round([middle_m - CHORD_M / 2, middle_m + CHORD_M / 2], 4).tolist(),
+        "range_mm": np.round([under_chord.min(), under_chord.max()], 3).tolist(),
+    }
 
 
 def doubted_track(summary: Summary) -> list[dict[str, Any]]:
@@ -102,6 +135,8 @@ def encoded(payload: object) -> bytes:
 def _pack(value: object) -> object:
     if isinstance(value, np.ndarray):
         return {"$floats": b64encode(value.astype("<f4").tobytes()).decode()}
+    if isinstance(value, Rounded):
+        return {"$shorts": b64encode(value.shorts.tobytes()).decode(), "decimals": value.decimals}
     if isinstance(value, pd.DataFrame):
         return {"$table": {name: column.tolist() for name, column in value.items()}}
     if isinstance(value, np.generic):

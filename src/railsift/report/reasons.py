@@ -5,6 +5,14 @@ import math
 from railsift.core.events import Event
 from railsift.core.settings.severity import SeverityLimits
 
+_GRADED_BY = {
+    "depth_mm": "depth",
+    "corrugation_mm": "depth",
+    "force_kn": "force",
+    "load_ratio": "load ratio",
+    "acceleration_mps2": "acceleration",
+}
+
 
 def explain_event(event: Event, limits: SeverityLimits) -> str:
     """Two sentences: the rule that raised the event, and the limit that graded it."""
@@ -20,6 +28,24 @@ def format_score(event: Event) -> str:
     if event.raised_by in ("roughness", "cluster"):
         return f"{event.score:.0f} dB"
     return _format_figure(event.score)
+
+
+def format_depth(event: Event) -> str:
+    """The depth in mm with its 95% error, or as a lower bound; empty where it is not known."""
+    if math.isnan(event.depth_mm):
+        return ""
+    decimals = 2 if event.depth_mm >= 0.1 else 3
+    if event.depth_at_least:
+        # Rounding up would claim more than is known.
+        return f"≥ {math.floor(event.depth_mm * 10**decimals) / 10**decimals:.{decimals}f}"
+    return f"{event.depth_mm:.{decimals}f} ± {event.depth_error_mm:.{decimals}f}"
+
+
+def name_grading(event: Event) -> str:
+    """The quantity that gave the severity, in a word or two; empty if no limit was reached."""
+    if event.severity == "minor":
+        return ""
+    return _GRADED_BY.get(event.severity_from, event.severity_from.replace("_", " "))
 
 
 def _explain_rule(event: Event) -> str:
@@ -84,7 +110,9 @@ def _explain_severity(event: Event, limits: SeverityLimits) -> str:
     measured = f"{_format_figure(value)}{unit}"
     if unit == " mm" and event.depth_at_least:
         measured = f"at least {measured}" + " and probably more" * (value < limit)
-    elif value < limit and limits.line_speed_kmh:
+    elif unit != " mm" and event.peak_at_least:
+        measured = f"at least {measured}"
+    if unit != " mm" and value < limit and limits.line_speed_kmh:
         measured += f" before scaling to {limits.line_speed_kmh:g} km/h"
     return f"Its {name}, {measured}, reaches the {event.severity} limit of {limit:g}{unit}."
 

@@ -43,6 +43,8 @@ class Settings(Options):
         The sensor's band, for saying what it cannot see. By default it is estimated for force.
     radius_m : float, default 3
         An event is the highest score within this distance.
+    section_m : float, default 100
+        The length of the sections of `Result.sections`: a multiple of 5, from 20 to 2,000.
     tile_m : float, default 5000
         The track scanned at once. It sets memory and delay, and never the result.
     screen : bool, default True
@@ -73,6 +75,7 @@ class Settings(Options):
     step_mm: float | None = None
     bandwidth_hz: float | None = Field(None, ge=10, le=100_000)
     radius_m: float = Field(3.0, ge=0.5, le=20)
+    section_m: float = Field(100.0, ge=20, le=2000, multiple_of=5)
     tile_m: float = Field(5000.0, ge=10, le=20_000)
     screen: bool = True
     seed: int = Field(0, ge=0, lt=2**32)

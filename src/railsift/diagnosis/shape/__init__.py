@@ -9,6 +9,7 @@ from railsift.diagnosis.shape.depth import Depth, Depths, find_deep_places, meas
 from railsift.diagnosis.shape.level import WAVEBANDS_M, Level, measure_level, section_level_mm
 from railsift.diagnosis.shape.recovery import REACH_M, Sensing, WheelShape, recover_wheel
 from railsift.diagnosis.shape.response.fitting import Fit
+from railsift.diagnosis.shape.response.healthy_rail import iso_3095_limit_db
 from railsift.diagnosis.shape.ringing import mask_ringing
 from railsift.diagnosis.shape.roughness import (
     CELL_M,
@@ -18,10 +19,11 @@ from railsift.diagnosis.shape.roughness import (
     section_levels_db,
 )
 from railsift.diagnosis.shape.stage import ShapeScan, join_cells, recover_rails, scan_shape
-from railsift.diagnosis.shape.straightedge import SHAPE_M, trace_shape
+from railsift.diagnosis.shape.straightedge import CHORD_M, SHAPE_M, trace_shape
 
 __all__ = [
     "CELL_M",
+    "CHORD_M",
     "REACH_M",
     "SHAPE_M",
     "WAVEBANDS_M",
@@ -35,6 +37,7 @@ __all__ = [
     "ShapeScan",
     "WheelShape",
     "find_deep_places",
+    "iso_3095_limit_db",
     "join_cells",
     "mask_ringing",
     "measure_depths",

@@ -5,17 +5,24 @@ export const revived = (text) => unpacked(JSON.parse(text));
 
 function unpacked(value) {
   if (value === null || typeof value !== "object") return value;
-  if (typeof value.$floats === "string") return floats(value.$floats);
+  if (typeof value.$floats === "string") return new Float32Array(decoded(value.$floats));
+  if (typeof value.$shorts === "string") return unrounded(value);
   if (value.$table) return records(value.$table);
   for (const name of Object.keys(value)) value[name] = unpacked(value[name]);
   return value;
 }
 
-function floats(base64) {
+/** The lowest number of two bytes stands for NaN. */
+function unrounded({ $shorts, decimals }) {
+  const shorts = new Int16Array(decoded($shorts));
+  return Float32Array.from(shorts, (short) => (short === -32768 ? NaN : short / 10 ** decimals));
+}
+
+function decoded(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Float32Array(bytes.buffer);
+  return bytes.buffer;
 }
 
 function records(columns) {

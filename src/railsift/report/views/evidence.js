@@ -4,12 +4,17 @@ import { badge, facts, h } from "./dom.js";
 import { figure, joined, number, railName, unitName } from "./format.js";
 import { extent, plot, rangeOf, trackAxis } from "./plot.js";
 import { spectrogram } from "./spectrogram.js";
+import { straightedgePlot } from "./straightedge.js";
 
-export const peakOf = (event) => `${event.peak_at_least ? "≥ " : ""}${number(event.peak, 1)}`;
+const boundIf = (isBound) => (isBound ? "≥ " : "");
+
+export const peakOf = (event) => `${boundIf(event.peak_at_least)}${number(event.peak, 1)}`;
 
 export function eventFacts(event, ...actions) {
   const unit = unitName(event.unit);
   const sure = event.kind !== "unknown" && event.kind_confidence;
+  const dip = event.dip_mrad && `${boundIf(event.depth_at_least)}${number(event.dip_mrad, 1)} mrad`;
+  const force = event.force_kn && `${boundIf(event.peak_at_least)}${number(event.force_kn)} kN`;
   return [
     h(
       "header",
@@ -19,8 +24,10 @@ export function eventFacts(event, ...actions) {
     ),
     facts([
       ["Kind", sure ? `${event.kind} (${number(100 * event.kind_confidence)}%)` : event.kind],
+      ["Depth", event.depth_text && `${event.depth_text} mm`],
+      ["Dip angle", dip],
       ["Peak", `${peakOf(event)} ${unit}`],
-      ["Total force", event.force_kn && `${number(event.force_kn)} kN`],
+      ["Total force", force],
       ["Extent", `${figure(event.extent_m)} m`],
       ["Speed", event.speed_kmh && `${number(event.speed_kmh)} km/h`],
       ["Seen by", event.channels],
@@ -31,7 +38,7 @@ export function eventFacts(event, ...actions) {
 }
 
 /** `excerpt` has an outline for each of some channels, by number. All share one scale. */
-export function eventTraces(event, excerpt, { summary, gaps }) {
+export function eventTraces(event, excerpt, { summary, gaps, shapes }) {
   const wheels = Object.entries(excerpt).map(([n, outline]) => ({
     ...summary.channels[n],
     outline,
@@ -53,7 +60,7 @@ export function eventTraces(event, excerpt, { summary, gaps }) {
         title,
         x,
         y,
-        height: wheels.length > 2 ? 56 : wheels.length > 1 ? 100 : 170,
+        height: wheels.length > 2 ? 56 : wheels.length > 1 ? 80 : 120,
       });
       view.spans("chosen", [[event.position_m, event.end_m]]);
       view.hatch(
@@ -63,5 +70,10 @@ export function eventTraces(event, excerpt, { summary, gaps }) {
       view.outline(saw(wheel) ? "signal" : "other", wheel.outline);
       return view.node;
     });
-  return h("div.traces", traces, spectrogram(clearest.outline, x, clearest.name), trackAxis(x));
+  const shape = shapes?.[event.id];
+  return h(
+    "div",
+    shape && straightedgePlot(shape),
+    h("div.traces", traces, spectrogram(clearest.outline, x, clearest.name), trackAxis(x)),
+  );
 }

@@ -1,5 +1,6 @@
 // A whole result, as both the saved report and the app show it.
 
+import { conditionView } from "./condition.js";
 import { badge, button, fill, h, latest, problem, section } from "./dom.js";
 import { eventFacts, eventTraces, peakOf } from "./evidence.js";
 import { filtersView } from "./filters.js";
@@ -20,6 +21,7 @@ export function resultView(first, { excerpt, detail, actions = () => [], left })
   const result = { ...first };
   const columns = eventColumns(result);
   const [top, count, about, paper] = [h("div"), h("span.quiet"), h("div"), h("div.paper")];
+  const condition = h("div");
   const panel = h("aside.evidence", { "aria-label": "Evidence" });
   const fetched = latest(excerpt);
   const empty = () =>
@@ -89,6 +91,7 @@ export function resultView(first, { excerpt, detail, actions = () => [], left })
     );
     fill(filterBox, filters.node);
     fill(top, headline(result, { onpick: pick, onchoose: reveal }));
+    fill(condition, result.condition && conditionView(result));
     fill(about, findings(result), provenance(result));
     refilter();
   }
@@ -122,7 +125,7 @@ export function resultView(first, { excerpt, detail, actions = () => [], left })
   }
 
   show(result);
-  return { node: h("div.result", top, strips.node, list, paper, about), show, layOutPaper };
+  return { node: h("div.result", top, strips.node, list, paper, condition, about), show, layOutPaper };
 }
 
 function eventColumns({ summary, severities }) {
@@ -140,6 +143,7 @@ function eventColumns({ summary, severities }) {
       value: (e) => severities.indexOf(e.severity),
       cell: (e) => badge(e.severity),
     },
+    { title: "Graded by", value: (e) => e.graded_by || null },
     {
       title: "Position (m)",
       numeric: true,
@@ -149,6 +153,7 @@ function eventColumns({ summary, severities }) {
     { title: "Rail", value: (e) => (e.rail === "unknown" ? e.channels : e.rail) },
     { title: "Kind", value: (e) => e.kind },
     measured("Length (m)", "length_m", (e) => number(e.length_m, 1)),
+    measured("Depth (mm)", "depth_mm", (e) => e.depth_text),
     measured(`Peak (${unitName(summary.unit)})`, "peak", peakOf),
     measured("Speed (km/h)", "speed_kmh", (e) => number(e.speed_kmh)),
     measured("Score", "score", (e) => e.score_text),

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { number } from "./format.js";
 import { extent, plot } from "./plot.js";
+import { rampColour } from "./ramp.js";
 
 const [COLUMNS, ROWS] = [160, 56];
 const LONGEST_M = 2;
@@ -74,12 +75,4 @@ function levelsDb(values, centres, wavelength) {
   });
 }
 
-function colour(share) {
-  if (Number.isNaN(share)) return [170, 176, 186, 255];
-  const place = Math.max(share, 0) * (RAMP.length - 1);
-  const below = Math.min(Math.floor(place), RAMP.length - 2);
-  return [
-    ...RAMP[below].map((from, n) => from + (place - below) * (RAMP[below + 1][n] - from)),
-    255,
-  ];
-}
+const colour = (share) => (Number.isNaN(share) ? [170, 176, 186, 255] : rampColour(RAMP, share));

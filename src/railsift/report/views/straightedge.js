@@ -1,0 +1,28 @@
+// The rail's shape at a defect, as it would look under a straightedge of 1 m.
+
+import { h } from "./dom.js";
+import { axis, extent, legend, padded, plot } from "./plot.js";
+
+/**
+ * `outline` has heights in mm, measured from the chord between the two positions of `chord_m`.
+ * `range_mm` is the lowest and the highest of them along that chord.
+ */
+export function straightedgePlot({ outline, chord_m, range_mm }, { height = 110 } = {}) {
+  const x = [outline.start_m, outline.start_m + (outline.low.length - 1) * outline.step_m];
+  const title = "The rail's height (mm), as far as the sensor's band shows it";
+  const view = plot({ title, x, y: padded(extent([outline.low]), 0.02), height });
+  view.spans("depth", [[...chord_m, ...range_mm]]);
+  view.outline("signal", outline);
+  view.strokes("mark straightedge", [chord_m.map((position) => [position, 0])]);
+  return h(
+    "div.traces.shape",
+    view.node,
+    axis(
+      legend([
+        ["straightedge", "1 m straightedge, through the rail at its ends"],
+        ["depth", "depth: lowest to highest point"],
+      ]),
+      x,
+    ),
+  );
+}
