@@ -10,7 +10,6 @@ from web.browsing import chromium, column, press, watched_page
 import railsift
 from railsift.core.findings import Finding
 from railsift.core.recording import Channel
-from railsift.pipeline import evidence
 from railsift.report.page import VIEWS
 
 HOSTILE = "</script><script>alert(1)</script><!--$data"
@@ -121,22 +120,22 @@ def test_the_spectrogram_is_darkest_at_the_wavelength_that_is_there(opened, run)
     (band,) = result.excerpts[0].values()
     band.low[:] = 80 + 20 * np.sin(2 * np.pi * band.step_m * np.arange(len(band.low)) / 0.3)
     page = opened(result)
-    reds = page.locator("canvas").evaluate(
+    reds = page.locator(".list canvas").evaluate(
         """(canvas) => [...canvas.getContext("2d").getImageData(80, 0, 1, canvas.height).data]"""
     )[::4]
-    label = page.locator("figure:has(canvas) .y", has_text="300").evaluate(
+    label = page.locator(".list figure:has(canvas) .y", has_text="300").evaluate(
         "(node) => node.style.top"
     )
     assert 100 * (np.argmin(reds) + 0.5) / len(reds) == pytest.approx(float(label[:-1]), abs=4)
 
 
 def test_only_the_worst_events_carry_their_signal(opened, run, monkeypatch):
-    monkeypatch.setattr(evidence, "MOST_EXCERPTS", 3)
+    monkeypatch.setattr("railsift.pipeline.result.MOST_EXCERPTS", 3)
     page = opened(railsift.detect(run))
-    expect(page.locator("canvas")).to_have_count(1)
+    expect(page.locator(".list canvas")).to_have_count(1)
     page.locator(".list tbody tr").last.click()
     expect(page.get_by_label("Evidence")).to_contain_text("railsift serve shows it for all")
-    expect(page.locator("canvas")).to_have_count(0)
+    expect(page.locator(".list canvas")).to_have_count(0)
 
 
 def test_paper_gets_the_whole_list_with_evidence_and_no_controls(opened, run):
@@ -144,7 +143,7 @@ def test_paper_gets_the_whole_list_with_evidence_and_no_controls(opened, run):
     assert page.pdf().startswith(b"%PDF")
     page.emulate_media(media="print")
     expect(page.locator(".paper tbody tr:visible")).to_have_count(4)
-    expect(page.locator("canvas:visible")).to_have_count(4)
+    expect(page.locator(".paper canvas:visible")).to_have_count(4)
     expect(page.locator(".controls:visible")).to_have_count(0)
     expect(page.get_by_text("min_speed_kmh = 15")).to_be_visible()
 

@@ -35,6 +35,7 @@ FIGURES = {
     "resonance_hz": Figure("Track resonance", "Hz", 1),
     "q_low_kn": Figure("Q below 20 Hz, 0.15 percentile", "kN", 1),
     "q_high_kn": Figure("Q below 20 Hz, 99.85 percentile", "kN", 1),
+    "y_over_q": Figure("Y/Q over 2 m, 99.85 percentile", "", 2),
 }
 """The columns of sections.csv after `rail`, `start_m` and `end_m`. Every run has all of them."""
 
@@ -70,6 +71,8 @@ def measure_sections(
     }
     if "force" in running.largest:
         figures |= {"q_low_kn": -percentile("negated force"), "q_high_kn": percentile("force")}
+    if "y_over_q" in running.largest:
+        figures["y_over_q"] = percentile("y_over_q")
     return figures, levels_db
 
 

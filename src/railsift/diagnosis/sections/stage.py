@@ -6,12 +6,13 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
+from railsift.diagnosis.lateral import ratio
 from railsift.diagnosis.sections import filtered_force
 from railsift.diagnosis.sections.percentiles import keep_largest
 from railsift.diagnosis.shape import CELL_M
 from railsift.diagnosis.stage import AlignedTile
 
-REACH_M = (filtered_force.REACH_BEHIND_M + CELL_M, CELL_M)
+REACH_M = (filtered_force.REACH_BEHIND_M + CELL_M, ratio.REACH_M + CELL_M)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def _scan_rail(aligned: AlignedTile, wheels: list[int], cells: range) -> Running
     if setup.quantity == "force":
         force_kn = np.stack([_filter_wheel(aligned, wheel, cells) for wheel in wheels], axis=1)
         signals |= {"force": force_kn, "negated force": -force_kn}
+    if signal.lateral_kn is not None:
+        signals["y_over_q"] = _cut_y_over_q(aligned, wheels, cells)
 
     cells_a_section = round(setup.settings.section_m / CELL_M)
     largest = {name: keep_largest(values, cells_a_section) for name, values in signals.items()}
@@ -53,6 +56,14 @@ def _scan_rail(aligned: AlignedTile, wheels: list[int], cells: range) -> Running
     assessed_m = np.count_nonzero(assessed.any(axis=0), axis=1).astype(np.float32) * setup.step_m
     speed_mps = np.where(assessed_m > 0, signal.speed_mps[part][cell // 2 :: cell], np.nan)
     return RunningCells(cells.start, assessed_m, speed_mps, largest)
+
+
+def _cut_y_over_q(aligned: AlignedTile, wheels: list[int], cells: range) -> Floats:
+    """Y/Q over 2 m, by cell, wheel and step."""
+    steps = round(CELL_M / ratio.CELL_M)
+    measured = aligned.recorded.derive(ratio.measure_y_over_q)
+    y_over_q = measured.between(cells.start * steps, cells.stop * steps).y_over_q[wheels]
+    return y_over_q.reshape(len(wheels), len(cells), steps).swapaxes(0, 1)
 
 
 def _filter_wheel(aligned: AlignedTile, wheel: int, cells: range) -> Floats:

@@ -12,7 +12,7 @@ export function straightedgePlot({ outline, chord_m, range_mm }, { height = 110 
   const title = "The rail's height (mm), as far as the sensor's band shows it";
   const view = plot({ title, x, y: padded(extent([outline.low]), 0.02), height });
   view.spans("depth", [[...chord_m, ...range_mm]]);
-  view.outline("signal", outline);
+  view.outline("height", outline);
   view.strokes("mark straightedge", [chord_m.map((position) => [position, 0])]);
   return h(
     "div.traces.shape",
