@@ -10,5 +10,23 @@ CREATE TABLE sensors (
     scale_error REAL NOT NULL);
 CREATE TABLE work (
     work INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, date TEXT NOT NULL,
-    start_m REAL NOT NULL, end_m REAL NOT NULL, rail TEXT NOT NULL, note TEXT NOT NULL)
+    start_m REAL NOT NULL, end_m REAL NOT NULL, rail TEXT NOT NULL, note TEXT NOT NULL);
+CREATE TABLE recognised_grinding (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT NOT NULL, start_m REAL NOT NULL,
+    end_m REAL NOT NULL);
+CREATE TABLE assets (
+    site INTEGER PRIMARY KEY REFERENCES sites, label TEXT NOT NULL, name TEXT NOT NULL,
+    asset_type TEXT NOT NULL, listed INTEGER NOT NULL);
+CREATE TABLE acceptances (
+    site INTEGER REFERENCES sites, entry INTEGER, accepted TEXT NOT NULL, note TEXT NOT NULL,
+    after_run INTEGER NOT NULL, level INTEGER NOT NULL, depth_mm REAL, PRIMARY KEY (site, entry));
+CREATE TABLE outlooks (
+    site INTEGER REFERENCES sites, run INTEGER REFERENCES runs ON DELETE CASCADE, limit_mm REAL,
+    days_left REAL, PRIMARY KEY (site, run)) WITHOUT ROWID;
+CREATE TABLE records (
+    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, codes BLOB NOT NULL);
+CREATE TABLE surveys (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_section INTEGER NOT NULL,
+    levels BLOB NOT NULL, assessed BLOB NOT NULL, PRIMARY KEY (run, rail));
+CREATE TABLE cache (key TEXT PRIMARY KEY, array BLOB NOT NULL)
 """
