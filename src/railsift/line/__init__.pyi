@@ -1,3 +1,5 @@
+from .change.listing import change_evidence as change_evidence
+from .change.listing import changes as changes
 from .field.importing import holds_new_verdicts as holds_new_verdicts
 from .field.importing import import_verdicts as import_verdicts
 from .field.inspection import Recall as Recall

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
-from railsift.diagnosis import coverage, shape, sizes, traces
+from railsift.diagnosis import coverage, details, shape, sizes, traces
 from railsift.diagnosis.impacts import candidates
 from railsift.diagnosis.impacts import stage as impacts
 from railsift.diagnosis.kinds import stage as kinds
@@ -41,6 +41,8 @@ class TileScan:
     """Empty unless the scanner is `traced`."""
     sizes: tuple[sizes.SizeScan, ...]
     """For each rail; also empty unless the scanner is `traced`."""
+    details: details.DetailScan | None
+    """None unless the scanner is `traced`."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Scanner(ScanSetup):
     def halo(self) -> tuple[int, int]:
         """The samples that a tile needs behind and ahead of its core."""
         stages = [impacts, kinds, lateral, loads, roughness, sections, shape, wheels]
-        stages += [traces] * self.traced
+        stages += [details, traces] * self.traced
         behind_m, ahead_m = map(max, self.detector.reach_m, *(stage.REACH_M for stage in stages))
         # A candidate at the edge of the core is compared with its neighbours beyond that edge.
         margin_m = candidates.search_reach_m(self.settings) + 2 * self.step_m
@@ -84,4 +86,5 @@ class Scanner(ScanSetup):
             wheels=wheels.scan_wheels(aligned),
             traces=traces.scan_traces(aligned) if self.traced else (),
             sizes=tuple(sizes.scan_sizes(aligned, rail) for rail in shapes if self.traced),
+            details=details.scan_details(aligned) if self.traced else None,
         )

@@ -91,6 +91,11 @@ class Track(Options):
     roughness_db: float = Field(0.0, ge=-30, le=20)
     wander_db: float = Field(2.0, ge=0, le=6)
     """The standard deviation of the roughness's level along the track."""
+    unrepeated_share: float = Field(0.0, ge=0, le=1)
+    """The share of the roughness's power that each run draws anew, as its wheels take their own
+    path across the rail head."""
+    times_ground: int = Field(0, ge=0, le=1000)
+    """Each grinding draws the waves under 1 m anew, and leaves the longer ones."""
 
 
 # This is railFE's track: stiff pads, and the ballast as one spring on rigid ground.

@@ -34,7 +34,8 @@ class Matched(Detector):
 
     def score(self, signal: DistanceSignal) -> Floats:
         separation = signal.derive(separate_periodic)
-        scores = [_score_wheel(wheel, separation.signal) for wheel in separation.wheels]
+        wheels = zip(separation.wheels, signal.derive(whiten_wheels), strict=True)
+        scores = [_score_wheel(wheel, white, separation.signal) for wheel, white in wheels]
         return np.stack(scores)[:, separation.inside]
 
     def make_explainer(self, track: TrainingTrack) -> Explainer:
@@ -42,6 +43,13 @@ class Matched(Detector):
 
     def stands_out(self, scores: Floats, is_sharp: Mask) -> Mask:
         return scores > _STANDS_OUT
+
+
+def whiten_wheels(tile: DistanceSignal) -> list[Floats]:
+    """Each wheel's whitened residual, as long as `Separation.signal`. A line keeps these too."""
+    separation = tile.derive(separate_periodic)
+    spacing_m = separation.signal.spacing_m
+    return [whiten(w.residual, w.weight, spacing_m, tile.step_m) for w in separation.wheels]
 
 
 def _explain(signal: DistanceSignal, channel: int, index: int) -> tuple[float, pd.DataFrame]:
@@ -67,10 +75,9 @@ def _banked(step_m: float) -> slice:
     return slice(offset, offset - round(BLOCK_M / step_m))
 
 
-def _score_wheel(wheel: WheelParts, signal: DistanceSignal) -> Floats:
+def _score_wheel(wheel: WheelParts, white: Floats, signal: DistanceSignal) -> Floats:
     """The larger of the matched-filter score and the size score; NaN where not assessed."""
     step_m, banked = signal.step_m, _banked(signal.step_m)
-    white = whiten(wheel.residual, wheel.weight, signal.spacing_m, step_m)
     score = np.empty(len(signal), np.float32)
     score[: banked.start] = score[banked.stop :] = np.nan
     pulses = pulse_score(white[banked], wheel.clear[banked], step_m)

@@ -19,6 +19,7 @@ from railsift.diagnosis.kinds import network_id
 from railsift.line.alignment import Alignment, orient_rail
 from railsift.line.alignment.matching import align
 from railsift.line.alignment.projection import EVENT_COLUMNS, project_run
+from railsift.line.change.details import save_details
 from railsift.line.dates import check_date, find_moment
 from railsift.line.journeys.duplicates import assign_journey, shows_more
 from railsift.line.journeys.excerpts import pack_excerpts
@@ -202,6 +203,7 @@ def _save_measured(line: Store, measured: Measured, known_columns: dict[str, Any
     for rail, envelope in measured.envelopes.items():
         save_trace(line, run, rail, envelope, measured.textures[rail])
     measured.sizes.save(line, run)
+    save_details(line, run, measured.details)
     events = measured.events.rename(columns={"position_m": "run_position_m"})
     columns = ["rail", "travel_m", "length_m", *EVENT_COLUMNS]
     line.insert("detections", events[columns].assign(run=run))

@@ -11,6 +11,7 @@ from railsift.core.wording import counted
 from railsift.line.alignment import Alignment
 from railsift.line.alignment.matching import align
 from railsift.line.alignment.projection import extend_reference, project_run
+from railsift.line.change.updating import outdate_comparisons
 from railsift.line.dates import check_date
 from railsift.line.journeys.duplicates import assign_journey
 from railsift.line.journeys.notes import describe_unmatched
@@ -91,7 +92,8 @@ def _find_run(line: Store, run: int | str) -> int:
 def _rebuild(line: Store, *, after: int) -> list[str]:
     """Rebuild the reference, and align and project again each run added after the removed one."""
     _reset_reference(line)
-    count_events = "SELECT run, count(*) FROM events GROUP BY run"
+    outdate_comparisons(line, from_run=after)
+    count_events = "SELECT run, count(*) FROM events WHERE NOT faint GROUP BY run"
     events_before = dict(line.execute(count_events).fetchall())
     for table in ("events", "envelopes"):
         line.execute(

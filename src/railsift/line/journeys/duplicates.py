@@ -62,7 +62,7 @@ def _covers_more(store: Store, run: int, other: int) -> bool:
 
 def _differs_at_a_defect(store: Store, run: int, other: int) -> bool:
     """Whether the run finds a defect worse, finds one gone, or has more on unmatched track."""
-    query = "SELECT * FROM events JOIN sites USING (site) WHERE run = ?"
+    query = "SELECT * FROM events JOIN sites USING (site) WHERE run = ? AND NOT faint"
     events, other_events = store.query(query, run), store.query(query, other)
     other_levels = dict(
         zip(other_events["site"], map(SEVERITIES.index, other_events["severity"]), strict=True)

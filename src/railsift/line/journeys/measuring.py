@@ -13,7 +13,9 @@ from railsift.core.progress import Progress
 from railsift.core.recording import Recording
 from railsift.core.remedies import option
 from railsift.core.settings import Settings
+from railsift.core.spool import Spool
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
+from railsift.line.change.details import DetailPiece, gather_details
 from railsift.line.journeys.excerpts import ExcerptKeeper, Excerpts
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
 from railsift.line.journeys.sizing import RunSizes, collect_sizes
@@ -51,6 +53,7 @@ class Measured:
     spectrum_db: list[float]
     """The run's median level in each band of roughness, on the rail where it is lowest."""
     sizes: RunSizes
+    details: Spool[DetailPiece]
 
     @property
     def name(self) -> str:
@@ -111,6 +114,7 @@ def measure(
         tuple(dict.fromkeys(doubts)),
         _spectrum_db(run_scan),
         collect_sizes(run_scan),
+        Spool(gather_details(run_scan)),
     )
 
 

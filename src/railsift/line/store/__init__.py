@@ -42,6 +42,10 @@ class Store:
         statement = f"INSERT INTO {table} ({', '.join(rows.columns)}) VALUES ({marks})"
         self.execute_many(statement, rows.astype(object).itertuples(index=False))
 
+    def count_writes(self) -> int:
+        """How many rows have been inserted, changed or deleted since the store was opened."""
+        return self._connection.total_changes
+
     def get_fact(self, name: str, default: Any = None) -> Any:
         """A value from the table `facts`, which holds what concerns the whole line, as JSON."""
         row = self.execute("SELECT json FROM facts WHERE name = ?", (name,)).fetchone()

@@ -6,6 +6,7 @@ along its own travel. When a run is removed, `reference`, `envelopes` and `event
 from those. docs/line.md says what each table holds.
 """
 
+from railsift.line.store.change_tables import CHANGE_TABLES
 from railsift.line.store.trend_tables import TREND_TABLES
 
 FORMAT_VERSION = 2
@@ -52,11 +53,6 @@ CREATE TABLE events (
     PRIMARY KEY (site, run)) WITHOUT ROWID;
 CREATE INDEX events_of_run ON events (run);
 CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
-CREATE TABLE changes (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, position_m REAL, site INTEGER,
-    outcome TEXT NOT NULL, score REAL, threshold REAL, earlier_runs INTEGER, evidence BLOB);
-CREATE INDEX changes_of_run ON changes (run);
-CREATE INDEX changes_of_site ON changes (site);
 CREATE TABLE states (
     site INTEGER PRIMARY KEY REFERENCES sites, last_run INTEGER, runs_seen INTEGER, kind TEXT,
     kind_confidence REAL, trend TEXT, growth_pct REAL, growth_error_pct REAL, growth_per TEXT,
@@ -68,6 +64,7 @@ CREATE TABLE verdicts (
     withdrawn INTEGER NOT NULL DEFAULT 0);
 CREATE INDEX verdicts_of_site ON verdicts (site);
 CREATE TABLE imported (row TEXT PRIMARY KEY) WITHOUT ROWID;
+{CHANGE_TABLES};
 {TREND_TABLES}
 """
 
@@ -124,15 +121,11 @@ ALTER TABLE events ADD dip_mrad REAL;
 ALTER TABLE events ADD wavelength_m REAL;
 ALTER TABLE events ADD severity_from TEXT;
 UPDATE events SET envelope = peak;
-CREATE TABLE changes (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, position_m REAL, site INTEGER,
-    outcome TEXT NOT NULL, score REAL, threshold REAL, earlier_runs INTEGER, evidence BLOB);
-CREATE INDEX changes_of_run ON changes (run);
-CREATE INDEX changes_of_site ON changes (site);
 CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
 ALTER TABLE states ADD reason TEXT;
 ALTER TABLE verdicts ADD date_stated INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE verdicts ADD withdrawn INTEGER NOT NULL DEFAULT 0;
+{CHANGE_TABLES};
 {TREND_TABLES}
 """
 

@@ -101,7 +101,7 @@ def regrade(store: Store, only: Sequence[int] | None = None) -> None:
         return
     runs = store.read_runs()
     events = store.query(
-        "SELECT site, run, severity, envelope, contrast, speed_kmh, on_foreign_track "
+        "SELECT site, run, severity, envelope, contrast, speed_kmh, on_foreign_track, faint "
         f"FROM events WHERE site {_AMONG}",
         numbers,
     )
@@ -193,6 +193,7 @@ class _SiteEvidence:
         # The grading run's peak, contrast, speed in km/h and shortest visible wavelength, as rows.
         self._graded = np.full((4, count), np.nan)
         self._foreign, self._direction = np.zeros(count, bool), np.zeros(count, int)
+        self._faint = np.zeros(count, bool)
         # The latest run that raised the site: by day, by its file's clock, and by order of adding.
         self._latest = np.full((3, count), -np.inf)
         self._spectra: dict[int, str | None] = {}
@@ -217,6 +218,7 @@ class _SiteEvidence:
         self._graded[:3, graded] = chosen[["envelope", "contrast", "speed_kmh"]].to_numpy(float).T
         self._graded[3, graded] = run.shortest_m
         self._foreign[graded], self._direction[graded] = chosen["on_foreign_track"], run.direction
+        self._faint[graded] = chosen["faint"]
         # An unknown day or clock is NaN. The maximum keeps it, so no run is later by that measure.
         moment = np.array([[run.day], [run.clock_s], [run.run]])
         self._latest[:, rows] = np.maximum(self._latest[:, rows], moment)
@@ -242,7 +244,11 @@ class _SiteEvidence:
             Reason.UNORDERED: ~self._is_later(run, rows),
             Reason.CONFIRMED: after_last_event & ((run.day <= visit_day) | (run.run <= visit_run)),
         }
-        looks_sound = _looks_sound(readings, graded)
+        # One run cannot see a faint defect, so only change detection can say that it is gone.
+        gone = store.query("SELECT site FROM changes WHERE run = ? AND outcome = 'gone'", run.run)
+        looks_sound = np.where(
+            self._faint[rows], sites["site"].isin(gone["site"]), _looks_sound(readings, graded)
+        )
         proves = looks_sound & ~np.any(list(obstacles.values()), axis=0)
         for reason, applies in reversed(obstacles.items()):
             self._reason[rows[looks_sound & applies]] = reason

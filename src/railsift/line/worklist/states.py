@@ -8,6 +8,7 @@ import pandas as pd
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.diagnosis.kinds import SIGNATURE, KindClassifier, network_id, shipped_classifier
+from railsift.line.change.updating import update_changes
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, load_envelopes
 from railsift.line.worklist.grading import Reason, regrade
@@ -23,6 +24,7 @@ _SAME_CONTRAST = 1.4
 
 def update_states(store: Store) -> None:
     """Work out each site's kind, trend and grade again, and replace the table `states`."""
+    update_changes(store)
     store.execute("DELETE FROM states")
     sites = store.query(
         "SELECT * FROM sites JOIN (SELECT site, count(*) AS runs_seen FROM events GROUP BY site) "
@@ -50,13 +52,25 @@ def update_states(store: Store) -> None:
     _count_journeys_once(values[:, :, 1:], raised[:, 1:], recent["journey"].tolist())
     time, time_unit = _choose_time_axis(runs)
     time = np.append(time[max(len(runs) - len(recent) - 1, 0)], time[-len(recent) :])
-    histories = Histories(values, raised, time, kinds["kind"].tolist())
+    histories = Histories(values, raised, time, kinds["kind"].tolist(), _read_changes(store, sites))
     states = pd.concat([sites[["site", "runs_seen"]], kinds, classify_trends(histories)], axis=1)
     # These values stay for a site that was never worse than minor. `regrade` sets all others.
     last_run = last_events["run"].to_numpy()
     states = states.assign(last_run=last_run, graded_run=last_run, reason=str(Reason.MINOR))
     store.insert("states", states.assign(growth_per=time_unit))
     regrade(store)
+
+
+def _read_changes(store: Store, sites: pd.DataFrame) -> pd.DataFrame:
+    """For each site, what change detection said of its first event and of its last."""
+    query = """
+        SELECT (SELECT change FROM events LEFT JOIN comparisons USING (run) WHERE site = s.site
+                ORDER BY step, run) AS first,
+            (SELECT faint FROM events LEFT JOIN comparisons USING (run) WHERE site = s.site
+                ORDER BY step DESC, run DESC) AS faint,
+            (SELECT outcome FROM changes WHERE site = s.site ORDER BY step DESC) AS last
+        FROM sites s WHERE site IN (SELECT value FROM json_each(?)) ORDER BY site"""
+    return store.query(query, str(sites["site"].tolist()))
 
 
 def _read_recent_runs(

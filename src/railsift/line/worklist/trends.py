@@ -60,6 +60,8 @@ class Histories:
     time: Floats
     """One for each run, in the unit that growth is wanted in."""
     kinds: list[str]
+    changes: pd.DataFrame | None = None
+    """By site: the `first` and `last` outcome of change detection, and whether it is `faint`."""
 
 
 def classify_trends(histories: Histories) -> pd.DataFrame:
@@ -98,6 +100,9 @@ def classify_trends(histories: Histories) -> pd.DataFrame:
         )
         repaired = is_step(after_last, last_raised) & ~louder
         appeared = is_step(order < first, order == first)
+        if (changes := histories.changes) is not None:
+            repaired = np.where(changes["faint"] == 1, changes["last"] == "gone", repaired)
+            appeared = np.where(changes["first"].isna(), appeared, changes["first"] == "appeared")
         used = covered & ~(appeared[:, None] & (order < first)) & ~(repaired[:, None] & after_last)
         slope, error = _fit_growth(size, used, histories.time, log_speed, power_sd)
     time_span = np.where(used, histories.time, -np.inf).max(axis=1)

@@ -62,7 +62,11 @@ class Rail:
         self._scenario, self._as_wheel_meets = scenario, as_wheel_meets
         self._line_side = OTHER_RAIL[side] if scenario.reverse else side
         self._roughness = Roughness(
-            scenario.track, scenario.track_seed, self._line_side, contact_filter=as_wheel_meets
+            scenario.track,
+            scenario.track_seed,
+            self._line_side,
+            contact_filter=as_wheel_meets,
+            run_seed=scenario.seed,
         )
         pitch = round(scenario.track.sleeper_pitch_m / GRID_M)
         ripple = scenario.track.sleeper_ripple * np.cos(2 * np.pi * np.arange(pitch) / pitch)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Complexes, Floats
 from railsift.simulation.scenario import Track
 from railsift.simulation.streams import make_rng
 
@@ -12,6 +12,8 @@ GRID_M = 0.005
 
 # Blocks start this many grid points, or 41 m, apart. Each is twice as long.
 _HOP = 8192
+# A block's spectrum reaches waves of 1 m at this index.
+_FIRST_GROUND_WAVE = round(2 * _HOP * GRID_M)
 # This is about half the length of a loaded wheel's contact patch.
 _CONTACT_HALF_LENGTH_M = 0.006
 # A third octave is this wide, as a share of its centre.
@@ -51,7 +53,10 @@ class Roughness:
     Each block has its own seed, so any range can be drawn alone and gives the same heights.
     """
 
-    def __init__(self, track: Track, seed: int, side: str, *, contact_filter: bool = True) -> None:
+    def __init__(
+        self, track: Track, seed: int, side: str, *, contact_filter: bool = True, run_seed: int = 0
+    ) -> None:
+        self._track, self._run_seed = track, run_seed
         self._seed, self._side, self._wander_db = seed, side, track.wander_db
         cycles_per_m = fft.rfftfreq(2 * _HOP, GRID_M)[1:]
         # The contact patch averages out waves as short as itself. Its filter passes the share
@@ -86,5 +91,15 @@ class Roughness:
         # A log-normal gain would raise the mean power, and this takes that rise away.
         level_db -= self._wander_db**2 * np.log(10) / 20
         gain = np.interp(self._knot, np.arange(8), 10 ** (level_db / 20)).astype(np.float32)
-        waves = rng.standard_normal(2 * _HOP + 2, np.float32).view(np.complex64)
+        waves = _draw_waves(rng)
+        if times := self._track.times_ground:
+            ground = _draw_waves(make_rng(self._seed, f"{self._side} rail ground {times}", block))
+            waves[_FIRST_GROUND_WAVE:] = ground[_FIRST_GROUND_WAVE:]
+        if share := self._track.unrepeated_share:
+            own = _draw_waves(make_rng(self._run_seed, f"{self._side} wheel path", block))
+            waves = (1 - share) ** 0.5 * waves + share**0.5 * own
         return np.asarray(waves * (self._amplitude * gain))
+
+
+def _draw_waves(rng: np.random.Generator) -> Complexes:
+    return rng.standard_normal(2 * _HOP + 2, np.float32).view(np.complex64)

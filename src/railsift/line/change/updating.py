@@ -1,0 +1,101 @@
+"""Keep the comparisons in step with the line's runs and its recorded work.
+
+Each run is one step, in order of time. The table `comparisons` lists the steps that were taken.
+Adding the newest run takes one more. Anything else, such as a corrected date, makes the two lists
+part at some step, and all from there on is undone and taken again. So the result depends only on
+the runs and the work that the line has now, and not on how it came to have them.
+"""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from railsift.line.change.comparing import Comparison, compare_run
+from railsift.line.change.raising import raise_changes
+from railsift.line.change.reference import forget_spans
+from railsift.line.store import Store
+
+_MOST_MISSES = 3
+"""A change is no longer followed after so many runs in a row that could have shown it did not.
+Otherwise each false alarm would be tested for ever. Its site stays."""
+_FOLLOWED = (
+    "SELECT rowid AS change, site, rail, position_m, first_run, shown_score, shown_coherence, "
+    "misses FROM changes WHERE next_step IS ? AND misses < ? ORDER BY rail, position_m"
+)
+
+
+class _Step(NamedTuple):
+    run: int
+    work: str
+    """As JSON, the rail, start and end of each span that starts afresh before this run."""
+
+
+def update_changes(store: Store) -> None:
+    """Compare each run that has not been compared since its past last changed."""
+    steps = _plan_steps(store)
+    taken = store.execute("SELECT run, work FROM comparisons ORDER BY step").fetchall()
+    kept = next(
+        (number for number, (a, b) in enumerate(zip(steps, taken, strict=False)) if a != b),
+        min(len(steps), len(taken)),
+    )
+    if kept < len(taken):
+        _undo_steps(store, steps, kept)
+    for number, step in enumerate(steps[kept:], kept):
+        writes = store.count_writes()
+        places, *figures = _take_step(store, step, store.query(_FOLLOWED, None, _MOST_MISSES))
+        store.execute(
+            "INSERT INTO comparisons (step, run, work, learned, threshold, km_compared, coherence) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (number, *step, store.count_writes() > writes, *map(float, figures)),
+        )
+        if len(places):
+            raise_changes(store, step.run, number, places)
+
+
+def outdate_comparisons(store: Store, *, from_run: int) -> None:
+    """Have these runs compared again, since they are about to be aligned again."""
+    store.execute("UPDATE comparisons SET work = NULL WHERE run >= ?", (from_run,))
+
+
+def _plan_steps(store: Store) -> list[_Step]:
+    """The runs in order of time. A second copy of a journey would only agree with its own noise."""
+    runs = store.read_runs()
+    query = "SELECT run FROM runs WHERE alignment IS NOT NULL AND journey = run"
+    runs = runs[runs["run"].isin([run for (run,) in store.execute(query)])]
+    spans: list[list[tuple[str, float, float]]] = [[] for _ in range(len(runs))]
+    days = runs["day"].to_numpy()
+    query = "SELECT date, rail, start_m, end_m FROM work ORDER BY rail, start_m, end_m"
+    for date, *span in store.execute(query):
+        # A run on the day of the work may have come before it or after, so both are allowed for.
+        day = np.datetime64(date, "D").astype(float)
+        for number in (*np.flatnonzero(days == day), *np.flatnonzero(days > day)[:1]):
+            spans[number].append(tuple(span))
+    return list(map(_Step, runs["run"].tolist(), map(json.dumps, spans)))
+
+
+def _take_step(store: Store, step: _Step, followed: pd.DataFrame) -> Comparison:
+    forget_spans(store, json.loads(step.work))
+    return compare_run(store, step.run, followed)
+
+
+def _undo_steps(store: Store, steps: list[_Step], kept: int) -> None:
+    """Leave the reference and the changes as they were after the first `kept` steps."""
+    learners = [
+        n for (n,) in store.execute("SELECT step FROM comparisons WHERE learned ORDER BY 1")
+    ]
+    # A full reference learns from few runs, and only those are needed to make it again.
+    if learners and learners[-1] >= kept:
+        store.execute("DELETE FROM memory")
+        for number in (number for number in learners if number < kept):
+            _take_step(store, steps[number], store.query(_FOLLOWED, number, _MOST_MISSES))
+    undone = "run IN (SELECT run FROM comparisons WHERE step >= :kept)"
+    for statement in (
+        f"DELETE FROM events WHERE faint AND {undone}",
+        f"UPDATE events SET change = NULL WHERE {undone}",
+        f"DELETE FROM changes WHERE {undone}",
+        "UPDATE changes SET next_step = NULL WHERE next_step >= :kept",
+        "DELETE FROM comparisons WHERE step >= :kept",
+    ):
+        store.execute(statement, {"kept": kept})
