@@ -49,6 +49,10 @@ Waveforms = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, not on local cores.")
 ]
+Coordinate = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A GNSS channel, if its name is not recognised; or none."),
+]
 Join = Annotated[bool, Option("--join", help="Read the files as consecutive parts of one run.")]
 Seed = Annotated[int | None, Option(help="The random seed; one seed always gives one result.")]
 
@@ -65,12 +69,32 @@ class Reader(OptionGroup):
         list[str] | None,
         Option(metavar=_CHANNEL, help="A force or acceleration channel; repeatable."),
     ] = None
-    speed: Annotated[str | None, Option(metavar=_CHANNEL, help="The speed channel.")] = None
+    speed: Annotated[
+        str | None, Option(metavar=_CHANNEL, help="The speed channel, or one speed: 60km/h.")
+    ] = None
     time: Annotated[str | None, Option(metavar=_CHANNEL, help="The time channel.")] = None
     distance: Annotated[str | None, Option(metavar=_CHANNEL, help="The distance channel.")] = None
     rate_hz: Annotated[
         float | None,
         Option("--rate", metavar="HZ", help="The sample rate, if there is no usable time."),
+    ] = None
+    pulses: Annotated[
+        str | None,
+        Option(metavar="NAME:LENGTH", help="A toothed wheel, and the travel a pulse: tacho:0.05m."),
+    ] = None
+    latitude: Coordinate = None
+    longitude: Coordinate = None
+    with_files: Annotated[
+        list[Path] | None,
+        Option(
+            "--with", metavar="FILE", help="Another file of the journey, such as a GPX; repeatable."
+        ),
+    ] = None
+    with_offset_s: Annotated[
+        float | None,
+        Option(
+            "--with-offset", metavar="SECONDS", help="Add this to the clock of the --with files."
+        ),
     ] = None
     encoding: Annotated[
         str | None,
@@ -87,7 +111,7 @@ class Reader(OptionGroup):
 
     @property
     def files(self) -> list[Path]:
-        return [self.setup] if self.setup else []
+        return [*filter(None, [self.setup]), *(self.with_files or ())]
 
     def read(self, paths: Sequence[Path]) -> "Recording":
         return railsift.read(paths, **self.keywords)

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 Quantity = Literal["force", "acceleration"]
 Rail = Literal["left", "right", "unknown"]
+SpeedSource = Literal["channel", "slow channel", "constant"]
 
 SIGNAL_UNITS: dict[Quantity, str] = {"force": "kN", "acceleration": "m/s2"}
+COORDINATES = ("latitude", "longitude")
 KMH_PER_MPS = 3.6
 MAX_BEHIND_M = 1000.0
 OTHER_RAIL = {"left": "right", "right": "left", "unknown": "unknown"}
@@ -40,8 +42,8 @@ class Channel:
 class Packet:
     """Consecutive samples of every channel. NaN marks a missing or invalid value in any field.
 
-    It has time and speed, or distance with either, both or neither. All packets of a recording
-    have the same fields.
+    It has time with speed or coordinates, or else distance with any of those. All packets of a
+    recording have the same fields.
     """
 
     values: Floats
@@ -53,6 +55,9 @@ class Packet:
     """float64, as recorded: it may start anywhere, and rise or fall."""
     lateral_kn: Floats | None = None
     """Each wheel's lateral force, like `values`. It is NaN for a wheel that has none."""
+    coordinates: Floats | None = None
+    """float64, shape (2, samples): latitude and longitude in degrees. Between a receiver's fixes
+    they are NaN, or repeat the last fix."""
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -96,6 +101,7 @@ class Recording:
         Returns an iterator over the samples, from the start. Each packet has `values` of shape
         (channels, samples), and `time_s`, `speed_mps` and `distance_m`, of which some may be None.
         With lateral forces it also has `lateral_kn`, which is shaped like `values`.
+        With satellite fixes it has `coordinates`, of shape (2, samples).
     rate_hz : float or None
         The nominal sample rate; None if the recording has no time.
     samples : int or None
@@ -110,6 +116,8 @@ class Recording:
         Why a result may be wrong, such as a rate that the file only approximates.
     started : datetime or None
         When the first sample was taken, by the file's own clock.
+    speed_source : {"channel", "slow channel", "constant"}
+        Where the packets' speed comes from. The last two are steadied by the vibration.
     vehicle : mapping
         The `name` and `unsprung_kg` that its setup file gives. The setting `vehicle` overrides it.
 
@@ -132,6 +140,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     started: datetime | None = None
+    speed_source: SpeedSource = "channel"
     vehicle: Mapping[str, str | float] = field(default_factory=dict, hash=False)
 
     @property
@@ -166,6 +175,8 @@ class Recording:
         speed_kmh = None if whole.speed_mps is None else whole.speed_mps.astype(float) * KMH_PER_MPS
         axes = {"time_s": whole.time_s, "speed_kmh": speed_kmh, "distance_m": whole.distance_m}
         columns = {name: values for name, values in axes.items() if values is not None}
+        if whole.coordinates is not None:
+            columns |= dict(zip(COORDINATES, whole.coordinates, strict=True))
         # A unit in the label survives any edit of the table, which its `attrs` may not.
         ending = "_" + self.unit.replace("/", "")
 

@@ -18,9 +18,9 @@ Outcome = TypeVar("Outcome")
 
 _INTERFACE: ContextVar[Interface] = ContextVar("interface", default="python")
 
-_FLAGS = {"rate_hz": "--rate"}
+_FLAGS = {"rate_hz": "--rate", "with_files": "--with", "with_offset_s": "--with-offset"}
 """The flags that are not simply their keyword with hyphens."""
-_NUMERIC = ("rate_hz", "pace")
+_NUMERIC = ("rate_hz", "pace", "with_offset_s", "journey", "start_with")
 _FIELDS = {
     "signal": '"wheel signal" in the channel table',
     "speed": '"speed" in the channel table',

@@ -67,7 +67,8 @@ class Order:
     @property
     def files(self) -> list[Path]:
         """The files that every run needs, which no output may replace."""
-        return [Path(path) for path in (self.model, self.reading.get("setup")) if path]
+        named = [Path(path) for path in (self.model, self.reading.get("setup")) if path]
+        return [*named, *gather_choices(with_files=self.reading.get("with_files")).with_files]
 
     def detect(self, paths: Sequence[Path], progress: Progress = quietly) -> Result:
         """Read one run from its files, and find its defects."""
@@ -78,8 +79,9 @@ class Order:
     def absolute(self) -> "Order":
         """Return the same order with absolute paths, for a worker in another folder."""
         files = {key: Path(path).absolute() for key, path in self.reading.items() if key == "setup"}
+        others = [path.absolute() for path in gather_choices(**self.reading).with_files]
         model = self.model.absolute() if self.model else None
-        return replace(self, model=model, reading={**self.reading, **files})
+        return replace(self, model=model, reading={**self.reading, **files, "with_files": others})
 
     def fingerprint(self) -> str:
         """Hash everything that decides a result, apart from the run itself.
@@ -91,6 +93,7 @@ class Order:
         settings = settings_of(model, self.changes)
         choices = gather_choices(**self.reading)
         parts = [railsift_version(), settings, choices, self.model and sha256_of(self.model)]
+        parts += [sha256_of(path) for path in choices.with_files if path.is_file()]
         return hashlib.sha256(to_json(parts)).hexdigest()
 
 

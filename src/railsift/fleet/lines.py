@@ -26,6 +26,7 @@ from railsift.pipeline.model import load_model
 _NOT_RECORDINGS = (
     *(".line", ".lock", "-journal", ".model", ".toml", ".tdms_index", ".db", ".ini", ".lnk"),
     *(".html", ".pdf", ".md", ".doc", ".docx", ".png", ".jpg", ".kml", ".geojson", ".plan"),
+    ".gpx",
 )
 """How the names end of files that often lie beside recordings. A folder's are passed over."""
 _JOBS_A_CORE, _JOBS_ON_A_CLUSTER = 8, 128
@@ -65,7 +66,6 @@ class _Task:
     """All that a worker needs besides the run's files."""
 
     order: Order
-    coordinates: dict[str, str | None]
     known: KnownSources
 
 
@@ -77,8 +77,6 @@ def add_runs(
     join: bool = False,
     date: datetime.date | None = None,
     renewed: bool = False,
-    latitude: str | None = None,
-    longitude: str | None = None,
     scheduler: str | None = None,
     progress: Progress = quietly,
 ) -> Iterator[Outcome]:
@@ -101,8 +99,6 @@ def add_runs(
         The day of the run, if there is only one.
     renewed : bool
         As in `railsift.line.add_run`.
-    latitude, longitude : str, optional
-        As in `railsift.io.read_fixes`.
     scheduler : str, optional
         The address of a Dask scheduler. By default there is a local process for each core.
     progress : callable, optional
@@ -134,7 +130,7 @@ def add_runs(
         )
     if date:
         check_date(date, "run")
-    task = _Task(order, {"latitude": latitude, "longitude": longitude}, KnownSources.load(store))
+    task = _Task(order, KnownSources.load(store))
     for scanned in _scan(task, jobs, scheduler, progress):
         if isinstance(scanned, Outcome):
             yield scanned
@@ -213,7 +209,7 @@ def _measure_file(
         if run := task.known.find_run(recording):
             return [Outcome(recording.name, Added(run))]
         how = configure(load_model(order.model) if order.model else None, None, order.changes)
-        fixes = read_fixes(paths, **task.coordinates, **order.reading)
+        fixes = read_fixes(recording)
         return [measure(recording, how, progress, fixes)]
     except RailsiftError as error:
         return [Outcome(paths[0].name, error=str(error))]

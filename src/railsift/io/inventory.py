@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Unpack
+from pathlib import Path
+from typing import Literal, Unpack
 
 import numpy as np
 
@@ -13,15 +14,21 @@ from railsift.core.recording import Channel, Recording
 from railsift.io.channels.choices import Choices, ReadingOptions
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.laterals import lateral_candidates
+from railsift.io.channels.odometers import list_coordinates
 from railsift.io.channels.picks import Pick, Role, stated_dimension
 from railsift.io.channels.rates import measure_clock
 from railsift.io.channels.recognition import axis_candidates, signal_candidates
 from railsift.io.channels.roles import Plan, find_own_time
 from railsift.io.channels.setup import gather_choices
+from railsift.io.channels.starts import with_unix_units
 from railsift.io.channels.travel import steps_without_jumps
+from railsift.io.companions import attach_companions, open_companions
 from railsift.io.packets.conversion import read_rows
 from railsift.io.reading import Readable, build_recording, open_sources
 from railsift.io.source import AXES, Clock, Column, Source
+
+Use = Role | Literal["pulses", "latitude", "longitude"]
+_COORDINATES: tuple[Use, ...] = ("latitude", "longitude")
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,12 @@ class ChannelInfo:
     """As the file states it or the user gives it; empty if neither does."""
     rate_hz: float | None
     samples: int | None
-    role: Role | None
+    role: Use | None
     """What it is used for or, while that is not settled, what it looks like."""
     wheel: Channel | None = None
     """The wheel that a signal or a lateral force belongs to."""
+    file: str = ""
+    """The other file of the journey that holds it; empty for the run's own."""
 
 
 @dataclass(frozen=True)
@@ -89,10 +98,11 @@ def info(
     (['signal', 'speed'], 20)
     """
     choices = gather_choices(**reading)
-    sources, _ = open_sources(source, choices)
-    first = sources[0]
+    sources, paths = open_sources(source, choices)
+    companions = open_companions(choices, paths)
+    first = attach_companions(with_unix_units(sources[0]), companions)
     try:
-        recording, plan = build_recording(sources, choices)
+        recording, plan = build_recording(sources, choices, companions)
         samples, duration_s, length_m = _measure_extent(recording)
     except RailsiftError as error:
         channels = _describe_channels(first, None, None, None)
@@ -115,7 +125,7 @@ def _describe_channels(
     source: Source, plan: Plan | None, rate_hz: float | None, samples: int | None
 ) -> tuple[ChannelInfo, ...]:
     """List every column with its role in `plan` or, with no plan, its likely role."""
-    uses: dict[Column, tuple[Role, str | None, Channel | None]] = {}
+    uses: dict[Column, tuple[Use, str | None, Channel | None]] = {}
     if plan:
         for signal, wheel in zip(plan.signals, plan.channels, strict=True):
             uses[signal.column] = ("signal", signal.unit_text, wheel)
@@ -123,10 +133,14 @@ def _describe_channels(
                 uses[lateral.column] = ("lateral", lateral.unit_text, wheel)
         for axis, pick in zip(AXES, (plan.time, plan.speed, plan.distance), strict=True):
             if isinstance(pick, Pick):
-                uses[pick.column] = (axis, pick.unit_text, None)
+                uses[pick.column] = ("pulses" if pick.counts_pulses else axis, pick.unit_text, None)
+        for coordinate, degrees in zip(_COORDINATES, plan.coordinates, strict=False):
+            uses[degrees.column] = (coordinate, degrees.unit_text, None)
     else:
         for axis in AXES:
             uses |= dict.fromkeys(axis_candidates(source, axis), (axis, None, None))
+        for coordinate in _COORDINATES:
+            uses |= dict.fromkeys(list_coordinates(source, coordinate), (coordinate, None, None))
         forces = filter(stated_dimension, lateral_candidates(source))
         uses |= dict.fromkeys(forces, ("lateral", None, None))
         for column in signal_candidates(source)[0]:
@@ -141,7 +155,8 @@ def _describe_channels(
         role, unit, used_wheel = uses.get(column, (None, None, None))
         count = samples if plan and column.group == plan.base.group else column.samples
         unit = unit or " or ".join(label.units)
-        channels.append(ChannelInfo(label.name, unit, rates[column.group], count, role, used_wheel))
+        rate, file = rates[column.group], Path(column.file).name
+        channels.append(ChannelInfo(label.name, unit, rate, count, role, used_wheel, file))
     return tuple(channels)
 
 

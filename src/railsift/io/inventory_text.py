@@ -27,6 +27,8 @@ def info_text(info: Info) -> str:
             use += f", {wheel.rail} rail"
         if wheel and wheel.behind_m is not None:
             use += f", {wheel.behind_m:g} m behind"
+        if use and channel.file:
+            use += f", from {channel.file}"
         rate = f"{channel.rate_hz:g} Hz" if channel.rate_hz else "-"
         count = "-" if channel.samples is None else f"{'~' * info.estimated}{channel.samples:,}"
         rows.append((channel.name, channel.unit or "-", rate, count, use))
@@ -45,14 +47,18 @@ def setup_text(info: Info) -> str:
     signals = [channel for channel in info.channels if channel.role == "signal"]
     lines += ["", _setup_line(info, "signal", signals)]
     for axis in AXES:
-        if getattr(info.choices, axis) == NOT_USED:
-            lines.append(f'{axis} = "{NOT_USED}"')
+        choice, channels = getattr(info.choices, axis), [c for c in info.channels if c.role == axis]
+        if choice == NOT_USED or (choice and not channels and not info.problem):  # As in 60km/h.
+            lines.append(f"{axis} = {_quote_toml(choice)}")
         else:
-            lines.append(_setup_line(info, axis, [c for c in info.channels if c.role == axis]))
+            lines.append(_setup_line(info, axis, channels))
     rate_hz = info.choices.rate_hz
     lines.append(f"rate_hz = {rate_hz!r}" if rate_hz else "# rate_hz = 5000")
-    if info.choices.encoding:
-        lines.append(f"encoding = {_quote_toml(info.choices.encoding)}")
+    for key in ("pulses", "latitude", "longitude", "encoding"):
+        if choice := getattr(info.choices, key):
+            lines.append(f"{key} = {_quote_toml(choice)}")
+    if info.choices.with_offset_s is not None:
+        lines.append(f"with_offset_s = {info.choices.with_offset_s!r}")
     for signal in signals:
         wheel = signal.wheel or Channel(signal.name)
         lines += ["", f"[channels.{_quote_toml(signal.name)}]", f'rail = "{wheel.rail}"']

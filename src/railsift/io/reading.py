@@ -1,6 +1,6 @@
 """`read`: from files or arrays to a recording."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import Recording
+from railsift.core.recording import Recording, SpeedSource
 from railsift.core.remedies import option
 from railsift.io.channels.choices import Choices
 from railsift.io.channels.head import check_given_rate, read_head
+from railsift.io.channels.rates import measure_clock
 from railsift.io.channels.roles import Plan, plan_reading
 from railsift.io.channels.setup import gather_choices
-from railsift.io.channels.starts import find_start
+from railsift.io.channels.starts import find_start, with_unix_units
+from railsift.io.companions import attach_companions, open_companions
+from railsift.io.companions.clocks import Companion, synchronise
 from railsift.io.formats import open_file
-from railsift.io.packets.conversion import read_packets
+from railsift.io.packets.conversion import read_packets, read_rows
 from railsift.io.packets.joining import Part, join_parts, match_signal_order
 from railsift.io.source import Clock, Source
 from railsift.io.text.dates import is_real_date
@@ -27,6 +30,9 @@ if TYPE_CHECKING:
 
 File: TypeAlias = str | PathLike[str]
 Readable: TypeAlias = "File | Sequence[File] | pd.DataFrame | Mapping[str, Any]"
+
+_SLOW_SPEED_HZ = 6.0
+"""Satellite receivers usually log at 1 to 5 Hz, and tachometers at 10 Hz or more."""
 
 
 @checked
@@ -38,6 +44,11 @@ def read(
     time: str | None = None,
     distance: str | None = None,
     rate_hz: float | None = None,
+    pulses: str | None = None,
+    latitude: str | None = None,
+    longitude: str | None = None,
+    with_files: File | Sequence[File] | None = None,
+    with_offset_s: float | None = None,
     encoding: str | None = None,
     setup: File | Mapping[str, Any] | None = None,
 ) -> Recording:
@@ -54,9 +65,19 @@ def read(
         The vertical force or acceleration of each wheel, as ``"NAME"`` or ``"NAME:UNIT"``. It is
         needed only where names and units do not show which channels these are.
     speed, time, distance : str, optional
-        The channel of each, likewise. ``"none"`` leaves that channel out.
+        The channel of each, likewise. ``"none"`` leaves that channel out. The speed may also be
+        a constant, such as ``"60km/h"``.
     rate_hz : float, optional
         The sample rate. Without `time`, samples are counted instead of their times being read.
+    pulses : str, optional
+        A toothed wheel's channel and the travel for each pulse, such as ``"tacho:0.05m"``.
+    latitude, longitude : str, optional
+        The channels of satellite fixes, in decimal degrees, if their names are not recognised.
+    with_files : path or list of paths, optional
+        Other files of the same journey, such as a receiver's CSV or GPX. They are joined by time
+        stamps, or else by times that count from the same zero.
+    with_offset_s : float, optional
+        Seconds to add to the clock of those files.
     encoding : str, optional
         Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as ``"gbk"``.
     setup : path or dict, optional
@@ -82,11 +103,17 @@ def read(
         time=time,
         distance=distance,
         rate_hz=rate_hz,
+        pulses=pulses,
+        latitude=latitude,
+        longitude=longitude,
+        with_files=with_files,
+        with_offset_s=with_offset_s,
         encoding=encoding,
         setup=setup,
     )
     sources, paths = open_sources(source, choices)
-    recording = build_recording(sources, choices)[0]
+    recording = build_recording(sources, choices, open_companions(choices, paths))[0]
+    paths += choices.with_files
     # A table from `Recording.to_pandas` is no surer than the recording that it came from.
     doubts = getattr(source, "attrs", {}).get("railsift", {}).get("doubts", ())
     return replace(recording, paths=paths, doubts=(*doubts, *recording.doubts))
@@ -111,14 +138,15 @@ def open_sources(source: Readable, choices: Choices) -> tuple[list[Source], tupl
 
 
 def build_recording(
-    sources: Sequence[Source],
-    choices: Choices,
-    plan_of: Callable[[Source, Choices], Plan] = plan_reading,
+    sources: Sequence[Source], choices: Choices, companions: Sequence[Companion]
 ) -> tuple[Recording, Plan]:
     """The recording of `sources`, and the plan of the first."""
     parts: list[Part] = []
+    sources = [attach_companions(with_unix_units(source), companions) for source in sources]
     for source in sources:
-        plan = plan_of(source, choices)
+        plan = plan_reading(source, choices)
+        for companion in companions:
+            plan = synchronise(source, plan, companion, choices.with_offset_s)
         if parts:
             plan = match_signal_order(parts[0], source.name, plan)
         if choices.rate_hz and choices.time is None:
@@ -130,7 +158,8 @@ def build_recording(
                 f"{source.name}: its times give {head.rate_hz:g} Hz, not {choices.rate_hz:g} Hz; "
                 f"use only one of {option('time')} and {option('rate_hz')}."
             )
-        parts.append(Part(source.name, plan, head, stream, find_start(source, plan, head.start_s)))
+        started = find_start(source, plan.base, plan.time, head.start_s)
+        parts.append(Part(source.name, plan, head, stream, started))
     first = parts[0]
     joined = join_parts(parts, counted=bool(choices.rate_hz) and isinstance(first.plan.time, Clock))
     notes = [n for s, p in zip(sources, parts, strict=True) for n in (*s.notes, *p.notes)]
@@ -143,12 +172,37 @@ def build_recording(
         rate_hz=choices.rate_hz or first.head.rate_hz,
         samples=sum(part.plan.base.samples or 0 for part in parts) or None,
         direction=joined.direction,
-        notes=(*notes, *joined.notes),
-        doubts=(*_rate_doubts(first), *first.plan.laterals.doubts, *joined.doubts),
+        notes=tuple(dict.fromkeys([*notes, *joined.notes])),
+        doubts=(
+            *_rate_doubts(first),
+            *first.plan.doubts,
+            *first.plan.laterals.doubts,
+            *joined.doubts,
+        ),
         started=started.replace(tzinfo=None) if started and is_real_date(started) else None,
         vehicle=choices.vehicle,
+        speed_source=_classify_speed(sources[0], first.plan),
     )
     return recording, first.plan
+
+
+def _classify_speed(source: Source, plan: Plan) -> SpeedSource:
+    """A speed with a time of its own is interpolated, after which nothing shows how slow it was."""
+    if plan.constant_mps:
+        return "constant"
+    if not (plan.speed and plan.time) or plan.speed.column.group == plan.base.group:
+        return "channel"
+    if plan.speed.column.file and plan.speed.column.file in {
+        c.column.file for c in plan.coordinates
+    }:
+        return "slow channel"  # However fast a receiver is, it is late, and blind in tunnels.
+    time = plan.group_axes[plan.speed.column.group]
+    clock = (
+        time
+        if isinstance(time, Clock)
+        else measure_clock(next(read_rows(source, [time])).get(time))
+    )
+    return "slow channel" if not clock or clock.rate_hz < _SLOW_SPEED_HZ else "channel"
 
 
 def _rate_doubts(part: Part) -> tuple[str, ...]:

@@ -60,6 +60,8 @@ class Column:
     comment: str = ""
     is_fraction: bool = False
     """Whether its values are fractions of a full scale that the file does not state."""
+    file: str = ""
+    """The other file of the journey that holds it; empty for the run's own."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Source:
     """The moment from which the file's time masters count, in a format that defines one."""
     has_time_arrays: bool = False
     """Whether it is a set of arrays, among which those of each length may have their own time."""
+    grows: bool = False
+    """Whether it is a live feed, which cannot be read to its end beforehand."""
 
     def read(self, columns: Sequence[Column]) -> Iterator[Block]:
         """`blocks`, without empty ones and with every failure explained."""

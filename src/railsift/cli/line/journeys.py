@@ -21,11 +21,6 @@ from railsift.cli.options import (
 from railsift.core.errors import RailsiftError
 from railsift.core.wording import counted
 
-Coordinate = Annotated[
-    str | None,
-    Option(metavar="NAME", help="A GNSS channel, if its name is not recognised; or none."),
-]
-
 
 def add(
     settings: SettingOptions,
@@ -35,8 +30,6 @@ def add(
     date: Date = None,
     model: ModelFile = None,
     false_alarms_per_100km: FalseAlarms = None,
-    latitude: Coordinate = None,
-    longitude: Coordinate = None,
     renewed: Annotated[
         bool, Option("--renewed", help="Track that does not match the line was relaid.")
     ] = False,
@@ -56,8 +49,7 @@ def add(
     with progress_bar() as progress:
         for outcome in add_runs(
             store, runs, Order(model, changes, reader.keywords), join=join, date=date,
-            renewed=renewed, latitude=latitude, longitude=longitude, scheduler=scheduler,
-            progress=progress,
+            renewed=renewed, scheduler=scheduler, progress=progress,
         ):  # fmt: skip
             count += 1
             if outcome.added:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict
 
 from railsift.core.recording import Rail
@@ -19,6 +20,11 @@ class ReadingOptions(TypedDict, total=False):
     time: str | None
     distance: str | None
     rate_hz: float | None
+    pulses: str | None
+    latitude: str | None
+    longitude: str | None
+    with_files: str | PathLike[str] | Sequence[str | PathLike[str]] | None
+    with_offset_s: float | None
     encoding: str | None
     setup: str | PathLike[str] | Mapping[str, Any] | None
 
@@ -61,3 +67,8 @@ class Choices:
     frames: Frames | None = None
     encoding: str | None = None
     vehicle: Mapping[str, str | float] = field(default_factory=dict)
+    pulses: str | None = None
+    latitude: str | None = None
+    longitude: str | None = None
+    with_files: tuple[Path, ...] = ()
+    with_offset_s: float | None = None

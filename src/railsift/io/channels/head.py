@@ -50,7 +50,9 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
     starts: dict[Axis, float] = {}
     rate_hz = 1 / plan.time.period_s if isinstance(plan.time, Clock) else None
     travel = Travel()
+    awaits_fix = bool(plan.coordinates) and not (plan.speed or plan.constant_mps or plan.distance)
     for packet in packets:
+        awaits_fix = awaits_fix and not _has_fix(name, packet)
         axes = (packet.time_s, packet.speed_mps, packet.distance_m)
         for role, values in zip(picks, axes, strict=True):
             if role in awaited and values is not None and (known := np.isfinite(values)).any():
@@ -62,10 +64,17 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
         _check_speed(name, plan.speed, packet.speed_mps)
         travel.add(packet)
         is_rate_settled = rate_hz is not None or plan.time is None
-        if not awaited and is_rate_settled and (plan.distance is None or travel.is_far(rate_hz)):
+        is_awaiting = awaited or awaits_fix or not is_rate_settled
+        if not is_awaiting and (plan.distance is None or travel.is_far(rate_hz)):
             break
     if not travel.samples:
         raise RailsiftError(f"{name} has no samples; check that the export finished.")
+    if awaits_fix:
+        latitude = plan.coordinates[0].column
+        raise RailsiftError(
+            f"{latitude.file or name} has no satellite fix while the signal runs; "
+            f"place the run with {option('speed')} or {option('pulses')}."
+        )
     for role, pick in awaited.items():
         if isinstance(pick, Pick):
             raise RailsiftError(
@@ -76,6 +85,23 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
     _check_rate(name, plan.time, rate_hz)
     notes = _check_distance(name, plan, travel, rate_hz)
     return Head(rate_hz, travel.direction(), starts.get("time"), starts.get("distance"), notes)
+
+
+def _has_fix(name: str, packet: Packet) -> bool:
+    if packet.coordinates is None:
+        return False
+    check_degrees(name, packet.coordinates)
+    return bool((np.abs(packet.coordinates).sum(axis=0) > 0).any())
+
+
+def check_degrees(name: str, coordinates: Floats) -> None:
+    """Refuse coordinates of which most are out of range, as degrees and minutes would be."""
+    beyond = (np.abs(coordinates) > [[90], [180]]).any(axis=0)
+    if 2 * np.count_nonzero(beyond) > np.count_nonzero(np.abs(coordinates).sum(axis=0) > 0):
+        raise RailsiftError(
+            f"The coordinates of {name} are not in decimal degrees; convert them, "
+            f"or use {option('latitude', 'none')}."
+        )
 
 
 def check_given_rate(source: Source, plan: Plan, rate_hz: float) -> None:

@@ -34,6 +34,10 @@ class Pick:
     unit_text: str
     unit_given: bool
     """Whether the user gave the unit. Such a unit is trusted even where it seems implausible."""
+    counts_pulses: bool = False
+    """Whether its pulses are counted from the first sample on. `unit` is then one pulse."""
+    levels: tuple[float, float] | None = None
+    """The low and high values of such pulses; None if the column is their running count."""
 
     @property
     def name(self) -> str:

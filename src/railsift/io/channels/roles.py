@@ -15,6 +15,12 @@ from railsift.io.channels.laterals import (
     split_off_laterals,
     without_stated_laterals,
 )
+from railsift.io.channels.odometers import (
+    parse_constant_speed,
+    pick_coordinates,
+    pick_pulses,
+    prefer_own_file,
+)
 from railsift.io.channels.picks import (
     Pick,
     find_column,
@@ -44,6 +50,13 @@ class Plan:
     """By group, the time or distance to align it on. Empty if all picks share their rows."""
     notes: tuple[str, ...]
     laterals: Laterals = field(default_factory=Laterals)
+    coordinates: tuple[Pick, ...] = ()
+    """The latitude and the longitude, or neither."""
+    constant_mps: float | None = None
+    """The one speed that the user gave in place of a channel."""
+    shifts_s: Mapping[Any, float] = field(default_factory=dict)
+    """By group, what is added to the times of another file to put them on the signal's clock."""
+    doubts: tuple[str, ...] = ()
 
     @property
     def quantity(self) -> Quantity:
@@ -56,7 +69,13 @@ def plan_reading(source: Source, choices: Choices) -> Plan:
     chosen, notes = _choose_signals(without_stated_laterals(source, wheels), choices, wheels)
     signals, named_laterals = split_off_laterals(source, chosen, wheels)
     _check_signals(source, signals)
-    base = max((signal.column for signal in signals), key=lambda column: column.samples or 0)
+    own_signals = [signal.column for signal in signals if not signal.column.file]
+    if not own_signals:
+        raise RailsiftError(
+            f"{source.name} holds no wheel's signal; give {signals[0].column.file} as the run, "
+            f"and the other file with {option('with_files')}."
+        )
+    base = max(own_signals, key=lambda column: column.samples or 0)
     signal_labels = {signal.column.label for signal in signals}
     remaining = replace(
         source, columns=tuple(c for c in source.columns if c.label not in signal_labels)
@@ -71,10 +90,18 @@ def plan_reading(source: Source, choices: Choices) -> Plan:
         time = find_own_time(remaining, base)
     if isinstance(time, Pick) and not (time.unit_given or label_of(time.column).units):
         notes += (f"{source.name}: {time.name} has no unit, and only seconds fit its steps.",)
-    speed = _choose_axis(remaining, "speed", choices.speed, base)
-    distance = _choose_axis(remaining, "distance", choices.distance, base)
-    if distance is None and (time is None or speed is None):
-        raise _no_position_error(remaining, time is not None, speed is not None)
+    constant_mps = parse_constant_speed(remaining, choices.speed)
+    speed = None if constant_mps else _choose_axis(remaining, "speed", choices.speed, base)
+    distance = pick_pulses(remaining, choices.pulses) if choices.pulses else None
+    if not distance and (choices.distance or not constant_mps):
+        distance = _choose_axis(remaining, "distance", choices.distance, base)
+    if distance and speed and speed.column.file and not choices.speed:
+        speed = None  # An odometer gives a better speed than a receiver does.
+    needed = not (speed or constant_mps or distance)
+    coordinates = pick_coordinates(remaining, choices, needed=needed)
+    has_speed = bool(speed or constant_mps or coordinates)
+    if distance is None and (time is None or not has_speed):
+        raise _no_position_error(remaining, time is not None, has_speed)
     if isinstance(time, Pick) and time.column.group != base.group:
         raise RailsiftError(
             f"{source.name}: {time.name} does not hold the times of {label_of(base).name}; "
@@ -89,6 +116,15 @@ def plan_reading(source: Source, choices: Choices) -> Plan:
             )
     picks = [*signals, *(axis for axis in (speed, distance) if axis)]
     group_axes = find_group_axes(remaining, base, picks, time, counted=choices.time is None)
+    try:
+        if coordinates:
+            with_them = [*picks, *coordinates]
+            group_axes = find_group_axes(remaining, base, with_them, time, choices.time is None)
+            picks = with_them
+    except RailsiftError:
+        if needed or choices.latitude or choices.longitude:
+            raise
+        coordinates = ()
     laterals = pair_laterals(remaining, signals, named_laterals, wheels)
     try:
         picks += laterals.by_wheel.values()
@@ -101,7 +137,10 @@ def plan_reading(source: Source, choices: Choices) -> Plan:
         for s in signals
     )
     notes += laterals.notes
-    return Plan(tuple(signals), channels, base, time, speed, distance, group_axes, notes, laterals)
+    return Plan(
+        tuple(signals), channels, base, time, speed, distance, group_axes, notes, laterals,
+        coordinates, constant_mps,
+    )  # fmt: skip
 
 
 def find_own_time(
@@ -201,7 +240,7 @@ def _describe_wheel(signal: Pick, wheel: Wheel, lateral: Pick | None) -> Channel
 def _choose_axis(source: Source, role: Axis, choice: str | None, base: Column) -> Pick | None:
     if choice:
         return None if choice == NOT_USED else pick_by_name(source, role, choice)
-    columns = axis_candidates(source, role)
+    columns = prefer_own_file(source, axis_candidates(source, role))
     masters = [column for column in columns if column.axis and column.group == base.group]
     return _pick_sole(source, role, masters or [column for column in columns if not column.axis])
 
@@ -222,10 +261,14 @@ def _no_position_error(source: Source, has_time: bool, has_speed: bool) -> Rails
     missing = [] if has_time else [("time", time_remedy)]
     missing += [] if has_speed else [("speed", option("speed", "NAME:UNIT"))]
     choices_text = f", choosing from {list_names(source.columns)}" if source.columns else ""
+    others = (
+        f" A receiver's file ({option('with_files')}), a toothed wheel "
+        f"({option('pulses', 'NAME:LENGTH')}) or one speed ({option('speed', '60km/h')}) will do."
+    ) * (not has_speed)
     return RailsiftError(
         f"{source.name} has no recognised {' or '.join(what for what, _ in missing)} to place its "
         f"samples on the track; use {' and '.join(remedy for _, remedy in missing)}, "
-        f"or else {option('distance', 'NAME:UNIT')}{choices_text}."
+        f"or else {option('distance', 'NAME:UNIT')}{choices_text}.{others}"
     )
 
 

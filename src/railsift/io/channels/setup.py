@@ -1,7 +1,9 @@
 """The setup file, and the arguments that override it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,7 +11,7 @@ from railsift.core.errors import BadValueError, RailsiftError
 from railsift.core.recording import MAX_BEHIND_M
 from railsift.core.remedies import option
 from railsift.core.settings.vehicle import Vehicle
-from railsift.io.channels.choices import Choices, Frames, ReadingOptions, Wheel
+from railsift.io.channels.choices import NOT_USED, Choices, Frames, ReadingOptions, Wheel
 from railsift.io.channels.labels import parse_rail
 from railsift.io.limits import MAX_HEADER_BYTES, MAX_RATE_HZ, MIN_RATE_HZ
 from railsift.io.text.decoding import check_encoding, read_toml
@@ -20,6 +22,10 @@ _SETUP_KEYS = (
     "time",
     "distance",
     "rate_hz",
+    "pulses",
+    "latitude",
+    "longitude",
+    "with_offset_s",
     "encoding",
     "channels",
     "frames",
@@ -53,12 +59,37 @@ def gather_choices(**reading: Unpack[ReadingOptions]) -> Choices:
         check_encoding(encoding)
     signals = (signal,) if isinstance(signal, str) else tuple(() if signal is None else signal)
     return replace(
-        base,
+        _override_position(base, reading),
         signals=signals or base.signals,
         speed=reading.get("speed") or base.speed,
-        distance=reading.get("distance") or base.distance,
         encoding=encoding,
+        latitude=reading.get("latitude") or base.latitude,
+        longitude=reading.get("longitude") or base.longitude,
     )
+
+
+def _override_position(base: Choices, reading: ReadingOptions) -> Choices:
+    """Apply the arguments that say which other files and which odometer place the run."""
+    distance, pulses = reading.get("distance"), reading.get("pulses")
+    if distance or pulses:  # Each stands for the other, so replace both.
+        base = replace(base, distance=distance, pulses=pulses)
+    if base.pulses == NOT_USED:
+        base = replace(base, pulses=None)
+    if base.pulses and base.distance not in (None, NOT_USED):
+        raise RailsiftError(
+            f"A run has one odometer; use only one of {option('pulses')} and {option('distance')}."
+        )
+    files, offset_s = reading.get("with_files") or (), reading.get("with_offset_s")
+    paths = tuple(map(Path, [files] if isinstance(files, str | PathLike) else files))
+    if offset_s is not None and not paths:
+        raise RailsiftError(
+            f"{option('with_offset_s')} shifts the clock of another file; "
+            f"give that file with {option('with_files')}."
+        )
+    offset_s = base.with_offset_s if offset_s is None else offset_s
+    if not math.isfinite(offset_s or 0):
+        raise RailsiftError(f"Give a number of seconds for {option('with_offset_s')}.")
+    return replace(base, with_files=paths, with_offset_s=offset_s)
 
 
 def _parse_setup(path: Path | str, document: dict[str, Any]) -> Choices:
@@ -78,8 +109,12 @@ def _parse_setup(path: Path | str, document: dict[str, Any]) -> Choices:
     encoding = keys.get("encoding", (str,), 'a name such as "gbk"')
     vehicle = _parse_vehicle(path, keys.get("vehicle", (dict,), "a table, [vehicle]") or {})
     return Choices(
-        tuple(signals), speed, time, distance, rate_hz, wheels, frames, encoding, vehicle
-    )
+        tuple(signals), speed, time, distance, rate_hz, wheels, frames, encoding, vehicle,
+        pulses=keys.get("pulses", (str,), '"NAME:LENGTH", such as "tacho:0.05m"'),
+        latitude=keys.get("latitude", (str,), "a channel's name in quotes"),
+        longitude=keys.get("longitude", (str,), "a channel's name in quotes"),
+        with_offset_s=keys.get("with_offset_s", (int, float), "a number without quotes"),
+    )  # fmt: skip
 
 
 def _parse_vehicle(path: Path | str, table: dict[str, Any]) -> dict[str, Any]:

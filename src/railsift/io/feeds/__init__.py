@@ -14,6 +14,8 @@ from railsift.core.recording import Packet, Recording
 from railsift.core.remedies import command
 from railsift.io.channels.choices import Choices, ReadingOptions
 from railsift.io.channels.setup import gather_choices
+from railsift.io.companions import open_companions
+from railsift.io.companions.growing import follow_companion
 from railsift.io.feeds.inflow import Inflow
 from railsift.io.feeds.opening import open_frame_feed, open_text_feed
 from railsift.io.formats import format_of
@@ -35,7 +37,11 @@ class Feed:
             if frames
             else open_text_feed(name, chunks, self.choices.encoding)
         )
-        recording = build_recording([source], self.choices)[0]
+        companions = [
+            follow_companion(companion, self.choices, lambda: self.inflow.has_ended)
+            for companion in open_companions(self.choices)
+        ]
+        recording = build_recording([replace(source, grows=True)], self.choices, companions)[0]
 
         def packets() -> Iterator[Packet]:
             rewindable.keeps = False

@@ -38,6 +38,11 @@ class Inflow:
         """Until a file has been read to its end, a pause is a slow disk and not an idle writer."""
         self._failure: RailsiftError | None = None
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether nothing more will arrive, although some bytes may still be waiting."""
+        return self._ended or self._stop.is_set()
+
     def chunks(self) -> Iterator[bytes]:
         Thread(target=self._fill_buffer, daemon=True).start()
         try:

@@ -20,6 +20,7 @@ _FORMATS = (
     ("workbook", "an Excel workbook", rb"PK\x03\x04|\xd0\xcf\x11\xe0", (".xlsx",)),
     ("uff", "UFF", rb"[\r\n]*    -1 *[\r\n]+ {1,4}\d{2,5}[bB \r\n]", (".uff", ".unv", ".uff58")),
     ("wav", "WAV", rb"(?s)(RIFF|RIFX|RF64)....WAVE|riff\x2e\x91", (".wav",)),
+    ("exports.gpx", "GPX", rb"(?s)(\xef\xbb\xbf)?\s*(<\?xml.*)?<gpx", ()),
     # Other programs use imc's suffixes, .raw and .dat, too.
     ("imc", "an imc file", rb"\|CF,|\|imc3,", ()),
 )
@@ -38,6 +39,8 @@ def format_of(path: Path, *, may_be_frames: bool = False) -> tuple[str, str]:
     if not start:
         raise RailsiftError(f"{path} is empty; check that the export finished.")
     found = next(((m, name) for m, name, begins, _ in _FORMATS if re.match(begins, start)), None)
+    if not found and path.suffix.lower() == ".gpx":  # A comment may come before its first tag.
+        return "exports.gpx", "GPX"
     if (found is None and not may_be_frames) or (found and found[0] == "workbook"):
         refuse_if_unreadable(path, start)
     if found:

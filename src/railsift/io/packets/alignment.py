@@ -47,13 +47,42 @@ class Interpolator:
             self._values = np.concatenate([self._values, block[1]])
 
 
+class Scatterer:
+    """Puts each sample of a slow stream of (times, rows of values) on the first time after it."""
+
+    def __init__(self, blocks: Iterator[tuple[Floats, Floats]], rows: int) -> None:
+        self._blocks = _drop_steps_back(blocks)
+        self._times: Floats = np.empty(0)
+        self._values: Floats = np.empty((rows, 0))
+        self._has_begun = False
+
+    def at(self, times: Floats) -> Floats:
+        scattered = np.full((len(self._values), len(times)), np.nan)
+        if not len(known := np.flatnonzero(np.isfinite(times))):
+            return scattered
+        # As in `Interpolator`, the median keeps a wild time stamp from using up the stream.
+        last = min(times[known[-1]], float(np.median(times[known[-3:]])) + 1.0)
+        rising = np.maximum.accumulate(np.where(times[known] <= last, times[known], -np.inf))
+        while not (self._times[-1:] >= last).any() and (block := next(self._blocks, None)):
+            self._times = np.concatenate([self._times, block[0]])
+            self._values = np.concatenate([self._values, block[1]], axis=1)
+        due = slice(
+            np.searchsorted(self._times, -np.inf if self._has_begun else times[known[0]]),
+            np.searchsorted(self._times, rising[-1], "right"),
+        )
+        scattered[:, known[np.searchsorted(rising, self._times[due])]] = self._values[:, due]
+        self._times, self._values = self._times[due.stop :], self._values[:, due.stop :]
+        self._has_begun = True
+        return scattered
+
+
 def _drop_steps_back(blocks: Iterator[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
     """Only the samples that are later than all before them."""
     latest = -np.inf
     for times, values in blocks:
         later = times > np.fmax.accumulate(np.concatenate([[latest], times[:-1]]))
         if later.any():
-            times, values = times[later], values[later]
+            times, values = times[later], values[..., later]
             latest = times[-1]
             yield times, values
 

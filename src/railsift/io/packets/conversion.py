@@ -11,7 +11,8 @@ from railsift.core.arrays import Floats
 from railsift.core.recording import Packet
 from railsift.io.channels.picks import Pick
 from railsift.io.channels.roles import Plan
-from railsift.io.packets.alignment import Interpolator
+from railsift.io.packets.alignment import Interpolator, Scatterer
+from railsift.io.packets.pulses import PulseCounter
 from railsift.io.source import Clock, Source
 
 DAY_S = 86_400.0
@@ -26,8 +27,11 @@ def read_packets(source: Source, plan: Plan) -> Iterator[Packet]:
         for pick in (*plan.signals, *laterals, plan.speed, plan.distance)
         if pick and pick.column.group != group
     }
+    is_apart = any(pick.column.group != group for pick in plan.coordinates)
+    fixes = Scatterer(_read_fixes(source, plan), 2) if is_apart else None
     wanted = (
         *plan.signals,
+        *(() if is_apart else plan.coordinates),
         *laterals,
         plan.time,
         plan.speed,
@@ -45,6 +49,12 @@ def read_packets(source: Source, plan: Plan) -> Iterator[Packet]:
             rows.fill(row, signal)
         axes = (plan.time, plan.speed, plan.distance)
         packet = Packet(values, *(rows.get(axis) if axis else None for axis in axes))
+        if plan.constant_mps:
+            packet = replace(packet, speed_mps=np.full(rows.count, plan.constant_mps))
+        if fixes:
+            packet = replace(packet, coordinates=fixes.at(rows.get(plan.group_axes[group])))
+        elif plan.coordinates:
+            packet = replace(packet, coordinates=np.array([rows.get(c) for c in plan.coordinates]))
         yield replace(packet, lateral_kn=_gather(rows, laterals)) if any(laterals) else packet
 
 
@@ -103,11 +113,15 @@ def read_rows(source: Source, parts: Sequence[Pick | Clock]) -> Iterator[Convert
     picks = list(dict.fromkeys(part for part in parts if isinstance(part, Pick)))
     columns = list(dict.fromkeys(pick.column for pick in picks))
     latest_s = {pick: np.nan for pick in picks if pick.column.time_of_day}
+    counters = {p: PulseCounter(p.name, p.levels) for p in picks if p.counts_pulses}
     start = 0
     for block in source.read(columns):
         rows = Converter(start, {pick: block[columns.index(pick.column)] for pick in picks})
         for pick in latest_s:
             latest_s[pick] = _unwrap_midnight(rows.get(pick), latest_s[pick])
+        for pick, counter in counters.items():
+            pulses = counter.feed(block[columns.index(pick.column)].astype(float))
+            rows.converted[pick] = pulses * pick.unit.factor
         start += rows.count
         yield rows
 
@@ -125,7 +139,24 @@ def _unwrap_midnight(time_s: Floats, latest_s: float) -> float:
 
 
 def _make_interpolator(source: Source, plan: Plan, pick: Pick) -> Interpolator:
-    axis = plan.group_axes[pick.column.group]
-    blocks = ((rows.get(axis), rows.get(pick)) for rows in read_rows(source, (pick, axis)))
     ends = "slope" if pick is plan.distance else "level" if pick is plan.speed else None
-    return Interpolator(blocks, ends)
+    return Interpolator(_read_timed(source, plan, pick), ends)
+
+
+def _read_timed(source: Source, plan: Plan, pick: Pick) -> Iterator[tuple[Floats, Floats]]:
+    """The blocks of a column, each with its times on the clock of the signal."""
+    axis, shift_s = plan.group_axes[pick.column.group], plan.shifts_s.get(pick.column.group, 0.0)
+    return ((rows.get(axis) + shift_s, rows.get(pick)) for rows in read_rows(source, (pick, axis)))
+
+
+def _read_fixes(source: Source, plan: Plan) -> Iterator[tuple[Floats, Floats]]:
+    """Blocks of times, and of the latitude and longitude at those times."""
+    latitude, longitude = plan.coordinates
+    if (group := latitude.column.group) == longitude.column.group:
+        axis, shift_s = plan.group_axes[group], plan.shifts_s.get(group, 0.0)
+        for rows in read_rows(source, (latitude, longitude, axis)):
+            yield rows.get(axis) + shift_s, np.array([rows.get(latitude), rows.get(longitude)])
+        return
+    longitudes = _make_interpolator(source, plan, longitude)
+    for time_s, degrees in _read_timed(source, plan, latitude):
+        yield time_s, np.array([degrees, longitudes.at(time_s)])

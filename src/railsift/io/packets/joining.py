@@ -38,6 +38,11 @@ class Part:
     def notes(self) -> tuple[str, ...]:
         return self.plan.notes + self.head.notes
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether its distance is a count of pulses, which starts at zero in every file."""
+        return bool(self.plan.distance and self.plan.distance.counts_pulses)
+
 
 @dataclass(frozen=True)
 class Joined:
@@ -82,7 +87,7 @@ def join_parts(parts: Sequence[Part], *, counted: bool) -> Joined:
     for index, (before, after) in enumerate(pairwise(parts)):
         _check_rates(before, after)
         if timeline is None:
-            _check_distances(before, after, direction)
+            _check_untimed(before, after, direction)
         elif timeline.starts_s[index + 1] <= timeline.starts_s[index]:
             cause = f"{after.name} starts earlier than {before.name}"
             if not counted:
@@ -133,6 +138,7 @@ def _is_whole_second(part: Part) -> bool:
 
 def _list_contents(plan: Plan) -> list[str]:
     axes = {"time": plan.time, "speed": plan.speed, "distance": plan.distance}
+    axes |= {"coordinates": plan.coordinates[0] if plan.coordinates else None}
     signals = sorted(f"{signal.name} ({plan.quantity})" for signal in plan.signals)
     signals += sorted(f"{pick.name} (lateral)" for pick in plan.laterals.by_wheel.values())
     return signals + [axis for axis, pick in axes.items() if pick]
@@ -147,10 +153,20 @@ def _check_rates(before: Part, after: Part) -> None:
         )
 
 
-def _check_distances(before: Part, after: Part, direction: int) -> None:
-    """Refuse files that are out of order, where only their distances can show it."""
+def _check_untimed(before: Part, after: Part, direction: int) -> None:
+    """Check files whose times do not tell their order. Their distances may show it."""
+    if after.plan.shifts_s:
+        raise RailsiftError(
+            f"Time starts again in {after.name}, so it cannot be matched with the file given by "
+            f"{option('with_files')}; export the run with time stamps, or as one file."
+        )
     one, other = before.head, after.head
-    if one.start_m is not None and other.start_m is not None and one.direction:
+    if (
+        one.start_m is not None
+        and other.start_m is not None
+        and one.direction
+        and not after.is_counted
+    ):
         advance_m = (other.start_m - one.start_m) * direction
         if advance_m <= 0:
             raise RailsiftError(
@@ -186,7 +202,8 @@ def _join_packets(
                 follows_on = start_s - end_s <= _HEADER_ROUNDING_S
             origin_s, shift_s = start_s, start_s - head.start_s
         # Where time runs on without a break, a distance that steps back is the odometer's fault.
-        if head.start_m is not None and not follows_on:
+        counted_m = end_m if index and part.is_counted else 0.0
+        if head.start_m is not None and not follows_on and not part.is_counted:
             overlap_m = (end_m - head.start_m) * direction
             if overlap_m > _OVERLAP_M:
                 raise _overlap_error(parts[index - 1], part, f"{overlap_m:,.0f} m")
@@ -196,6 +213,8 @@ def _join_packets(
                 packet = replace(packet, time_s=time_s)
                 end_s = next(iter(time_s[np.isfinite(time_s)][-1:]), end_s)
             if (distance_m := packet.distance_m) is not None:
+                if counted_m:
+                    packet = replace(packet, distance_m=(distance_m := distance_m + counted_m))
                 end_m = next(iter(distance_m[np.isfinite(distance_m)][-1:]), end_m)
             yield packet
 

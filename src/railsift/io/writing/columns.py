@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import KMH_PER_MPS, Channel, Packet, Recording
+from railsift.core.recording import COORDINATES, KMH_PER_MPS, Channel, Packet, Recording
 from railsift.core.units import parse_unit
 from railsift.io.channels.labels import parse_label
 from railsift.io.source import Block
@@ -35,6 +35,7 @@ def columns_of(recording: Recording, speed_type: str) -> tuple[list[Field], Iter
     axes = (Field("time_s", "s"), Field("speed_kmh", "km/h"), Field("distance_m", "m"))
     first_values = (first.time_s, first.speed_mps, first.distance_m)
     fields = [axis for axis, values in zip(axes, first_values, strict=True) if values is not None]
+    fields += [Field(name, "deg") for name in COORDINATES if first.coordinates is not None]
     fields += [Field(channel.name, recording.unit, channel) for channel in recording.channels]
     laterals = {n: wheel.lateral for n, wheel in enumerate(recording.channels) if wheel.lateral}
     fields += [
@@ -50,4 +51,5 @@ def _packet_to_block(packet: Packet, speed_type: str, with_lateral: list[int]) -
     )
     axes = [axis for axis in (packet.time_s, speed, packet.distance_m) if axis is not None]
     laterals = [] if packet.lateral_kn is None else packet.lateral_kn[with_lateral]
+    axes += [] if packet.coordinates is None else list(packet.coordinates)
     return [*axes, *packet.values, *laterals]

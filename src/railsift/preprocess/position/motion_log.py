@@ -7,8 +7,10 @@ from railsift.core.findings import Finding
 from railsift.core.remedies import option
 
 _PLACES_TOLD = 5
-_SURE_M = 10.0
+SURE_M = 10.0
 """A crew that is sent to within this distance of a defect still finds it."""
+
+_TOLD_BY_START = ("distance and speed differ", "fixes and speed differ", "speed not constant")
 
 # By kind: the text, and whether its distance is one by which later positions may be wrong.
 _KINDS = {
@@ -56,6 +58,21 @@ _KINDS = {
         "positions may be off by about {metres}.",
         True,
     ),
+    "gap crossed": (
+        "There is neither a fix nor a speed from {places}. That track is assessed at an estimated "
+        "speed, so positions there may be off by about {metres}.",
+        True,
+    ),
+    "fixes and speed differ": (
+        "From {places}, the satellite fixes and the speed part by {metres} or more, so positions "
+        "are wrong. Check the speed's unit, and that the files are of one journey.",
+        True,
+    ),
+    "speed not constant": (
+        "The vibration shows that the train is far from the one speed that was given, near "
+        "{places}. Positions from there on may be wrong; place the run by a measured speed.",
+        True,
+    ),
     "speed steps": (
         "The speed steps near {places}, faster than a train can. Positions around there may be "
         "off by {metres} or more; check the speed channel.",
@@ -79,6 +96,8 @@ class MotionLog:
     """For each kind of entry, the first places at which it was made and its sum of metres."""
 
     direction: int = 1
+    estimate: Finding | None = None
+    """What the positions rest on, if they had to be estimated."""
     _places_m: dict[str, list[float]] = field(default_factory=dict)
     _metres: dict[str, float] = field(default_factory=dict)
 
@@ -86,19 +105,22 @@ class MotionLog:
         """`metres` is infinite where all that follows is affected."""
         places_m = self._places_m.setdefault(kind, [])
         place_m = self.direction * float(travel_m) + 0.0  # The sum turns -0.0 into 0.0.
-        if kind == "distance and speed differ" and places_m:
-            place_m = places_m[0]  # It is told by where it began.
-        if len(places_m) <= _PLACES_TOLD and all(abs(place_m - m) > _SURE_M for m in places_m):
+        if kind in _TOLD_BY_START and places_m:
+            place_m = places_m[0]
+        if len(places_m) <= _PLACES_TOLD and all(abs(place_m - m) > SURE_M for m in places_m):
             places_m.append(place_m)
-        self._metres[kind] = self._metres.get(kind, 0.0) + float(metres)
+        before_m = self._metres.get(kind, 0.0)
+        # The error of one gap does not add to that of the next.
+        total_m = max(before_m, metres) if kind == "gap crossed" else before_m + metres
+        self._metres[kind] = float(total_m)
 
     def findings(self) -> list[Finding]:
-        findings = []
+        findings = [self.estimate] if self.estimate else []
         for kind, places_m in self._places_m.items():
             (text, shifts), metres = _KINDS[kind], abs(self._metres[kind])
             places = ", ".join(f"{place_m:,.0f} m" for place_m in places_m[:_PLACES_TOLD])
             places += " and elsewhere" * (len(places_m) > _PLACES_TOLD)
-            if metres > (_SURE_M if kind == "position uncertain" else 1):
+            if metres > (SURE_M if kind == "position uncertain" else 1):
                 text = text.format(
                     places=places,
                     metres=f"{metres:,.0f} m",
@@ -109,5 +131,5 @@ class MotionLog:
                     "first_at_m": round(places_m[0], 1),
                 }
                 figures |= {"length_m": round(metres, 1)} if math.isfinite(metres) else {}
-                findings.append(Finding(kind, text, None, {**figures}, shifts and metres > _SURE_M))
+                findings.append(Finding(kind, text, None, {**figures}, shifts and metres > SURE_M))
         return findings

@@ -11,13 +11,14 @@ from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording
 from railsift.core.settings import Settings
-from railsift.preprocess.position.axes import AxisChecker, check_axes
+from railsift.preprocess.position.axes import AxisChecker
 from railsift.preprocess.position.clock import JUMP_PERIODS
 from railsift.preprocess.position.motion_log import MotionLog
 from railsift.preprocess.position.movement import Movement
 from railsift.preprocess.position.reckoning import Reckoner
 from railsift.preprocess.position.seconds import SecondChecks
 from railsift.preprocess.position.vibration import VibrationMeter
+from railsift.preprocess.steadying.stream import steady_axes
 
 MAX_RUN_KM = 20_000
 MAX_JUMP_KM = 10
@@ -69,13 +70,13 @@ def locate(
     A `live` run carries on where a file would be refused: after a clock is set back, and across a
     logger's long outage. What was mended or is doubtful goes into `log`.
     """
-    odometer = None
-    for packet, readings, checker, last in check_axes(recording, live=live):
-        odometer = odometer or _Odometer(
-            recording, checker, min_speed_kmh, live, log or MotionLog()
-        )
+    odometer, log = None, log or MotionLog()
+    for packet, readings, checker, last, entries in steady_axes(recording, log, live=live):
+        odometer = odometer or _Odometer(recording, checker, min_speed_kmh, live, log)
         odometer.meter.feed(packet.values)
-        yield odometer.place(packet, odometer.reckoner.feed(readings, last=last))
+        movement = odometer.reckoner.feed(readings, last=last)
+        movement.entries += entries
+        yield odometer.place(packet, movement)
 
 
 class _Odometer:

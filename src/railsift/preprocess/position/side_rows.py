@@ -15,7 +15,7 @@ _ONE_PERIOD = 1.5
 def fold_side_rows(packets: Iterable[Packet], rate_hz: float) -> Iterator[Packet]:
     """Remove the rows that hold no signal and take no sample's place in time.
 
-    Their speed or distance moves to the next row if that has none.
+    Their speed, distance or fix moves to the next row if that has none.
     """
     waiting: list[Packet] = []
     signal_time_s = np.nan  # The time of the last row that held a signal.
@@ -45,11 +45,11 @@ def fold_side_rows(packets: Iterable[Packet], rate_hz: float) -> Iterator[Packet
             signal_time_s = np.nan
         next_row = np.cumsum(kept)  # For a removed row, the place of the next one that is kept.
         axes = {}
-        for name in ("speed_mps", "distance_m"):
+        for name in ("speed_mps", "distance_m", "coordinates"):
             if (axis := getattr(packet, name)) is not None:
-                axes[name] = own = axis[kept]
-                moved = np.flatnonzero(~kept[:stop] & ~np.isnan(axis[:stop]))
-                moved = moved[np.isnan(own[next_row[moved]])]
-                own[next_row[moved]] = axis[moved]
+                axes[name] = own = axis[..., kept]
+                moved = np.flatnonzero(~kept[:stop] & ~np.isnan(np.atleast_2d(axis)[0, :stop]))
+                moved = moved[np.isnan(np.atleast_2d(own)[0, next_row[moved]])]
+                own[..., next_row[moved]] = axis[..., moved]
         yield replace(packet[kept], **axes)
     yield from waiting
