@@ -57,6 +57,14 @@ def test_each_place_past_the_limit_is_one_graded_event():
     assert len(lateral_events(run, severity={"y_over_q": {"alert": 0.65}})) == 4
 
 
+def test_each_section_has_the_percentile_of_its_ratio_at_any_tile_size():
+    run = with_lateral(healthy(), [(150, 8, 0.5), (350, 40, -1.1)])
+    whole, tiled = (railsift.detect(run, model(), tile_m=m).sections for m in (5000, 233))
+    assert list(whole["y_over_q"][[1, 3]]) == pytest.approx([0.5, 1.1], abs=0.05)
+    assert whole["y_over_q"].drop([1, 3]).between(0, 0.2).all()
+    pd.testing.assert_frame_equal(tiled, whole)
+
+
 def test_the_vertical_result_is_as_without_lateral_force():
     plain, both = (railsift.detect(run, model()) for run in (healthy(), with_lateral(healthy())))
     pd.testing.assert_frame_equal(plain.overview, both.overview)

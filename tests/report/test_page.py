@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 from runs import from_samples, joints, rows_between, samples_of, simulated, travel_m
-from web.browsing import chromium, column, press, watched_page
+from web.browsing import column, press
 
 import railsift
 from railsift.core.findings import Finding
@@ -16,31 +16,12 @@ HOSTILE = "</script><script>alert(1)</script><!--$data"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
 def run():
     """Joints of rising depth, and no signal from 2,000 to 2,300 m."""
     recording = simulated(joints(300, 700, 1100, 1500).assign(depth_mm=[1, 2, 4, 6]))
     packet = samples_of(recording)
     packet.values[:, rows_between(recording, 2000, 2300)] = np.nan
     return from_samples(recording, packet)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    with watched_page(browser, (tmp_path / "report.html").as_uri()) as page:
-
-        def open_report(result):
-            railsift.save(result, tmp_path)
-            page.goto((tmp_path / "report.html").as_uri())
-            page.locator(".result").wait_for()
-            return page
-
-        yield open_report
 
 
 def positions_m(page):

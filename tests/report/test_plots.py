@@ -80,6 +80,16 @@ def test_an_event_shows_its_wheels_around_its_place(ax):
         replace(result, excerpts={}).plot_event(0)
 
 
+def test_an_event_shows_the_rail_under_a_straightedge(ax):
+    result = result_with_a_gap()
+    event = result.events.loc[0]
+    (inset,) = result.plot_event(0, ax=ax).child_axes
+    (position_m, height_mm), (chord_m, _) = (line.get_data() for line in inset.lines)
+    assert chord_m == pytest.approx(event["position_m"] + np.array([-0.5, 0.5]), abs=0.4)
+    assert position_m[height_mm.argmin()] == pytest.approx(chord_m.mean(), abs=0.1)
+    assert f"{event['depth_mm']:.2f}"[:3] in inset.get_title()
+
+
 def test_a_run_without_defects_is_drawn_in_a_new_figure():
     result = railsift.detect(simulated(km=0.5), false_alarms_per_100km=0.05)
     axes = result.plot()

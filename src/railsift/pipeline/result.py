@@ -130,6 +130,8 @@ class Result:
     def plot_event(self, row: int, *, ax: "Axes | None" = None) -> "Axes":
         """Plot each wheel's signal as it passed one event. It needs the `plots` extra.
 
+        Where the rail's shape is known, an inset shows it under a straightedge of 1 m.
+
         Parameters
         ----------
         row : int
@@ -159,7 +161,11 @@ class Result:
             "position_m",
             "rail",
             "severity",
+            "severity_from",
             "kind",
+            "depth_mm",
+            "depth_error_mm",
+            "depth_at_least",
             "peak",
             "unit",
             "extent_m",

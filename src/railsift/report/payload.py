@@ -19,6 +19,7 @@ from railsift.pipeline.outlines import whole_run
 from railsift.pipeline.result import Result, Summary
 from railsift.report.condition import Rounded, describe_condition
 from railsift.report.reasons import explain_event, format_depth, format_score, name_grading
+from railsift.report.wheels import describe_sound_wheels
 
 _REPAIRED = ("spikes",)
 """The kinds of finding that leave nothing for the reader to do."""
@@ -41,6 +42,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "doubts": summary.doubts,
         "doubted": doubted_track(summary),
         "faults": _group_faults(summary),
+        "sound_wheels": describe_sound_wheels(result),
         "expected_false_alarms": rate * summary.rail_km_assessed / 100,
         "is_self_calibrated": summary.trained_on == (summary.input,),
         "condition": describe_condition(result),

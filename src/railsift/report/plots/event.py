@@ -10,6 +10,8 @@ from railsift.core.events import STRETCH_KINDS
 from railsift.dsp.peaks import true_spans
 from railsift.pipeline.result import Result
 from railsift.report.plots import style
+from railsift.report.plots.straightedge import add_straightedge
+from railsift.report.reasons import name_grading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +47,11 @@ def plot_event(result: Result, row: int, *, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlabel="Position (m)", ylabel=f"{summary.quantity.capitalize()} ({summary.unit})")
     kind = "defect" if event["kind"] == "unknown" else event["kind"]
     peak = f"{'at least ' * bool(event['peak_at_least'])}{event['peak']:.3g} {summary.unit}"
-    title = f"Event {row}: {kind} {place}, {event['rail']} rail, {event['severity']}, peak {peak}"
+    record = result.event_records[row]
+    grade = " by ".join(filter(None, [record.severity, name_grading(record)]))
+    title = f"Event {row}: {kind} {place}, {event['rail']} rail, {grade}, peak {peak}"
+    if record.shape_mm:
+        add_straightedge(ax, record, direction=1 if outline.step_m > 0 else -1)
     style.add_title(ax, title, [doubt.text for doubt in summary.doubts])
     style.add_legend(ax)
     return ax

@@ -49,7 +49,7 @@ export function conditionView({ condition, grinding, unseen }) {
       low,
       high: low,
     }));
-    const strip = plot({ title: `${title} (${unit})`, x, y: rangeOf(outlines, x), height: 90 });
+    const strip = plot({ title: unit ? `${title} (${unit})` : title, x, y: rangeOf(outlines, x), height: 90 });
     strip.spans("chosen", picked);
     outlines.forEach((outline, n) => strip.outline(`rail-${n % 4}`, outline));
     fill(stack, maps.map((map) => map.node), strip.node, trackAxis(x));

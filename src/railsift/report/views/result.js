@@ -6,6 +6,7 @@ import { eventFacts, eventTraces, peakOf } from "./evidence.js";
 import { filtersView } from "./filters.js";
 import { counted, number, unitName } from "./format.js";
 import { keysHint } from "./keys.js";
+import { straightedgePlot } from "./straightedge.js";
 import { stripsView } from "./strips.js";
 import { findings, headline, provenance } from "./summary.js";
 import { plainTable, STEP_KEYS, tableView } from "./table.js";
@@ -60,8 +61,12 @@ export function resultView(first, { excerpt, detail, actions = () => [], left })
   function tracesOf(event, found) {
     if (!found)
       return h(
-        "p.empty",
-        "This file holds the signal of the worst defects only; railsift serve shows it for all.",
+        "div",
+        result.shapes[event.id] && straightedgePlot(result.shapes[event.id]),
+        h(
+          "p.empty",
+          "This file holds the signal of the worst defects only; railsift serve shows it for all.",
+        ),
       );
     signal = found;
     return eventTraces(event, found, result);

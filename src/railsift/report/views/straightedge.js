@@ -1,6 +1,7 @@
 // The rail's shape at a defect, as it would look under a straightedge of 1 m.
 
 import { h } from "./dom.js";
+import { number } from "./format.js";
 import { axis, extent, legend, padded, plot } from "./plot.js";
 
 /**
@@ -17,12 +18,10 @@ export function straightedgePlot({ outline, chord_m, range_mm }, { height = 110 
   return h(
     "div.traces.shape",
     view.node,
-    axis(
-      legend([
-        ["straightedge", "1 m straightedge, through the rail at its ends"],
-        ["depth", "depth: lowest to highest point"],
-      ]),
-      x,
-    ),
+    axis("", x, [...chord_m, (chord_m[0] + chord_m[1]) / 2].map((at) => [at, number(at, 1)])),
+    legend([
+      ["straightedge", "1 m straightedge"],
+      ["depth", "depth: lowest to highest point"],
+    ]),
   );
 }

@@ -56,7 +56,13 @@ export function headline(result, { onpick, onchoose }) {
         event.kind !== "unknown" && event.kind,
       ),
     ),
-    h("span.n", `${peakOf(event)} ${unitName(event.unit)}`),
+    h(
+      "span.n",
+      joined(
+        event.depth_text ? `${event.depth_text} mm` : `${peakOf(event)} ${unitName(event.unit)}`,
+        event.graded_by && `by ${event.graded_by}`,
+      ),
+    ),
   ];
   const worst = events.slice(0, WORST).map((event) => button(line(event), () => onchoose(event)));
   const none = h("span.quiet", "No defect was found on the track that was assessed.");
@@ -74,7 +80,7 @@ export function headline(result, { onpick, onchoose }) {
   ];
 }
 
-export function findings({ summary, gaps, expected_false_alarms }) {
+export function findings({ summary, gaps, sound_wheels, expected_false_alarms }) {
   const list = (texts, none) =>
     texts.length
       ? h(
@@ -88,7 +94,7 @@ export function findings({ summary, gaps, expected_false_alarms }) {
   const rate = summary.settings.false_alarms_per_100km;
   const expected = `At ${rate} false alarms per 100 km of rail, this run should hold about ${number(expected_false_alarms, 1)}.`;
   const kinds =
-    "Kinds come from a classifier fitted to simulated defects. Severity limits are settings, and comply with no standard.";
+    "Kinds come from a classifier fitted to simulated defects, and the millimetres are checked on simulation only. Severity limits are settings, and comply with no standard.";
   const metres = (title, value) => ({
     title,
     numeric: true,
@@ -109,10 +115,7 @@ export function findings({ summary, gaps, expected_false_alarms }) {
     section(
       "Findings",
       h("h3", "Wheels"),
-      list(
-        texts(summary.wheel_findings),
-        seeDoubts(summary.wheel_findings) || "No flat or polygonal wear was found.",
-      ),
+      list([...texts(summary.wheel_findings), ...sound_wheels], seeDoubts(summary.wheel_findings)),
       h("h3", "Sensors, and what they cannot see"),
       list(texts(summary.sensor_findings), seeDoubts(summary.sensor_findings) || "No fault."),
       h("h3", "Notes"),
