@@ -1,8 +1,9 @@
-"""A profile: a block of the run on its distance grid."""
+"""A block of the run on its distance grid."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -59,7 +60,7 @@ class DistanceSignal:
     def stop(self) -> int:
         return self.start + len(self)
 
-    @property
+    @cached_property
     def valid(self) -> Mask:
         return self.flags < np.uint8(Flag.MISSING)
 

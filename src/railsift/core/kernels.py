@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from railsift.core.remedies import keep_wording
 
@@ -24,23 +25,41 @@ THREADS_VARIABLE = "OMP_NUM_THREADS"
 
 # These are LLVM's fast-math flags without "nnan" and "ninf", because masked samples travel as NaN.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use: serial, releasing the GIL, and cached on disk.
 
     Numba's cache notices edits to the kernel's own file only, so it would keep running a stale copy
-    of a kernel from another file. A kernel that calls across files must be a `folder_kernel`.
+    of a routine from another file. A kernel that calls across files must be a `folder_kernel`.
+
+    Write a kernel as plain loops. An array expression, an assignment of one array to another, or a
+    call such as `np.sort` or `.max()` adds up to a second to the user's first run.
     """
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    return _compile_lazily(function, _OPTIONS)
+
+
+def finite_kernel(function: Function) -> Function:
+    """Like `kernel`, for one that never meets a NaN. Only then can a minimum be vectorised."""
+    return _compile_lazily(function, _OPTIONS | {"fastmath": {*_FAST_MATH, "nnan"}})
+
+
+def subroutine(function: Function) -> Function:
+    """Let kernels call this function. It compiles faster than a kernel, as Python cannot enter the
+    compiled code: called from Python, it runs as plain Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def _compile_lazily(function: Function, options: dict[str, Any]) -> Function:
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     except RuntimeError:  # No cache folder is writable, so every process must compile for itself.
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(nogil=True, **options)(function))
 
 
 def folder_kernel(function: Function) -> Function:
-    """Like `kernel`, for one that calls kernels in other files of its folder.
+    """Like `kernel`, for one that calls subroutines in other files of its folder.
 
     Numba names a cache file after the function. So the name is given a checksum of the folder's
     source, and an edit to any file there makes it compile afresh.

@@ -1,5 +1,7 @@
 """Short-time spectra of overlapping frames, and their moving average."""
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -17,6 +19,22 @@ def frames(signal: Floats, length: int, hop: int, *, lead: int) -> Floats:
     return sliding_window_view(padded, length)[::hop]
 
 
+@kernel
+def windowed_frames(signal: Floats, window: Floats, hop: int, lead: int) -> Floats:
+    """Return `frames` of the window's length times the window, with no padded copy between."""
+    rows = np.empty((len(signal) // hop, len(window)), np.float32)
+    for index in range(len(rows)):
+        start = index * hop - lead
+        first, stop = max(-start, 0), min(len(window), len(signal) - start)
+        if stop - first < len(window):
+            for i in range(len(window)):
+                rows[index, i] = 0
+        out, weights, values = rows[index, first:], window[first:], signal[start + first :]
+        for i in range(stop - first):
+            out[i] = weights[i] * values[i]
+    return rows
+
+
 def frame_power(signal: Floats, length: int) -> Floats:
     """Return the one-sided power spectrum of each Hann-windowed frame, shaped (frames, bins).
 
@@ -27,16 +45,20 @@ def frame_power(signal: Floats, length: int) -> Floats:
 
     so the bins of a zero-mean frame add up to its mean square.
     """
-    window = np.sin(np.pi * np.arange(length) / length) ** 2
-    window *= np.sqrt(2 * length / np.sum(window**2))
-    windowed = frames(signal, length, length // 2, lead=0) * window.astype(np.float32)
+    windowed = windowed_frames(signal, _design_window(length), length // 2, 0)
     return _square_magnitudes(np.fft.rfft(windowed, norm="forward"))
+
+
+@cache
+def _design_window(length: int) -> Floats:
+    window = np.sin(np.pi * np.arange(length) / length) ** 2
+    return np.asarray(window * np.sqrt(2 * length / np.sum(window**2)), np.float32)
 
 
 def frame_share(weight: Floats, length: int) -> Floats:
     """Return the mean of `weight` over each frame of `frame_power`. For a mask, that is the share
     of the frame that is valid."""
-    halves = weight.reshape(-1, length // 2).mean(axis=1)
+    halves = np.einsum("fi->f", weight.reshape(-1, length // 2), dtype=np.float32) / (length // 2)
     return np.asarray((halves + np.append(halves[1:], np.float32(0))) / 2)
 
 

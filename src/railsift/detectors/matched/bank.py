@@ -18,8 +18,8 @@ from functools import cache
 import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Ints, Mask
-from railsift.core.kernels import kernel
-from railsift.dsp.frames import frames
+from railsift.core.kernels import kernel, subroutine
+from railsift.dsp.frames import windowed_frames
 
 STRIDE = 2
 """The bank decimates by this factor. Its templates pass nothing near the grid's Nyquist wavenumber,
@@ -72,8 +72,8 @@ def template_shapes(step_m: float) -> tuple[Floats, Floats]:
 
 @cache
 def _design_templates(step_m: float) -> tuple[Floats, Ints, Ints]:
-    """Return each template's gain by FFT bin, the near and far ends of its flanks in output
-    samples, and the reach of its short CFAR window in cells."""
+    """Return each template's gain for the real and the imaginary part of each FFT bin, the near and
+    far ends of its flanks in output samples, and the reach of its short CFAR window in cells."""
     peaks_per_m, exponents = template_shapes(step_m)
     length = round((_BLOCK_M + 2 * MARGIN_M) / step_m)
     per_m = np.arange(length // STRIDE) / (length * step_m)
@@ -88,7 +88,7 @@ def _design_templates(step_m: float) -> tuple[Floats, Ints, Ints]:
     short_cells = np.minimum(
         np.ceil(_SHORT_WINDOW_CYCLES / peaks_per_m / CELL_M), CELLS_AHEAD
     ).astype(np.int64)
-    return gains.astype(np.float32), flanks.astype(np.int64), short_cells
+    return gains.astype(np.float32).repeat(2, axis=1), flanks.astype(np.int64), short_cells
 
 
 def pulse_score(white: Floats, usable: Mask, step_m: float) -> Floats:
@@ -109,15 +109,16 @@ def template_ratios(white: Floats, usable: Mask, step_m: float) -> Floats:
     """
     gains, _, short_cells = _design_templates(step_m)
     block, margin = round(_BLOCK_M / step_m), round(MARGIN_M / step_m)
-    spectra = np.fft.rfft(frames(white, block + 2 * margin, block, lead=margin), norm="ortho")
+    blocks = windowed_frames(white, np.ones(block + 2 * margin, np.float32), block, margin)
     # An inverse FFT of only the positive wavenumbers gives the analytic signal, decimated by two.
-    spectra = np.ascontiguousarray(spectra[:, :-1])
+    spectra = np.ascontiguousarray(np.fft.rfft(blocks, norm="ortho")[:, :-1])
     weights = usable[::STRIDE].astype(np.float32)
     ratios = np.empty((len(gains), len(weights)), np.float32)
-    output = np.empty_like(spectra)
+    output = blocks.view(np.complex64)
     cell = round(CELL_M / step_m) // STRIDE
     for gain, short, ratio in zip(gains, short_cells, ratios, strict=True):
-        np.fft.ifft(np.multiply(spectra, gain, out=output), norm="ortho", out=output)
+        np.multiply(spectra.view(np.float32), gain, out=blocks)
+        np.fft.ifft(output, norm="ortho", out=output)
         _normalise_cfar(output, margin // STRIDE, weights, (cell, short), ratio)
     return ratios
 
@@ -167,19 +168,20 @@ def _normalise_cfar(
             power[index, i] *= scale
 
 
-@kernel
+@subroutine
 def _average_cells(sums: Floats, counts: Floats, behind: int, ahead: int) -> Floats:
     """Divide `sums` by `counts`, each added up over a moving window of cells. The result is zero
     where the window is empty or runs off an end."""
     size = len(sums) - behind - ahead
-    total, count = np.zeros(size, np.float32), np.full(size, 1e-20, np.float32)
+    total, count = np.zeros(size, np.float32), np.zeros(size, np.float32)
     for shift in range(behind + ahead + 1):
+        shifted_sums, shifted_counts = sums[shift:], counts[shift:]
         for i in range(size):
-            total[i] += sums[shift + i]
-            count[i] += counts[shift + i]
+            total[i] += shifted_sums[i]
+            count[i] += shifted_counts[i]
     means = np.zeros(len(sums), np.float32)
     for i in range(size):
-        means[behind + i] = total[i] / count[i]
+        means[behind + i] = total[i] / (count[i] + np.float32(1e-20))
     return means
 
 
@@ -193,12 +195,12 @@ def _penalise_and_combine(ratios: Floats, flanks: Ints, block: int, max_penalty:
         penalty[t] = min(1 + max(0, excess[t], _RINGING_SHARED * max(excess)), max_penalty)
     """
     templates, length = ratios.shape
-    reach = flanks.max()
     score = np.zeros(length, np.float32)
     ringing, shared = np.empty((templates, block), np.float32), np.empty(block, np.float32)
-    cumulative = np.zeros(block + 2 * reach + 2)
+    cumulative = np.zeros(3 * block + 2)
     for start in range(block, length - block, block):
-        shared[:] = 0
+        for i in range(block):
+            shared[i] = 0
         for template in range(templates):
             near, far = flanks[template]
             source, total = ratios[template, start - far :], 0.0

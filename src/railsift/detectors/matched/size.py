@@ -30,56 +30,55 @@ def size_score(signal: Floats, usable: Mask, step_m: float) -> Floats:
 
     The score is zero near the ends, and where too few cells behind or ahead are wholly `usable`.
     """
-    return _normalise_by_median(signal, usable, round(CELL_M / step_m))
+    cell = round(CELL_M / step_m)
+    cells = signal.reshape(-1, cell)
+    power = np.einsum("ci,ci->c", cells, cells) / np.float32(cell)
+    power[~usable.reshape(-1, cell).all(axis=1)] = np.nan
+    tested = np.arange(_CELLS_BEHIND[0], len(power) - CELLS_AHEAD)
+    ahead = _find_moving_medians(power, CELLS_AHEAD)[tested + 1]
+    behind = np.maximum(*(_find_moving_medians(power, n)[tested - n] for n in _CELLS_BEHIND))
+    # The greater side keeps the edge of a loud stretch from being scored against the quiet track
+    # beside it. Next to a gap only one side is known, which is too uncertain to score against.
+    variance = np.full(len(power), np.inf, np.float32)
+    variance[tested] = np.where(np.minimum(ahead, behind) > 0, np.maximum(ahead, behind), np.inf)
+    return _scale_squares(cells, 1 / (np.float32(_DISCOUNT) * variance)).ravel()
 
 
 @kernel
-def _normalise_by_median(signal: Floats, usable: Mask, cell: int) -> Floats:
-    """Divide the squared signal by the greatest of three windows' median powers.
-
-    Taking the greatest keeps the edge of a loud stretch from being scored against the quiet track
-    beside it.
-    """
-    cells = len(signal) // cell
-    power = np.empty(cells, np.float32)
-    for index in range(cells):
-        values, is_usable = signal[index * cell :], usable[index * cell :]
-        total, count = np.float32(0), 0
-        for i in range(cell):
-            total += values[i] * values[i]
-            count += is_usable[i]
-        power[index] = total / cell if count == cell else np.nan
-    score = np.zeros(len(signal) // STRIDE, np.float32)
-    for index in range(_CELLS_BEHIND[0], cells - CELLS_AHEAD):
-        ahead = _find_median(power[index + 1 : index + 1 + CELLS_AHEAD])
-        behind = 0.0
-        for count in _CELLS_BEHIND:
-            behind = max(behind, _find_median(power[index - count : index]))
-        variance = max(ahead, behind)
-        # Beside a gap only one side is known, which is too uncertain to score against.
-        if min(ahead, behind) > 0:
-            values, out = signal[index * cell :], score[index * cell // STRIDE :]
-            for i in range(cell // STRIDE):
-                out[i] = max(values[2 * i] ** 2, values[2 * i + 1] ** 2) / np.float32(
-                    _DISCOUNT * variance
-                )
+def _scale_squares(cells: Floats, scales: Floats) -> Floats:
+    """Return the larger square of each two samples, times its cell's scale."""
+    score = np.empty((len(cells), cells.shape[1] // STRIDE), np.float32)
+    for index in range(len(cells)):
+        for i in range(score.shape[1]):
+            even, odd = cells[index, 2 * i] ** 2, cells[index, 2 * i + 1] ** 2
+            score[index, i] = (even if even > odd else odd) * scales[index]
     return score
 
 
 @kernel
-def _find_median(values: Floats) -> float:
-    """Return the upper median of the values that are not NaN, or zero if they are too few.
+def _find_moving_medians(values: Floats, length: int) -> Floats:
+    """Return the upper median of each `length` consecutive values, leaving out NaN. It is zero
+    where too few are left.
 
-    Ranks are counted rather than sorted, which vectorises and is quick for so few values.
+    Ranks are counted rather than sorted, so that the innermost loop runs over all the windows and
+    is vectorised.
     """
-    count = 0
-    for value in values:
-        count += not np.isnan(value)
-    median = 0.0
-    for value in values if count >= _MIN_CELLS else values[:0]:
-        below = 0
-        for i in range(len(values)):
-            below += values[i] < value
-        if below <= count // 2 and value > median:
-            median = value
-    return median
+    size = max(len(values) - length + 1, 0)
+    medians, known = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    below = np.empty(size, np.float32)
+    for shift in range(length):
+        value = values[shift:]
+        for i in range(size):
+            known[i] += np.float32(not np.isnan(value[i]))
+    for shift in range(length):
+        value = values[shift:]
+        for i in range(size):
+            below[i] = 0
+        for other_shift in range(length):
+            other = values[other_shift:]
+            for i in range(size):
+                below[i] += np.float32(other[i] < value[i])
+        for i in range(size):
+            is_in_lower_half = (below[i] + below[i] <= known[i]) & (known[i] >= _MIN_CELLS)
+            medians[i] = value[i] if is_in_lower_half & (value[i] > medians[i]) else medians[i]
+    return medians
