@@ -3,7 +3,7 @@
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.core.kernels import kernel
+from railsift.core.kernels import finite_kernel, kernel
 
 
 @kernel
@@ -73,34 +73,47 @@ def widths(score: Floats, places: Ints, radius: int) -> Ints:
     return spans
 
 
-@kernel
+@finite_kernel
+def summarise_spans(values: Floats, valid: Mask, starts: Ints, length: int) -> Floats:
+    """Measure the valid ones of the `length` samples from each start, as far as the signal goes.
+
+    The four rows are their count, their sum, their minimum and their maximum. The last two are
+    meaningless where the count is zero. `values` must be finite, also where they are not valid.
+    """
+    out, huge = np.empty((4, len(starts)), np.float32), np.float32(3e38)
+    for n in range(len(starts)):
+        first, stop = max(starts[n], 0), max(starts[n] + length, 0)
+        samples, is_valid = values[first:stop], valid[first:stop]
+        count, total, lowest, highest = np.float32(0), np.float32(0), huge, -huge
+        for i in range(len(samples)):
+            value, counts = samples[i], is_valid[i]
+            count += np.float32(1) if counts else np.float32(0)
+            total += value if counts else np.float32(0)
+            low, high = value if counts else huge, value if counts else -huge
+            lowest = low if low < lowest else lowest
+            highest = high if high > highest else highest
+        out[0, n], out[1, n], out[2, n], out[3, n] = count, total, lowest, highest
+    return out
+
+
 def excursions(values: Floats, valid: Mask, places: Ints, radius: int, around: int) -> Floats:
     """Measure the signal's baseline and extremes at each place, from valid samples only.
 
     The three rows are the mean within `around` samples, and the minimum and the maximum within
     `radius`. A place that is not valid has NaN in all three.
     """
-    out = np.full((3, len(places)), np.nan, np.float32)
-    for n, place in enumerate(places):
-        if not valid[place]:
-            continue
-        wide = slice(max(place - around, 0), place + around + 1)
-        samples, is_valid = values[wide], valid[wide]
-        total, count = 0.0, 0
-        for i in range(len(samples)):
-            total += samples[i] if is_valid[i] else 0.0
-            count += is_valid[i]
-        lowest = highest = values[place]
-        for i in range(max(place - radius, 0), min(place + radius + 1, len(values))):
-            if valid[i]:
-                lowest, highest = min(lowest, values[i]), max(highest, values[i])
-        out[0, n], out[1, n], out[2, n] = total / count, lowest, highest
-    return out
+    count, total = summarise_spans(values, valid, places - around, 2 * around + 1)[:2]
+    measures = summarise_spans(values, valid, places - radius, 2 * radius + 1)[1:]
+    measures[0] = total / np.maximum(count, 1)
+    measures[:, ~valid[places]] = np.nan
+    return measures
 
 
 def true_spans(mask: Mask) -> Ints:
     """Return the start and stop of each unbroken span of True, shaped (spans, 2)."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def bridged_spans(mask: Mask, longest_break: int) -> Ints:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.dsp.peaks import summarise_spans
 from railsift.preprocess.tiles import Tile
 
 OVERVIEW_M = 10.0
@@ -51,10 +52,11 @@ def outline_core(tile: Tile) -> Floats:
     core = tile.signal.between(tile.start, tile.stop)
     size = core.samples(OVERVIEW_M)
     bins = np.arange(core.start // size, -(-core.stop // size))
-    firsts = np.maximum(bins * size - core.start, 0)
-    values = np.where(core.valid, core.values, np.float32(np.nan))
-    lows, highs = (extreme.reduceat(values, firsts, axis=1) for extreme in (np.fmin, np.fmax))
-    return np.column_stack([bins.astype(np.float32), core.speed_mps[firsts], *lows, *highs])
+    starts, rows = bins * size - core.start, zip(core.values, core.valid, strict=True)
+    spans = np.stack([summarise_spans(values, valid, starts, size) for values, valid in rows], 1)
+    lows, highs = np.where(spans[0] > 0, spans[2:], np.float32(np.nan))
+    speed_mps = core.speed_mps[np.maximum(starts, 0)]
+    return np.column_stack([bins.astype(np.float32), speed_mps, *lows, *highs])
 
 
 def whole_run(overview: pd.DataFrame, behind_m: dict[str, float], *, direction: int) -> Outlines:

@@ -1,9 +1,11 @@
 """Two tests of the signal around one impact: whether it recurs, and whether it only rings."""
 
+from functools import lru_cache
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Floats, Mask
+from railsift.core.kernels import kernel
 from railsift.core.recording import Quantity
 from railsift.preprocess.periodic.periods import WHEEL_M
 
@@ -29,17 +31,33 @@ _SLOWEST_MPS = 4.0
 def recurs(values: Floats, valid: Mask, place: int, step_m: float) -> bool:
     """Whether the pulse at `place` comes several more times, at a spacing like a wheel's turn."""
     half, reach, slack = (round(m / step_m) for m in (_HALF_PULSE_M, REACH_M, _SLACK_M))
-    near = slice(place - reach, place + reach + 2)
-    slopes = np.nan_to_num(np.diff(np.where(valid[near], values[near], np.float32(np.nan))))
+    near, known = (
+        values[place - reach : place + reach + 2],
+        valid[place - reach : place + reach + 2],
+    )
+    slopes = (near[1:] - near[:-1]) * (known[1:] & known[:-1])
     pulse = slopes[reach - half : reach + half + 1]
     shares = np.correlate(slopes, pulse) / (pulse @ pulse + np.float32(1e-30))
-    background = _OVER_BACKGROUND * np.sqrt(np.mean(shares**2))
-    shares = sliding_window_view(shares, 2 * slack + 1).max(axis=1)
-    spacings = np.arange(WHEEL_M[0] / step_m, WHEEL_M[1] / step_m, 0.5)
-    lags = np.outer(np.arange(1, _REPEATS + 1), spacings).round().astype(int)
-    met = shares[len(shares) // 2 + np.stack([lags, -lags])]
-    strong = met.mean(axis=1) > max(_LEAST_MEAN_SHARE, background)
-    return bool((strong & (met.min(axis=1) > _LEAST_SHARE)).any())
+    needed = max(_LEAST_MEAN_SHARE, _OVER_BACKGROUND * float(shares @ shares / len(shares)) ** 0.5)
+    return _has_train(shares, WHEEL_M[0] / step_m, WHEEL_M[1] / step_m, slack, needed)
+
+
+@kernel
+def _has_train(shares: Floats, shortest: float, longest: float, slack: int, needed: float) -> bool:
+    """Whether at some spacing, on either side of the middle, `_REPEATS` shares in a row all pass
+    `_LEAST_SHARE` and their mean passes `needed`. Each may lie `slack` samples off its place."""
+    for trial in range(2 * int(np.ceil(2 * (longest - shortest)))):
+        spacing, total = (shortest + trial // 2 / 2) * (1 if trial % 2 else -1), 0.0
+        for repeat in range(1, _REPEATS + 1):
+            centre, best = len(shares) // 2 + int(np.rint(repeat * spacing)), 0.0
+            for i in range(centre - slack, centre + slack + 1):
+                best = shares[i] if shares[i] > best else best
+            if best <= _LEAST_SHARE:
+                break
+            total += best
+            if repeat == _REPEATS and total > _REPEATS * needed:
+                return True
+    return False
 
 
 def only_rings(
@@ -51,13 +69,17 @@ def only_rings(
     length = round(min(_RINGING_S * speed_mps, REACH_M / 2) / step_m)
     start = place - length // 5
     windows = values[start - length : start + length].reshape(2, length)
-    # A Tukey window, flat from just before the pulse.
-    from_end = np.minimum(np.arange(length), np.arange(length)[::-1]) / (length / 6)
-    taper = np.sin(np.pi / 2 * np.minimum(from_end, 1)) ** 2
-    spectra = np.fft.rfft((windows - windows.mean(axis=1, keepdims=True)) * taper, 2 * length)
-    before, after = np.abs(spectra) ** 2
-    hertz = np.fft.rfftfreq(2 * length, step_m / speed_mps)
+    centred = windows - windows.sum(axis=1, keepdims=True) / length
+    before, after = np.abs(np.fft.rfft(centred * _design_taper(length), 2 * length)) ** 2
+    hertz = np.arange(length + 1) * (speed_mps / (2 * length * step_m))
     added = np.where(hertz > _LOWEST_MODE_HZ / 3, np.maximum(after - 2 * before, 0), 0)
     mode_hz = hertz[np.where(hertz > _LOWEST_MODE_HZ, added, 0).argmax()]
     in_mode = added[np.abs(hertz - mode_hz) < _MODE_WIDTH * mode_hz].sum()
     return bool(in_mode > _LEAST_PURITY[quantity] * added.sum())
+
+
+@lru_cache(maxsize=256)
+def _design_taper(length: int) -> Floats:
+    """A Tukey window that is flat from just before the pulse."""
+    from_end = np.minimum(np.arange(length), np.arange(length)[::-1]) / (length / 6)
+    return np.asarray(np.sin(np.pi / 2 * np.minimum(from_end, 1)) ** 2)

@@ -6,6 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import DistanceSignal
+from railsift.dsp.peaks import summarise_spans
 
 CELL_M = 0.4
 AHEAD_M = 38.4
@@ -28,11 +29,9 @@ def measure_loads(track: DistanceSignal, wheels: list[int], core: slice) -> Load
     first = -(-(track.start + core.start) // size)
     stop = (track.start + core.stop + track.samples(AHEAD_M)) // size
     part = track.between(first * size, stop * size)
-    values = np.where(part.valid[wheels], part.values[wheels], np.float32(np.nan))
     starts = np.arange(0, len(part), size)
-    total, lowest, highest = (
-        reduction.reduceat(values, starts, axis=1) for reduction in (np.add, np.minimum, np.maximum)
-    )
-    return LoadCells(
-        first, np.stack([total / size, lowest, highest]), part.speed_mps[::size].copy()
-    )
+    cells = [summarise_spans(part.values[w], part.valid[w], starts, size) for w in wheels]
+    counts, force_kn = np.split(np.stack(cells, axis=1), [1])
+    force_kn[0] /= size
+    force_kn[:, counts[0] < size] = np.nan
+    return LoadCells(first, force_kn, part.speed_mps[::size].copy())
