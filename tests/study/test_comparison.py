@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
-from runs import FOUR_WHEELS, simulated
+from runs import FOUR_WHEELS, joints, simulated
 
 import railsift
+from railsift.core.progress import quietly
+from railsift.study import runs
 from railsift.study.comparison import compare
 
 INJECTION = railsift.Injection(count=27, gains=(1, 0.7, 0.2))  # The faintest are missed.
@@ -46,7 +48,20 @@ def test_the_waveforms_shown_are_those_added_to_each_wheel_even_on_a_trailing_ax
     assert np.median([abs(own.offset_m[np.abs(own.raw).argmax()]) for own in shown]) < 0.05
 
 
-def test_a_false_alarm_at_an_unlisted_defect_is_paired_with_its_like(healthy):
+def test_a_short_runs_own_defects_count_against_no_detector_and_the_best_is_named():
+    run = simulated(joints(200, 500, depth_mm=2), km=0.8)
+    result = compare(run, run, detectors=["peak", "matched"])
+    assert sorted(result.own_defects["position_m"]) == pytest.approx([200, 500], abs=1)
+    assert 20 < len(result.truth) < 40
+    assert np.abs(result.truth["position_m"].to_numpy()[:, None] - [200, 500]).min() > 15
+    assert result.summary.query("name == 'matched'")["false_positives"].tolist() == [0, 0]
+    assert result.conclusion.startswith("matched did best")
+    assert result.exhibits.false_alarms.empty
+
+
+def test_a_false_alarm_is_paired_with_its_like(healthy, monkeypatch):
+    none = runs.find_clear_defects(healthy[1], quietly)
+    monkeypatch.setattr(runs, "find_clear_defects", lambda *_: none)
     hidden = railsift.Injection(count=1, gains=[1], shifts_octaves=[0], seed=5)
     damaged, unlisted = railsift.inject(healthy[1], settings=hidden)
     result = compare(healthy[0], damaged, injection=INJECTION, detectors=["matched"])

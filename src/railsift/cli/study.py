@@ -76,6 +76,7 @@ def compare(
         )
         progress("Drawing the figures", None)
         save_comparison(result, out, inputs=inputs)
+    print(result.conclusion)
     print(f"{result.names[1]}, {len(result.truth) // seeds} injections: found / false, and F1")
     print(f"{'':<18}{'best case':>20}{'label-free':>20}")
     for name, rows in result.summary.groupby("name", sort=False):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -68,6 +69,10 @@ class Comparison:
         The detector whose errors are shown: the best of the paper's, if any of them ran.
     exhibits : Exhibits
         The signals that the saved page draws.
+    own_defects : pandas.DataFrame
+        The validation run's own clear defects. They count neither for a detector nor against it.
+    conclusion : str
+        Which detector did best at the label-free threshold, and whether that may be chance.
     """
 
     names: tuple[str, str]
@@ -81,9 +86,27 @@ class Comparison:
     scorings: dict[str, Scoring]
     studied: str
     exhibits: Exhibits
+    own_defects: pd.DataFrame
+
+    @property
+    def conclusion(self) -> str:
+        rows = self.summary[self.summary["rule"] == "label-free"]
+        best, *others = rows.sort_values("f1", ascending=False, kind="stable").to_dict("records")
+        if not best["f1"] > 0:
+            return "No detector found any of the injected defects."
+        tied = [row["name"] for row in others if row["f1"] == best["f1"]]
+        close = [row["name"] for row in others if best["f1"] > row["f1"] >= best["f1_low"]]
+        verb = "tied for best" if tied else "did best" if others else "was scored alone"
+        return (
+            f"{' and '.join([best['name'], *tied])} {verb}, with an F1 of {best['f1']:.2f} at the "
+            "label-free threshold."
+            + f" The lead over {', '.join(close)} may be chance."
+            * bool(close)
+        )
 
     def _card(self) -> Card:
         facts = {"Trained on": self.names[0], "Judged on": self.names[1]}
+        facts["Conclusion"] = self.conclusion
         table = self.summary[["name", "rule", "f1", "precision", "recall"]]
         table = table.sort_values(["rule", "f1"], ascending=False)
         return Card(f"Comparison on {self.rail_km:,.1f} km of rail", facts, table)
@@ -123,11 +146,11 @@ def compare(
     Parameters
     ----------
     training, validation : Recording
-        Two runs of one vehicle. A real defect in `validation` counts as a false alarm.
+        Two runs of one vehicle. The clear defects of `validation` are left out of the scoring.
     settings : Settings, optional
         Those that the detectors share.
     injection : Injection, optional
-        The defects to add. By default they are the paper's 81.
+        The defects to add. By default they are the paper's 81, or as many as a short run holds.
     waveforms : pandas.DataFrame, optional
         Your own waveforms, in place of the built-in ones.
     detectors : sequence, optional
@@ -162,8 +185,14 @@ def compare(
         raise RailsiftError(f"The number of seeds must be 1 to {_MOST_SEEDS}, not {seeds}.")
     validation = runs.held(validation, progress)
     injector = Injector(validation, settings=injection, waveforms=waveforms)
+    own_defects = runs.find_clear_defects(validation, progress)
+    plan = partial(
+        injector.plan,
+        avoid_m=runs.surroundings_m(own_defects),
+        at_most="count" not in injection.model_fields_set,
+    )
     injected = {
-        seed: injector.inject(injector.plan(make_rng(seed, "injection")))
+        seed: injector.inject(plan(make_rng(seed, "injection")))
         for seed in range(injection.seed, injection.seed + seeds)
     }
     training = runs.held(training, progress)
@@ -183,7 +212,7 @@ def compare(
         identity = {"name": name, "detector": detector_name, "features": feature_set}
         train_s = perf_counter() - started
         for seed, (recording, truth) in injected.items():
-            scored, scoring, hits, km = _score(model, recording, truth, report)
+            scored, scoring, hits, km = _score(model, recording, truth, own_defects, report)
             rows += [identity | {"seed": seed} | row | {"train_s": train_s} for row in scored]
             scorings.setdefault(name, scoring)
             is_found[name] += hits
@@ -210,6 +239,7 @@ def compare(
         exhibits_of(
             validation, recording, truth, choices[studied], scoring.maxima, scoring.best_case
         ),
+        own_defects,
     )
 
 
@@ -242,13 +272,17 @@ def figures_of(evaluation: Evaluation) -> dict[str, float]:
 
 
 def _score(
-    model: Model, recording: Recording, truth: pd.DataFrame, progress: Progress
+    model: Model,
+    recording: Recording,
+    truth: pd.DataFrame,
+    own_defects: pd.DataFrame,
+    progress: Progress,
 ) -> tuple[list[dict[str, Any]], Scoring, list[bool], float]:
     started = perf_counter()
     run_scan = scan_run(recording, model.settings, model.detector, progress)
-    events = runs.events_of(run_scan, model)
+    events = runs.away_from(own_defects, runs.events_of(run_scan, model))
     score_s = perf_counter() - started
-    maxima, km = runs.maxima(run_scan), run_scan.rail_km
+    maxima, km = runs.away_from(own_defects, runs.maxima(run_scan)), run_scan.rail_km
     best = best_threshold(maxima, truth, track_km=km)
     label_free = model.threshold(run_scan.scanner.arrangement.most_on_a_rail)
     rules = {"best case": best, "label-free": (label_free, evaluate(events, truth, track_km=km))}

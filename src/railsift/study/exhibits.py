@@ -18,7 +18,7 @@ FILTER_HZ = 200.0
 _SHOWN_M, _CUT_M = 4.0, 20.0
 _CELL_M, _FRAME_M = 6.4, 1.6
 _MOST_COLUMNS = 1500
-_FEWEST_PAIRS, _MOST_PAIRS = 3, 200
+_MOST_PAIRS = 200
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Exhibits:
     injected: list[Specimen]
     """For each injection, the signal with it."""
     false_alarms: pd.DataFrame
-    """The highest scores away from any injection, each with the injection most like it."""
+    """The events raised away from any injection, each with the injection most like it."""
     alarms: list[Specimen]
 
 
@@ -71,9 +71,8 @@ def exhibits_of(
     step_m = settings.step_m(injected.quantity)
     places = runs.wheel_places(injected, truth, step_m)
 
-    false = maxima[maxima["false"]]
-    count = int(np.clip((false["score"] >= threshold).sum(), _FEWEST_PAIRS, _MOST_PAIRS))
-    false = false.nlargest(count, "score").reset_index(drop=True)
+    false = maxima[maxima["false"] & (maxima["score"] >= threshold)]
+    false = false.nlargest(_MOST_PAIRS, "score").reset_index(drop=True)
     before, _ = _cut(untouched, settings, places)
     signals, speeds = _cut(injected, settings, pd.concat([places, false[list(places)]]))
     after = signals[: len(truth)]
@@ -86,7 +85,6 @@ def exhibits_of(
     like = truth.iloc[twins][["position_m", "kind", "gain", "shift_octaves"]].add_prefix("like_")
     table = pd.concat([false[["position_m", "rail", "score"]], like.reset_index(drop=True)], axis=1)
     table = table.assign(
-        raised=table["score"] >= threshold,
         injection=twins,
         correlation=[own.max() for own in likeness],
     )

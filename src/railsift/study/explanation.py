@@ -18,7 +18,9 @@ from railsift.core.settings import Settings
 from railsift.detectors import make_detector
 from railsift.pipeline.configuration import configure
 from railsift.pipeline.detection import scan_and_calibrate
+from railsift.pipeline.merge import merge_events
 from railsift.pipeline.model import Model
+from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.training import HealthyTrack
 from railsift.study import runs
 from railsift.study.metrics import TOLERANCE_M
@@ -29,6 +31,9 @@ _SHOWN_M = 4.0
 _SLACK_M = 0.1
 """One wheel's score may peak this far from where the score of its rail does."""
 
+Place = tuple[float, str | None]
+"""A position, with the name of a wheel on the rail that is meant, or None for any rail."""
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -38,6 +43,8 @@ class Cause:
     rail: str
     channel: str
     score: float
+    rail_score: float
+    """What the list of events shows. It combines the scores of all the wheels on the rail."""
     raised: bool
     """Whether `detect` lists an event here."""
     base: float
@@ -132,10 +139,21 @@ def explain(
     if not 0 <= events <= MOST_EVENTS or len(at_m) > MOST_EVENTS:
         raise RailsiftError(f"Ask for 0 to {MOST_EVENTS} events to be explained.")
     run_scan, model = scan_and_calibrate(recording, method, progress)
+    wanted: list[Place] = [(place, None) for place in at_m]
+    if not wanted:
+        merged = merge_events(run_scan, model, direction=recording.direction)[0]
+        points = sorted((e for e in merged if e.kind not in STRETCH_KINDS), key=lambda e: -e.peak)
+        wanted = [(event.position_m, event.channels[0]) for event in points[:events]]
+    return explain_places(run_scan, model, wanted, progress)
+
+
+def explain_places(
+    run_scan: RunScan, model: Model, wanted: Sequence[Place], progress: Progress
+) -> Explanation:
+    recording, settings = run_scan.recording, model.settings
     listed, maxima = runs.events_of(run_scan, model), runs.maxima(run_scan)
-    listed = listed[~listed["kind"].isin(STRETCH_KINDS)].sort_values("peak", ascending=False)
-    wanted = [(place, None) for place in at_m] or listed[["position_m", "rail"]].to_numpy()[:events]
-    places = [_top_near(maxima, position_m, rail) for position_m, rail in wanted]
+    listed = listed[~listed["kind"].isin(STRETCH_KINDS)]
+    places = [_top_near(maxima, at_m, _wheels_beside(run_scan, name)) for at_m, name in wanted]
     unscreened = settings.changed({"screen": False})
     track = HealthyTrack([recording], unscreened, model.detector.reach_m, progress)
     split_score = model.detector.make_explainer(track)
@@ -156,6 +174,7 @@ def explain(
             place["rail"],
             recording.channels[channel].name,
             float(np.nanmax(near)),
+            float(place["score"]),
             bool(((apart_m <= TOLERANCE_M) & (listed["rail"] == place["rail"])).any()),
             base,
             parts,
@@ -165,9 +184,19 @@ def explain(
     return Explanation(recording.name, recording.unit, runs.label(settings), ordered)
 
 
-def _top_near(maxima: pd.DataFrame, position_m: float, rail: str | None) -> pd.Series:
+def _wheels_beside(run_scan: RunScan, name: str | None) -> Sequence[int]:
+    """The wheels that share a rail with the one of this name; none if no wheel is named."""
+    names = [channel.name for channel in run_scan.recording.channels]
+    if name is None:
+        return ()
+    if name not in names:
+        raise RailsiftError(f"The run has no wheel {name}; choose from {', '.join(names)}.")
+    return next(rail for rail in run_scan.scanner.arrangement.rails if names.index(name) in rail)
+
+
+def _top_near(maxima: pd.DataFrame, position_m: float, wheels: Sequence[int]) -> pd.Series:
     near = maxima[(maxima["position_m"] - position_m).abs() <= 2 * TOLERANCE_M]
-    near = near if rail is None else near[near["rail"] == rail]
+    near = near[near["channel"].isin(wheels)] if wheels else near
     if near.empty:
         low_m, high_m = maxima["position_m"].agg(["min", "max"])
         raise RailsiftError(
@@ -175,7 +204,7 @@ def _top_near(maxima: pd.DataFrame, position_m: float, rail: str | None) -> pd.S
             f"{low_m:,.0f} to {high_m:,.0f} m."
         )
     apart_m = (near["position_m"] - position_m).abs()
-    close = near[apart_m <= (0 if rail else TOLERANCE_M)]
+    close = near[apart_m <= (0 if wheels else TOLERANCE_M)]
     return close.iloc[close["score"].argmax()] if len(close) else near.iloc[apart_m.argmin()]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arrays import Floats
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, with_progress
@@ -16,10 +17,11 @@ from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.detectors import make_detector
 from railsift.diagnosis.impacts.candidates import best_wheel
+from railsift.diagnosis.impacts.points import ECHO_M
 from railsift.pipeline.merge import merge_events
 from railsift.pipeline.model import Model
-from railsift.pipeline.run_scan import RunScan
-from railsift.pipeline.training import Suspects, find_suspects, train_model
+from railsift.pipeline.run_scan import RunScan, scan_run
+from railsift.pipeline.training import Suspects, build_model, find_suspects, train_model
 from railsift.preprocess.passes import tile_run
 from railsift.simulation import Injection, Scenario, simulate
 from railsift.simulation.injection.pulses import list_wheel_offsets_m
@@ -27,6 +29,9 @@ from railsift.simulation.injection.running import RunningLog
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`: does the work on each job, anywhere, and yields the outcomes in order."""
+
+_BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
+"""At a hundredth of the default rate, an event is taken for a real defect of the run."""
 
 
 def simulated_pair(km: float, seed: int = 0) -> tuple[Recording, Recording]:
@@ -135,6 +140,32 @@ def events_of(run_scan: RunScan, model: Model) -> pd.DataFrame:
     columns = ["position_m", "rail", "kind", "extent_m", "peak", "score"]
     rows = [[getattr(event, name) for name in columns] for event in events]
     return pd.DataFrame(rows, columns=columns)
+
+
+def find_clear_defects(
+    recording: Recording, progress: Progress, run_scan: RunScan | None = None
+) -> pd.DataFrame:
+    """The run's own defects, which are no false alarms. `run_scan` is by the default settings."""
+    settings = Settings()
+    run_scan = run_scan or scan_run(recording, settings, make_detector(settings), progress)
+    return events_of(run_scan, build_model([run_scan]).changed(_BEYOND_DOUBT))
+
+
+def surroundings_m(defects: pd.DataFrame) -> Floats:
+    """For each defect, the ends of the track on which it or its ringing may raise a score."""
+    ends_m = [defects["position_m"] - ECHO_M, defects["position_m"] + defects["extent_m"] + ECHO_M]
+    return np.array(ends_m, float).T
+
+
+def away_from(defects: pd.DataFrame, places: pd.DataFrame) -> pd.DataFrame:
+    """Those of the places that lie in the surroundings of no defect on their rail."""
+    position_m, rail = places["position_m"].to_numpy(), places["rail"].to_numpy()
+    near = np.zeros(len(places), bool)
+    for side, on_rail in defects.groupby("rail"):
+        starts_m, ends_m = np.sort(surroundings_m(on_rail).T)
+        inside = np.searchsorted(starts_m, position_m) > np.searchsorted(ends_m, position_m)
+        near |= inside & (rail == side)
+    return places[~near]
 
 
 def wheel_places(recording: Recording, truth: pd.DataFrame, step_m: float) -> pd.DataFrame:

@@ -15,12 +15,9 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.detectors import make_detector
-from railsift.diagnosis.impacts.points import ECHO_M
 from railsift.pipeline.configuration import change_settings, check_effect, drop_unread
 from railsift.pipeline.model import Model
-from railsift.pipeline.run_scan import RunScan, scan_run
-from railsift.pipeline.training import build_model
+from railsift.pipeline.run_scan import scan_run
 from railsift.simulation import Injector
 from railsift.simulation.streams import make_rng
 from railsift.study import runs
@@ -29,8 +26,6 @@ from railsift.study.design import Design, planned
 from railsift.study.metrics import TOLERANCE_M
 
 _ROUNDS_A_JOB = 10
-_BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
-"""At a hundredth of the default rate, an event is taken for a real defect of the run."""
 _SIZES_OVER_USUAL_PEAK = (0.05, 15.0)
 """The default range of sizes, in multiples of the median peak at the run's local maxima."""
 
@@ -188,8 +183,8 @@ def campaign(
     events, healthy = design.events, untouched
     if events is None:
         events = int(design.false_alarms_per_100km * km / 100)
-        defects = _clear_defects(recording, default_scan, progress)
-        healthy = {name: _away_from(defects, table) for name, table in untouched.items()}
+        defects = runs.find_clear_defects(recording, progress, default_scan)
+        healthy = {name: runs.away_from(defects, table) for name, table in untouched.items()}
     background = {name: np.sort(table["score"])[::-1] for name, table in healthy.items()}
     _check_room(events, background)
 
@@ -237,26 +232,6 @@ def _choose(
     ]
     check_effect([method for method in methods if isinstance(method, Settings)])
     return [drop_unread(method) if isinstance(method, Settings) else method for method in methods]
-
-
-def _clear_defects(
-    recording: Recording, run_scan: RunScan | None, progress: Progress
-) -> pd.DataFrame:
-    """The run's own defects, which are no false alarms. `run_scan` is by the default settings."""
-    settings = Settings()
-    run_scan = run_scan or scan_run(recording, settings, make_detector(settings), progress)
-    return runs.events_of(run_scan, build_model([run_scan]).changed(_BEYOND_DOUBT))
-
-
-def _away_from(defects: pd.DataFrame, maxima: pd.DataFrame) -> pd.DataFrame:
-    position_m, rail = maxima["position_m"].to_numpy(), maxima["rail"].to_numpy()
-    near = np.zeros(len(maxima), bool)
-    for side, on_rail in defects.groupby("rail"):
-        starts_m = np.sort(on_rail["position_m"] - ECHO_M)
-        ends_m = np.sort(on_rail["position_m"] + on_rail["extent_m"] + ECHO_M)
-        inside = np.searchsorted(starts_m, position_m) > np.searchsorted(ends_m, position_m)
-        near |= inside & (rail == side)
-    return maxima[~near]
 
 
 def _all_scores(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from railsift.core.wording import counted
 from railsift.report.study import scores, signals
 from railsift.report.study.document import Folder, Section, interval, publish
 from railsift.report.study.folders import COMPARISON
@@ -22,15 +23,17 @@ _HEADINGS = {
 }
 
 
-def save_comparison(result: Comparison, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
+def save_comparison(
+    result: Comparison, folder: Folder, *, inputs: Iterable[Path] = ()
+) -> list[Section]:
+    """Write the page with its tables and figures, and return the page's sections."""
     seeds, rate = result.truth["seed"].nunique(), result.settings.false_alarms_per_100km
-    pairs = result.exhibits.false_alarms
     sections = [
         Section(
             "All combinations",
-            f"Trained on {result.names[0]}. Scored on {result.rail_km:,.1f} km of rail with "
-            f"{len(result.truth) // seeds} injected defects, each found by an event within "
-            f"{TOLERANCE_M:g} m; any other event is false, even at a real defect. The best case "
+            f"{result.conclusion} Trained on {result.names[0]}. Scored on {result.rail_km:,.1f} km "
+            f"of rail with {len(result.truth) // seeds} injected defects, each found by an event "
+            f"within {TOLERANCE_M:g} m. {describe_false_events(result)} The best case "
             "chooses its threshold from the answers, as the paper does. The label-free threshold "
             f"is set on the training run for {rate:g} false alarms per 100 km. Intervals are 95%."
             + f" Figures and intervals are means over {seeds} sets of injections."
@@ -75,29 +78,42 @@ def save_comparison(result: Comparison, folder: Folder, *, inputs: Iterable[Path
             "The defects missed at the best-case threshold, of those injected.",
             figure=("misses", scores.misses(result)),
         ),
+        _false_alarms(result),
     ]
-    if len(pairs):
-        sections.append(
-            Section(
-                f"False alarms of {result.studied}",
-                "Its highest scores away from any injection, each beside the injection that it "
-                f"most resembles: raw and filtered at {FILTER_HZ:g} Hz, in distance and frequency. "
-                "Those not raised lie under the best-case threshold.",
-                pairs.drop(columns="injection").rename(columns=lambda name: name.replace("_", " ")),
-                ("false_alarms", signals.false_alarms(result)),
-            )
-        )
     sweeps = pd.concat({name: own.sweep for name, own in result.scorings.items()}, names=["name"])
     tables = {
         "comparison.csv": result.summary,
         "seeds.csv": result.table,
         "truth.csv": result.truth,
         "misses.csv": result.misses,
-        "false_alarms.csv": pairs,
+        "false_alarms.csv": result.exhibits.false_alarms,
         "sweeps.csv": sweeps[sweeps["false_positives"] <= len(result.truth)].reset_index(level=0),
     }
     publish(
         COMPARISON, folder, f"Detectors compared on {result.names[1]}", sections, tables, {}, inputs
+    )
+    return sections
+
+
+def describe_false_events(result: Comparison) -> str:
+    if not (own := len(result.own_defects)):
+        return "The run has no clear defect of its own, so any other event is false."
+    return (
+        f"The run has {counted(own, 'clear defect')} of its own, where events count neither way; "
+        "any other event is false."
+    )
+
+
+def _false_alarms(result: Comparison) -> Section:
+    heading, pairs = f"False alarms of {result.studied}", result.exhibits.false_alarms
+    if pairs.empty:
+        return Section(heading, "It raised none at its best-case threshold.")
+    return Section(
+        heading,
+        "Those that it raised at its best-case threshold, each beside the injection that it most "
+        f"resembles: raw and filtered at {FILTER_HZ:g} Hz, in distance and frequency.",
+        pairs.drop(columns="injection").rename(columns=lambda name: name.replace("_", " ")),
+        ("false_alarms", signals.false_alarms(result)),
     )
 
 

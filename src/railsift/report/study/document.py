@@ -12,7 +12,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from railsift.core.extras import require
-from railsift.core.outputs import staged
+from railsift.core.outputs import check_replaceable, staged
 from railsift.io import write_table
 from railsift.report.study.folders import StudyFolder
 
@@ -100,6 +100,11 @@ def publish(
     text = page.render(heading=heading, sections=shown, files=files, most_rows=_MOST_ROWS)
     contents["report.html"] = text.encode()
     names = [*contents, *files]
+    # A figure of an earlier study that this one does not draw would pass for this one's.
+    earlier = {o.path.relative_to(folder).as_posix(): o for o in study.outputs(Path(folder))}
+    outdated = [earlier[name] for name in earlier.keys() - names if name.startswith("figures/")]
+    for output in outdated:
+        check_replaceable(output, ())
     with staged(*(study.output(Path(folder), name) for name in names), inputs=inputs) as drafts:
         for name, draft in zip(names, drafts, strict=True):
             if name in contents:
@@ -108,6 +113,8 @@ def publish(
                 write_table(tables[name], draft)
             else:
                 others[name](draft)
+    for output in outdated:
+        output.path.unlink(missing_ok=True)
 
 
 def _cell(value: object) -> str:

@@ -1,5 +1,6 @@
 """The paper's injection: known waveforms added to any recording, with a table of the truth."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -147,8 +148,14 @@ class Injector:
         self._speed_mps = np.nan_to_num(self._running.speed_mps, nan=usual_kmh / KMH_PER_MPS)
         self.waveforms = given or parse_waveforms(simulate_waveforms(recording.quantity, usual_kmh))
 
-    def plan(self, rng: np.random.Generator) -> pd.DataFrame:
-        """Draw a table of waveforms, gains and shifts, scattered over the usable track."""
+    def plan(
+        self, rng: np.random.Generator, *, avoid_m: Iterable[Floats] = (), at_most: bool = False
+    ) -> pd.DataFrame:
+        """Draw a table of waveforms, gains and shifts, scattered over the usable track.
+
+        None lies between a pair of positions in `avoid_m`. With `at_most`, a run that is too short
+        for the count gets as many as it holds.
+        """
         settings, channels = self._settings, self._recording.channels
         # A channel that never works must not bar the whole run.
         wheels = [
@@ -156,15 +163,16 @@ class Injector:
             for index, channel in enumerate(channels)
             if settings.rail in (None, channel.rail) and self._running.sound[index].any()
         ]
-        travel_m = scatter_places(
-            self._find_usable_spans_m(wheels), settings.count, settings.spacing_m, rng
-        )
+        spans_m, count = self._find_usable_spans_m(wheels, avoid_m), settings.count
+        if at_most:
+            count = int(np.clip(np.diff(spans_m).clip(0).sum() // settings.spacing_m, 1, count))
+        travel_m = scatter_places(spans_m, count, settings.spacing_m, rng)
         rails = sorted({channels[index].rail for index in wheels})
         factors = (list(self.waveforms), settings.gains, settings.shifts_octaves)
-        design = draw_factorial(tuple(map(len, factors)), settings.count, rng)
+        design = draw_factorial(tuple(map(len, factors)), count, rng)
         columns = (
             (self._direction * travel_m).round(3),
-            rng.permutation(np.resize(rails, settings.count)),
+            rng.permutation(np.resize(rails, count)),
             *(np.array(factor)[levels] for factor, levels in zip(factors, design.T, strict=True)),
         )
         return pd.DataFrame(dict(zip(_PLAN_COLUMNS, columns, strict=True)))
@@ -180,7 +188,7 @@ class Injector:
         truth = plan.assign(peak=peaks, unit=self._recording.unit)
         return add_pulses(self._recording, pulses), truth
 
-    def _find_usable_spans_m(self, wheels: list[int]) -> Floats:
+    def _find_usable_spans_m(self, wheels: list[int], avoid_m: Iterable[Floats]) -> Floats:
         """Return the (start, end) rows within which a waveform may peak, in rising travel."""
         settings = self._settings
         fast = self._speed_mps * KMH_PER_MPS >= settings.min_speed_kmh
@@ -189,6 +197,9 @@ class Injector:
             usable &= _shift_to_wheel(
                 fast & self._running.sound[index], round(self._behind_m[index])
             )
+        for ends_m in avoid_m:
+            first, last = np.sort(self._direction * ends_m - self._running.start_m).clip(0)
+            usable[int(first) : int(np.ceil(last))] = False
         top_mps = self._speed_mps[usable].max(initial=1.0)
         longest_s = max(
             len(form.values) * form.compute_step_s(top_mps) for form in self.waveforms.values()
