@@ -47,6 +47,12 @@ def watched_page(browser, *homes, refusals=0, locale="en-GB"):
     assert len(complaints) == refusals
 
 
+def watched(browser, app, refusals=0):
+    """A page of the app, in a locale that writes a decimal comma."""
+    homes = (app.address, f"blob:{app.address}")
+    return watched_page(browser, *homes, refusals=refusals, locale="de-DE")
+
+
 def column(page, table, title):
     """The texts of a column in the list with this label."""
     group = page.get_by_role("group", name=table)

@@ -1,43 +1,16 @@
 import shutil
-import time
 from contextlib import contextmanager
 from threading import Thread
 
 import httpx
 import pytest
 from runs import four_squats
+from web.asking import App
 from web.browsing import chromium
 
 import railsift
 from railsift.web.app import create_server
 from railsift.web.settings import ServeSettings
-
-
-class App:
-    """A real server on a free loopback port, with a client."""
-
-    def __init__(self, client, address):
-        self.client, self.address = client, address
-
-    def get(self, path, **query):
-        return self.client.get(f"/api/{path}", params=query)
-
-    def post(self, path, body=None, **query):
-        return self.client.post(f"/api/{path}", json=body, params=query)
-
-    def upload(self, name, content):
-        return self.client.put("/api/uploads", params={"name": name}, content=content)
-
-    def over(self, started):
-        job = started.raise_for_status().json()["id"]
-        while (status := self.get(f"jobs/{job}").json())["state"] in ("running", "cancelling"):
-            time.sleep(0.02)
-        return status
-
-    def run(self, path="run.parquet", **order):
-        status = self.over(self.post("runs", {"reading": {"path": path}} | order))
-        assert status["state"] == "done", status
-        return status["id"]
 
 
 @pytest.fixture(scope="session")
@@ -57,7 +30,9 @@ def folder(tmp_path, run_file):
 @pytest.fixture
 def serving(folder):
     @contextmanager
-    def serve(**changes):
+    def serve(after=None, **changes):
+        """With `after`, it is a restart of that app, at its address."""
+        changes |= {"port": httpx.URL(after.address).port} if after else {}
         server, listener, address = create_server(folder, ServeSettings(port=0).changed(changes))
         thread = Thread(target=server.run, args=([listener],))
         thread.start()

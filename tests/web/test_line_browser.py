@@ -12,16 +12,11 @@ import pytest
 from lines import add_run, northward, site_at, store_in
 from playwright.sync_api import expect
 from runs import joints, simulated
-from web.browsing import column, press, watched_page
+from web.browsing import column, press, watched, watched_page
 
 from railsift import line
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-def watched(browser, app, refusals=0):
-    homes = (app.address, f"blob:{app.address}")
-    return watched_page(browser, *homes, refusals=refusals, locale="de-DE")
 
 
 def row_of(page, site):

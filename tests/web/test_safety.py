@@ -80,6 +80,16 @@ def test_other_hosts_and_origins_are_refused(client, folder, headers):
     assert not (folder / "uploads").exists()
 
 
+def test_every_route_is_behind_the_token_the_host_and_the_origin(client):
+    own, guarded = client(), client(token=TOKEN)
+    paths = own.app.openapi()["paths"]
+    assert {"/api/result/rate", "/api/setups", "/api/line/runs"} <= set(paths)
+    for path, method in ((name, verb) for name in paths for verb in paths[name]):
+        assert guarded.request(method, path).status_code == 401
+        for headers in ({"Host": "other.example"}, {"Origin": "https://other.example"}):
+            assert own.request(method, path, headers=headers).status_code == 403
+
+
 def test_pages_may_load_from_no_other_host_unless_tiles_are_asked_for(client):
     policy = client().get("/").headers["content-security-policy"]
     assert policy.startswith("default-src 'none'")
@@ -96,20 +106,44 @@ def test_only_the_folder_is_read_or_written(client, folder, run_file):
     outside.write_bytes(run_file.read_bytes())
     (folder / "link.parquet").symlink_to(outside)
     (folder / ".hidden.parquet").write_bytes(run_file.read_bytes())
+    sheet = own.post("/api/sheet", json={"paths": ["run.parquet"]}).json()
+    inside = {key: sheet[key] for key in ("files", "table")}
     for path in ("../outside.parquet", str(outside), "link.parquet", ".hidden.parquet", "a\0b"):
-        inside = {"path": "run.parquet"}
+        named, at = {"files": [[path, "run"]], "table": inside["table"]}, {"id": path}
+        beside = inside | {"files": [["run.parquet", "run"], [path, "with"]]}
+        sheet = own.post("/api/sheet", json={"paths": ["run.parquet"], "setup": path}).json()
+        for problem in (sheet, own.post("/api/sheet/verdict", json=named).json()):
+            assert "not a file in the app's folder" in problem["problem"]
+        trial = {"training": path, "validation": path, "detectors": [], "features": []}
         for answer in (
-            own.post("/api/info", json={"path": path}),
-            own.post("/api/info", json=inside | {"setup": path}),
-            own.post("/api/runs", json={"reading": inside, "model": path}),
+            own.post("/api/sheet", json={"paths": [path]}),
+            own.post("/api/sheet/previews", json={"files": named["files"], "names": ["a"]}),
+            own.post("/api/setups", json=named | {"name": "a"}),
+            own.post("/api/runs", json=named),
+            own.post("/api/runs", json=beside),
+            own.post("/api/runs", json=inside | {"model": path}),
+            own.delete("/api/files", params={"name": path}),
+            *(own.get(f"/api/result{part}", params=at) for part in ("", "/view", "/files")),
+            own.get("/api/result/zoom", params=at | {"start_m": 0, "end_m": 1}),
+            own.get("/api/result/excerpt", params=at | {"middle_m": 0, "wheel": 0}),
+            own.get("/api/result/file", params=at | {"name": "events.csv", "rate": 5}),
+            own.post("/api/result/rate", params=at, json={"rate": 5}),
+            own.post("/api/result/name", params=at, json={"name": "a"}),
+            own.post("/api/result/explanations", params=at, json={"position_m": 0, "channel": ""}),
+            own.delete("/api/result", params=at),
+            own.post("/api/comparisons", json=trial),
+            own.get("/api/comparison", params=at),
+            own.get("/api/comparison/file", params=at | {"name": "comparison.zip"}),
             own.get("/api/line", params={"store": path}),
-            own.post("/api/line/runs", params={"store": path}, json={"run": "", "rate": 5}),
+            own.post("/api/line/runs", params={"store": path}, json={"result": ""}),
             own.post("/api/line/place?store=a", json={"tables": {"route": path}}),
         ):
             assert "not a file in the app's folder" in answer.json()["error"]
     assert [file["path"] for file in own.get("/api/files").json()] == ["run.parquet"]
     for name in ("../up.toml", "a/b.toml", "..", ""):
         assert own.put("/api/uploads", params={"name": name}, content=b"#").status_code == 400
+        assert own.post("/api/setups", json=inside | {"name": name}).status_code == 400
+    assert outside.exists()
 
 
 def test_uploads_and_requests_are_capped(serving, folder):
@@ -122,7 +156,7 @@ def test_uploads_and_requests_are_capped(serving, folder):
 
 
 def test_only_an_upload_may_be_long(client):
-    assert client().post("/api/info", json={"path": "x" * 2**20}).status_code == 413
+    assert client().post("/api/sheet", json={"paths": ["x" * 2**20]}).status_code == 413
 
 
 def test_a_port_in_use_gets_a_sentence(app, folder):

@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -9,17 +10,27 @@ from runs import FOUR_WHEELS, from_samples, rows_between, samples_of, simulated,
 import railsift
 from railsift.preprocess import keeping
 from railsift.preprocess.passes import resample_run
-from railsift.web.review import Review
+from railsift.web.results.review import Review
+from railsift.web.results.zoom import ENVELOPE_FILE, SAMPLES_FILE, Zoom, save_signal
+
+
+def stored(recording, folder):
+    scanned = Review.scan(recording, None, {})
+    save_signal(scanned.run_scan, folder)
+    zoom = Zoom(folder / SAMPLES_FILE, folder / ENVELOPE_FILE)
+    return SimpleNamespace(
+        recording=recording, model=scanned.model, result=scanned.result, zoom=zoom
+    )
 
 
 @pytest.fixture(scope="module", params=[1, -1], ids=["rising", "falling"])
-def review(request):
+def review(request, tmp_path_factory):
     """Four wheels, one of them missing over 700 to 800 m of travel."""
     run = simulated(squats(400, 1200), km=1.5, **FOUR_WHEELS)
     packet = samples_of(run)
     packet.values[0, rows_between(run, 700, 800)] = np.nan
     packet = replace(packet, distance_m=5000 + request.param * travel_m(run))
-    return Review(from_samples(run, packet, direction=request.param))
+    return stored(from_samples(run, packet, direction=request.param), tmp_path_factory.mktemp("a"))
 
 
 def on_the_track(review, wheel):
@@ -88,7 +99,9 @@ def test_an_excerpt_shows_each_wheel_as_it_passed_the_event(
     travelled = pickle.loads(pickle.dumps(result))
     assert packets.call_count == readings
     for event in result.events.itertuples():
-        saved, asked = travelled.excerpts[event.Index], review.excerpt(5, event.Index)
+        saved = travelled.excerpts[event.Index]
+        asked = review.zoom.excerpt(result.event_records[event.Index].middle_m, next(iter(saved)))
+        assert list(asked) == list(saved)
         assert sorted(saved) == [0, 1, 2, 3]
         for wheel, band in saved.items():
             np.testing.assert_array_equal(band.low, asked[wheel].low)
@@ -98,12 +111,12 @@ def test_an_excerpt_shows_each_wheel_as_it_passed_the_event(
                 assert swing.max() == pytest.approx(event.peak, rel=0.3)
 
 
-def test_a_profile_that_cannot_be_written_is_read_again(review, monkeypatch):
+def test_a_profile_that_cannot_be_written_is_read_again(review, monkeypatch, tmp_path):
     class Full(keeping.Spool):
         def append(self, item):
             raise railsift.RailsiftError("Disk quota exceeded.")
 
     monkeypatch.setattr(keeping, "Spool", Full)
-    again = Review(review.recording).zoom.between(4000, 6000, 5000)
+    again = stored(review.recording, tmp_path).zoom.between(4000, 6000, 5000)
     kept = review.zoom.between(4000, 6000, 5000)
     np.testing.assert_array_equal(again.channels[3].high, kept.channels[3].high)

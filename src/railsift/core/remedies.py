@@ -26,6 +26,12 @@ _FIELDS = {
     "speed": '"speed" in the channel table',
     "time": '"time" in the channel table',
     "distance": '"distance" in the channel table',
+    "pulses": '"pulses" in the channel table',
+    "latitude": '"latitude" in the channel table',
+    "longitude": '"longitude" in the channel table',
+    "with_files": 'the button "Open the ticked files"',
+    "with_offset_s": 'the field "Add to the other file\'s clock"',
+    "encoding": 'the field "Encoding"',
     "setup": "the channel table or a setup file",
     "rate_hz": 'the field "Sample rate"',
     "renewed": 'the box "Track that does not match the line was relaid"',
@@ -75,6 +81,8 @@ def option(keyword: str, value: str | None = None) -> str:
         if value is not None and keyword not in _NUMERIC:
             value = json.dumps(value, ensure_ascii=False)
         return f"`{keyword}={'math.inf' if value == 'inf' else value or ''}`"
+    if interface == "app" and keyword == "speed" and value and value[0].isdigit():
+        return 'the field "Constant speed"'
     if interface == "app" and keyword in _FIELDS:
         return f"no {_FIELDS[keyword]}" if value == "none" else _FIELDS[keyword]
     flag = _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))

@@ -105,7 +105,7 @@ def info(
         recording, plan = build_recording(sources, choices, companions)
         samples, duration_s, length_m = _measure_extent(recording)
     except RailsiftError as error:
-        channels = _describe_channels(first, None, None, None)
+        channels = describe_channels(first, None, None, None)
         rates = {channel.rate_hz for channel in channels}
         rate = rates.pop() if len(rates) == 1 else None
         longest = max(channel.samples or 0 for channel in channels)
@@ -114,14 +114,14 @@ def info(
             first.name, first.format, channels, choices, rate, duration_s,
             problem=str(error), notes=first.notes, estimated=first.estimated,
         )  # fmt: skip
-    channels = _describe_channels(first, plan, recording.rate_hz, samples)
+    channels = describe_channels(first, plan, recording.rate_hz, samples)
     return Info(
         recording.name, first.format, channels, choices, recording.rate_hz, duration_s, length_m,
         notes=(*recording.doubts, *recording.notes),
     )  # fmt: skip
 
 
-def _describe_channels(
+def describe_channels(
     source: Source, plan: Plan | None, rate_hz: float | None, samples: int | None
 ) -> tuple[ChannelInfo, ...]:
     """List every column with its role in `plan` or, with no plan, its likely role."""

@@ -35,9 +35,8 @@ def cut_excerpts(events: Sequence[Event], run_scan: RunScan) -> list[Excerpt]:
         return []
     scanner, arrangement = run_scan.scanner, run_scan.scanner.arrangement
     signed_m = run_scan.recording.direction * scanner.step_m
-    length = min(scanner.samples(_EXCERPT_M), _MOST_SAMPLES)
-    middles_m = np.array([event.middle_m for event in events])
-    starts = np.round(middles_m / signed_m - _SHARE_BEHIND * length).astype(int)
+    starts, lengths = np.transpose([locate_excerpt(event.middle_m, signed_m) for event in events])
+    length = lengths[0]
     reach = length + max(arrangement.behind)
     shown = [_choose_wheels(arrangement, event) for event in events]
     excerpts = [
@@ -56,9 +55,19 @@ def cut_excerpts(events: Sequence[Event], run_scan: RunScan) -> list[Excerpt]:
     return excerpts
 
 
+def locate_excerpt(middle_m: float, signed_step_m: float) -> tuple[int, int]:
+    """The first sample and the length of the excerpt around a place."""
+    length = min(round(_EXCERPT_M / abs(signed_step_m)), _MOST_SAMPLES)
+    return round(middle_m / signed_step_m - _SHARE_BEHIND * length), length
+
+
 def _choose_wheels(arrangement: Arrangement, event: Event) -> list[int]:
-    """All the wheels on the event's rail, and a few of the others for comparison."""
     names = [channel.name for channel in arrangement.channels]
     on_rail = next(rail for rail in arrangement.rails if names.index(event.channels[0]) in rail)
-    others = [wheel for wheel in range(len(names)) if wheel not in on_rail]
+    return add_other_wheels(on_rail, len(names))
+
+
+def add_other_wheels(on_rail: Sequence[int], wheels: int) -> list[int]:
+    """All the wheels on an event's rail, and a few of the others for comparison."""
+    others = [wheel for wheel in range(wheels) if wheel not in on_rail]
     return [*on_rail, *others][: max(len(on_rail), _FEWEST_WHEELS)]

@@ -38,7 +38,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "severities": SEVERITIES,
         "events": _describe_events(result),
         "gaps": result.not_assessed,
-        "unseen": unseen_rails(result),
+        "unseen": unseen_rails(result.not_assessed, summary.channels),
         "doubts": summary.doubts,
         "doubted": doubted_track(summary),
         "faults": _group_faults(summary),
@@ -113,11 +113,11 @@ def _group_faults(summary: Summary) -> list[dict[str, Any]]:
     return [{"kind": kind, "channels": names} for kind, names in channels.items()]
 
 
-def unseen_rails(result: Result) -> list[dict[str, Any]]:
+def unseen_rails(gaps: pd.DataFrame, channels: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """For each rail, the track that none of its wheels assessed. A wheel whose rail is unknown
     counts as a rail of its own, which `wheel` then names."""
-    gaps, wheels = result.not_assessed, defaultdict(list)
-    for channel in result.summary.channels:
+    wheels = defaultdict(list)
+    for channel in channels:
         wheel_gaps = gaps[gaps["channel"] == channel["name"]]
         wheel = channel["name"] if channel["rail"] == "unknown" else None
         wheels[channel["rail"], wheel].append(

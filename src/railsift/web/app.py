@@ -13,12 +13,13 @@ from starlette.requests import ClientDisconnect
 
 from railsift.core.errors import BadValueError, RailsiftError
 from railsift.report.page import VIEWS
-from railsift.web.api import line_entries, lines, runs, studies, workspace
+from railsift.web.api import line_entries, lines, recordings, results, studies, workspace
 from railsift.web.api.exchange import Workspace
 from railsift.web.folder import Folder
 from railsift.web.guard import Guard, refusal
 from railsift.web.jobs import Jobs
 from railsift.web.media import PageFiles
+from railsift.web.results import Results
 from railsift.web.settings import ServeSettings, address_of
 
 _PAGES = Path(__file__).with_name("static")
@@ -40,7 +41,7 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         lifespan=lifespan,
     )
-    app.state.workspace = Workspace(settings, folder, jobs)
+    app.state.workspace = Workspace(settings, folder, jobs, Results(folder))
     app.middleware("http")(Guard(settings))
 
     @app.exception_handler(RailsiftError)
@@ -62,7 +63,7 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
     def abandoned(_: Request, __: ClientDisconnect) -> Response:
         return refusal(400, "The upload was broken off; send it again.")
 
-    for module in (workspace, runs, studies, lines, line_entries):
+    for module in (workspace, recordings, results, studies, lines, line_entries):
         app.include_router(module.router)
     app.mount("/views", PageFiles(directory=VIEWS))
     app.mount("/", PageFiles(directory=_PAGES, html=True))

@@ -71,7 +71,8 @@ class Guard:
             if not (self._is_token(bearer) or self._is_token(request.cookies.get(_COOKIE, ""))):
                 return refusal(401, "This app needs its token; add /?token=TOKEN to its address.")
         is_too_long = int(headers.get("content-length", 0)) > _MAX_BODY_BYTES
-        if path != UPLOADS and (is_too_long or "transfer-encoding" in headers):
+        is_upload = (request.method, path) == ("PUT", UPLOADS)
+        if not is_upload and (is_too_long or "transfer-encoding" in headers):
             return refusal(413, "The request is too long; only an upload may exceed 1 MB.")
         return None
 

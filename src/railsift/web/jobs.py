@@ -12,12 +12,14 @@ from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress
 from railsift.core.remedies import keep_wording
 
-Kind = Literal["run", "comparison", "explanation", "line"]
+Kind = Literal["run", "rate", "comparison", "explanation", "line"]
 Outcome = TypeVar("Outcome")
 
 _MAX_RUNNING = 2
-_MAX_WAITING = 20
-_MAX_KEPT_PER_KIND = 8
+_MAX_WAITING = 200
+_MAX_KEPT = 200
+_QUICK_KINDS = ("rate", "explanation")
+"""Someone is looking at the page while these run, so they do not queue behind the scans."""
 
 
 class _CancelledError(BaseException):
@@ -30,11 +32,15 @@ class Status:
 
     kind: Kind
     title: str
+    subject: str | None = None
+    """The id of the result that it works on, if any."""
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     state: Literal["running", "cancelling", "done", "failed", "cancelled"] = "running"
     step: str = "Waiting for another job"
     share: float | None = None
     error: str = ""
+    result: str | None = None
+    """The id of what the job stored, if its work returned one."""
 
     @property
     def over(self) -> bool:
@@ -45,22 +51,25 @@ class Jobs:
     """The app's jobs and their outcomes. `sentence` words an error for the page."""
 
     def __init__(self, sentence: Callable[[RailsiftError], str]) -> None:
-        self._sentence, self._pool, self._lock = sentence, ThreadPoolExecutor(_MAX_RUNNING), Lock()
+        self._sentence, self._lock = sentence, Lock()
+        self._pools = {quick: ThreadPoolExecutor(_MAX_RUNNING) for quick in (False, True)}
         self._statuses: dict[str, Status] = {}
         self._outcomes: dict[str, object] = {}
 
-    def start(self, kind: Kind, title: str, work: Callable[[Progress], object]) -> Status:
-        status = Status(kind, title)
+    def start(
+        self, kind: Kind, title: str, work: Callable[[Progress], object], subject: str | None = None
+    ) -> Status:
+        status = Status(kind, title, subject)
         with self._lock:
             if sum(not other.over for other in self._statuses.values()) >= _MAX_WAITING:
                 raise RailsiftError(f"{_MAX_WAITING} jobs are waiting; let some finish first.")
-            finished = [s for s in self._statuses.values() if s.over and s.kind == kind]
-            # Results hold memory, so old ones are dropped: failed jobs first, then the oldest.
-            for old in sorted(finished, key=lambda s: s.state == "done")[: 1 - _MAX_KEPT_PER_KIND]:
+            # A failure stays until a page has shown it, and has had it forgotten.
+            finished = [s for s in self._statuses.values() if s.state in ("done", "cancelled")]
+            for old in finished[:-_MAX_KEPT]:
                 del self._statuses[old.id]
                 self._outcomes.pop(old.id, None)
             self._statuses[status.id] = status
-        self._pool.submit(keep_wording(self._run_job), status, work)
+        self._pools[kind in _QUICK_KINDS].submit(keep_wording(self._run_job), status, work)
         return status
 
     def _run_job(self, status: Status, work: Callable[[Progress], object]) -> None:
@@ -70,8 +79,9 @@ class Jobs:
             status.step, status.share = step, share
 
         try:
-            progress("Starting; the first run on a machine compiles for a minute", None)
-            self._outcomes[status.id] = work(progress)
+            progress("Starting", None)
+            self._outcomes[status.id] = outcome = work(progress)
+            status.result = outcome if isinstance(outcome, str) else None
             state: Literal["done", "failed", "cancelled"] = "done"
         except _CancelledError:
             state = "cancelled"
@@ -89,7 +99,7 @@ class Jobs:
 
     def status(self, job: str) -> Status:
         if (status := self._statuses.get(job)) is None:
-            raise RailsiftError("The app no longer holds that result; run it again.")
+            raise RailsiftError("The app was restarted before that work was done; start it again.")
         return status
 
     def outcome(self, job: str, kind: type[Outcome]) -> Outcome:
@@ -107,7 +117,13 @@ class Jobs:
                 status.state = "cancelling"
         return status
 
+    def forget(self, job: str) -> None:
+        with self._lock:
+            if job in self._statuses and self._statuses[job].state == "failed":
+                del self._statuses[job]
+
     def close(self) -> None:
         for status in self.statuses():
             self.cancel(status.id)
-        self._pool.shutdown()
+        for pool in self._pools.values():
+            pool.shutdown()

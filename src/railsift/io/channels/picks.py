@@ -92,15 +92,18 @@ def find_column(source: Source, name: str, keyword: str) -> Column:
 def pick_by_name(
     source: Source, role: Role, choice: str, units: Mapping[str, str] | None = None
 ) -> Pick:
-    """The pick that `NAME[:UNIT]` asks for, or else with the unit that `units` has for its label.
+    """The pick that `NAME[:UNIT]` asks for, or else with the unit that `units` has for it."""
+    name, unit = split_choice(source, choice)
+    column = find_column(source, name, "setup" if role == "lateral" else role)
+    return pick(source, role, column, unit or (units or {}).get(column.label))
 
-    A name may itself hold a colon.
-    """
+
+def split_choice(source: Source, choice: str) -> tuple[str, str]:
+    """The name and the unit, perhaps empty, of `NAME[:UNIT]`. A name may itself hold a colon."""
     name, colon, unit = choice.rpartition(":")
     if not colon or (not parse_unit(unit) and match_columns(source, choice)):
         name, unit = choice, ""
-    column = find_column(source, name.strip(), "setup" if role == "lateral" else role)
-    return pick(source, role, column, unit.strip() or (units or {}).get(column.label))
+    return name.strip(), unit.strip()
 
 
 def pick(source: Source, role: Role, column: Column, given: str | None = None) -> Pick:

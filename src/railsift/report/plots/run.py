@@ -25,7 +25,7 @@ def plot_result(result: Result, *, ax: "Axes | None" = None) -> "Axes":
 
     _draw_signal(ax, result, signs)
     _draw_events(ax, result.events, signs)
-    for unseen in unseen_rails(result):
+    for unseen in unseen_rails(result.not_assessed, result.summary.channels):
         half = (0.5, 1.0) if signs[unseen["rail"]] > 0 else (0.0, 0.5)
         style.hatch_gaps(ax, unseen["spans_m"], heights=half if mirrored else (0.0, 1.0))
 

@@ -12,6 +12,7 @@ from railsift.report.payload import encoded
 from railsift.web.folder import Folder
 from railsift.web.jobs import Jobs
 from railsift.web.media import media_type
+from railsift.web.results import Results
 from railsift.web.settings import ServeSettings
 
 
@@ -24,6 +25,7 @@ class Workspace:
     settings: ServeSettings
     folder: Folder
     jobs: Jobs
+    results: Results
 
 
 def _workspace(request: Request) -> Workspace:

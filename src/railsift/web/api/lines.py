@@ -1,6 +1,7 @@
 """A line: add a run, read its report, export it, and delete it."""
 
 import datetime
+import json
 import shutil
 import tempfile
 from dataclasses import replace
@@ -24,7 +25,6 @@ from railsift.line.store.locking import hold_lock
 from railsift.report.exports import FORMATS, Flight, export, export_notes
 from railsift.report.line.payload import describe_evidence, describe_lines
 from railsift.web.api.exchange import Body, Here, answer, download
-from railsift.web.api.runs import Run
 
 router = APIRouter(prefix="/api/line")
 
@@ -33,8 +33,7 @@ Stores = Annotated[list[str], Query(min_length=1, max_length=_MOST_STORES)]
 
 
 class Addition(Body):
-    run: str
-    rate: float
+    result: str
     date: datetime.date | None = None
     renewed: bool = False
 
@@ -53,7 +52,10 @@ def report(here: Here, store: Stores) -> Response:
     described = describe_lines([*map(line.work_list, paths)])
     for own, name, path in zip(described["lines"], store, paths, strict=True):
         with open_store(path) as rows:
-            own |= {"path": name, "place": describe_place(rows), "results": {}}
+            summaries = dict(rows.execute("SELECT run, summary FROM runs").fetchall())
+            own |= {"path": name, "place": describe_place(rows)}
+        ids = here.results.find(json.loads(summary or "null") for summary in summaries.values())
+        own["results"] = {run: id for run, id in zip(summaries, ids, strict=True) if id}
     return answer(
         described
         | {
@@ -103,28 +105,29 @@ def delete(here: Here, store: str) -> None:
 
 @router.post("/runs")
 def add(here: Here, store: str, addition: Addition) -> Response:
-    path, run = here.folder.path(store), here.jobs.outcome(addition.run, Run)
-    model = run.model.changed({"false_alarms_per_100km": addition.rate})
+    path, stored = here.folder.path(store), here.results.get(addition.result)
+    name, model = stored.record.name, stored.model()
 
     def work(progress: Progress) -> list[str]:
+        recording = stored.recording()
         added = line.add_run(
             path,
-            run.recording,
+            recording,
             model,
             date=addition.date,
-            fixes=read_fixes(**run.reading.keywords(here.folder)),
+            fixes=read_fixes(recording),
             renewed=addition.renewed,
             progress=progress,
         )
         if added.result is None:
-            return [f"{run.recording.name} is already run {added.run}; nothing changed."]
+            return [f"{name} is already run {added.run}; nothing changed."]
         return [
-            f"{run.recording.name} is run {added.run}. New sites: {added.new_sites:,}.",
+            f"{name} is run {added.run}. New sites: {added.new_sites:,}.",
             *added.doubts,
             *added.notes,
         ]
 
-    return answer(here.jobs.start("line", f"Adding {run.recording.name} to {store}", work))
+    return answer(here.jobs.start("line", f"Adding {name} to {store}", work))
 
 
 @router.get("/additions/{job}")

@@ -1,29 +1,27 @@
 """The injection comparison, and the explanation of one score."""
 
-import shutil
-import tempfile
-from pathlib import Path
-from threading import Lock
+from contextlib import suppress
 
 from fastapi import APIRouter, Response
+from pydantic import Field
 
-from railsift.core.errors import RailsiftError
+from railsift.core.errors import BadValueError, RailsiftError
 from railsift.core.extras import require
 from railsift.core.progress import Progress
 from railsift.core.settings import Settings
 from railsift.pipeline.configuration import has_effect
-from railsift.report.study import save_comparison
 from railsift.simulation import Injection
-from railsift.study.comparison import Comparison, compare, list_combinations
-from railsift.study.explanation import Explanation, explain
+from railsift.study.comparison import compare, list_combinations
+from railsift.study.explanation import Cause, explain_places
 from railsift.web.api.exchange import Body, Here, answer, download
-from railsift.web.review import Review
+from railsift.web.results.comparisons import (
+    PAGE_FILE,
+    comparison_file,
+    load_comparison,
+    store_comparison,
+)
 
 router = APIRouter(prefix="/api")
-
-_ARCHIVE = "comparison"
-_DRAWING = Lock()
-"""Matplotlib is not safe under two threads."""
 
 
 class ComparisonRequest(Body):
@@ -31,28 +29,13 @@ class ComparisonRequest(Body):
     validation: str
     detectors: list[str]
     features: list[str]
-    injection: dict[str, float]
+    injection: dict[str, float] = Field(default_factory=dict)
 
 
-class ComparisonFiles:
-    """A comparison's files, in a temporary folder that goes when this does."""
-
-    def __init__(self, comparison: Comparison) -> None:
-        self._temporary = tempfile.TemporaryDirectory()
-        home = Path(self._temporary.name)
-        with _DRAWING:
-            save_comparison(comparison, home / _ARCHIVE)
-        archive = Path(shutil.make_archive(str(home / _ARCHIVE), "zip", home / _ARCHIVE))
-        paths = sorted((home / _ARCHIVE).rglob("*.*"), key=lambda path: path.stat().st_mtime_ns)
-        self.files = {path.name: path for path in (archive, *paths)}
-        self.description = {
-            "names": comparison.names,
-            "rail_km": comparison.rail_km,
-            "injected": len(comparison.truth),
-            "rate": comparison.settings.false_alarms_per_100km,
-            "rows": comparison.summary,
-            "files": list(self.files),
-        }
+class Place(Body):
+    position_m: float
+    channel: str
+    """A wheel that saw the event, which tells its rail even where that has no name."""
 
 
 def _settings_for(request: ComparisonRequest, settings: Settings) -> Settings:
@@ -66,51 +49,62 @@ def _settings_for(request: ComparisonRequest, settings: Settings) -> Settings:
 @router.post("/comparisons")
 def start_comparison(here: Here, request: ComparisonRequest) -> Response:
     require("study", "matplotlib")
-    training, validation = (
-        here.jobs.outcome(job, Review) for job in (request.training, request.validation)
-    )
+    training, validation = map(here.results.get, (request.training, request.validation))
+    if training.figures.quantity != validation.figures.quantity:
+        reason = f"choose a run of {validation.figures.quantity}, as the other is"
+        raise BadValueError(f"The runs are not of one kind; {reason}.", "training", reason)
+    title = f"Comparing detectors on {validation.record.name}"
     injection = Injection().changed(request.injection)
+    settings = _settings_for(request, validation.model().settings)
 
-    def work(progress: Progress) -> ComparisonFiles:
+    def work(progress: Progress) -> str:
         comparison = compare(
-            training.recording,
-            validation.recording,
-            settings=_settings_for(request, validation.model.settings),
+            training.recording(),
+            validation.recording(),
+            settings=settings,
             injection=injection,
             detectors=request.detectors,
             features=request.features,
             progress=progress,
         )
         progress("Drawing the figures", None)
-        return ComparisonFiles(comparison)
+        return store_comparison(here.results, comparison)
 
-    return answer(
-        here.jobs.start("comparison", f"Detectors compared on {validation.recording.name}", work)
-    )
+    return answer(here.jobs.start("comparison", title, work))
 
 
-@router.get("/comparisons/{job}")
-def comparison(here: Here, job: str) -> Response:
-    return answer(here.jobs.outcome(job, ComparisonFiles).description)
+@router.get("/comparisons")
+def comparisons(here: Here) -> Response:
+    rows = []
+    for id in here.results.stored_with(PAGE_FILE):
+        with suppress(RailsiftError):
+            page = load_comparison(here.folder, id)
+            rows.append({key: page[key] for key in ("id", "made", "names", "conclusion")})
+    return answer(sorted(rows, key=lambda row: row["made"], reverse=True))
 
 
-@router.get("/comparisons/{job}/files/{name}")
-def comparison_file(here: Here, job: str, name: str) -> Response:
-    if (path := here.jobs.outcome(job, ComparisonFiles).files.get(name)) is None:
-        raise RailsiftError(f"The comparison has no {name}; download {_ARCHIVE}.zip for all.")
-    return download(path)
+@router.get("/comparison")
+def comparison(here: Here, id: str) -> Response:
+    return answer(load_comparison(here.folder, id))
 
 
-@router.post("/runs/{job}/explanations")
-def start_explanation(here: Here, job: str, position_m: float) -> Response:
-    review = here.jobs.outcome(job, Review)
+@router.get("/comparison/file")
+def export(here: Here, id: str, name: str) -> Response:
+    return download(comparison_file(here.folder, id, name))
 
-    def work(progress: Progress) -> Explanation:
-        return explain(review.recording, review.model, at_m=[position_m], progress=progress)
 
-    return answer(here.jobs.start("explanation", f"The score at {position_m:,.1f} m", work))
+@router.post("/result/explanations")
+def start_explanation(here: Here, id: str, place: Place) -> Response:
+    here.results.get(id)
+
+    def work(progress: Progress) -> Cause:
+        review, wanted = here.results.review(id, progress), [(place.position_m, place.channel)]
+        return explain_places(review.run_scan, review.model, wanted, progress).causes[0]
+
+    title = f"Explaining the score at {place.position_m:,.1f} m"
+    return answer(here.jobs.start("explanation", title, work))
 
 
 @router.get("/explanations/{job}")
 def explanation(here: Here, job: str) -> Response:
-    return answer(here.jobs.outcome(job, Explanation).causes[0])
+    return answer(here.jobs.outcome(job, Cause))

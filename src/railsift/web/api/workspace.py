@@ -40,6 +40,11 @@ def files(here: Here) -> Response:
     return answer(here.folder.entries())
 
 
+@router.delete("/api/files")
+def delete(here: Here, name: str) -> None:
+    here.folder.delete(name)
+
+
 @router.put(UPLOADS)
 async def upload(here: Here, name: str, request: Request, table: bool = False) -> Response:
     max_bytes = here.settings.max_upload_mb * 2**20
@@ -55,6 +60,11 @@ def jobs(here: Here) -> Response:
 @router.get("/api/jobs/{job}")
 def status(here: Here, job: str) -> Response:
     return answer(here.jobs.status(job))
+
+
+@router.delete("/api/jobs/{job}")
+def forget(here: Here, job: str) -> None:
+    here.jobs.forget(job)
 
 
 @router.post("/api/jobs/{job}/cancel")

@@ -1,12 +1,12 @@
 // The address after # names a page and its arguments, so Back and Reload work everywhere.
 
 import { comparePage, comparisonPage } from "./compare.js";
-import { homePage } from "./home.js";
+import { homePage } from "./home/page.js";
 import { linesPage } from "./line/list.js";
 import { linePage } from "./line/page.js";
 import { clearNews } from "./notices.js";
-import { openPage } from "./open.js";
-import { runPage } from "./run.js";
+import { openPage } from "./open/page.js";
+import { runPage } from "./result/page.js";
 import { get } from "./server.js";
 import { fill, h, problem, waiting } from "./views/dom.js";
 

@@ -1,86 +1,100 @@
 // The injection comparison: choose runs and detectors, then read which finds most.
 
-import { jobList } from "./home.js";
+import { checkbox, form } from "./forms.js";
+import { moment } from "./home/listing.js";
+import { showRefusal } from "./notices.js";
+import { deleteButton } from "./result/keeping.js";
 import { get, page, post, url } from "./server.js";
-import { field, h, section, select } from "./views/dom.js";
+import { field, fill, h, numberInput, section, select } from "./views/dom.js";
 import { counted, number } from "./views/format.js";
 import { plainTable } from "./views/table.js";
-import { checkbox, form } from "./forms.js";
-import { numberInput } from "./views/dom.js";
-import { finished } from "./work.js";
+import { finished, jobsView } from "./work.js";
 
-export async function comparePage({ choices }) {
-  const jobs = await get("jobs");
-  const runs = jobs
-    .filter((job) => job.kind === "run" && job.state === "done")
-    .map((job) => [job.id, job.title]);
-  const title = h("header.title", h("h1", "Compare detectors"));
+export async function comparePage({ choices, signal }) {
+  const earlier = h("div");
+  const refresh = async () => fill(earlier, comparisonList(await get("comparisons"), refresh));
+  const jobs = jobsView(["comparison"], signal, () => refresh().catch(showRefusal));
+  await jobs.start();
+  const [results] = await Promise.all([get("results"), refresh()]);
+  const runs = results.filter((row) => row.is_own && !row.problem);
   const intro = h(
     "p",
-    "Known defects are added to a copy of one run, and each detector is scored on finding them. A real defect in that run counts as a false alarm, so choose healthy track, and train on another run if you have one.",
+    "Known defects are added to a copy of one run, and each detector is scored on finding them. ",
+    "The run's own clear defects count neither way. Train on another run if you have one.",
   );
-  if (!runs.length) {
-    const first = h(
-      "p.empty",
-      h("a", { href: "#/" }, "Open and run a recording"),
-      " first, so that its channels are settled.",
+  const first = h(
+    "p.empty",
+    h("a", { href: "#/" }, "Find the defects of a recording"),
+    " first, so that its channels are settled.",
+  );
+  return [
+    h("header.title", h("h1", "Compare detectors")),
+    runs.length ? trialForm(runs, choices, intro, signal) : h("section", intro, first),
+    jobs.node,
+    earlier,
+  ];
+}
+
+function trialForm(runs, { detectors, learners, features, settings, injection }, intro, signal) {
+  const options = runs.map((run) => [run.id, `${run.name}, scanned ${moment(run.scanned)}`]);
+  const validation = select(options, null, { name: "validation" });
+  const training = select([["", "the same run"], ...options], "", { name: "training" });
+  const group = (label, kind, names, isChecked) =>
+    h(
+      "div.controls.fields",
+      { role: "group", "aria-label": label },
+      h("span.quiet", label),
+      names.map((name) => checkbox(name, { name: `${kind} ${name}`, checked: isChecked(name) })),
     );
-    return [title, h("section", intro, first)];
-  }
-  const group = (label, names, checked) => {
-    const boxes = names.map((name) => checkbox(name, { value: name, checked: checked(name) }));
-    const chosen = () =>
-      boxes
-        .map((box) => box.control)
-        .filter((input) => input.checked)
-        .map((input) => input.value);
-    return {
-      node: h(
-        "div.controls.fields",
-        { role: "group", "aria-label": label },
-        h("span.quiet", label),
-        boxes,
-      ),
-      chosen,
-    };
-  };
-  const detectors = group("Detectors", choices.detectors, () => true);
-  const features = group(
-    "Features, for the learners",
-    choices.features,
-    (name) => name === choices.settings.features,
-  );
   const fields = h(
     "section",
     intro,
+    h("div.controls.fields", field("Inject into", validation), field("Train on", training)),
     h(
       "div.controls.fields",
-      field("Train on", select(runs, runs[1]?.[0], { name: "training" })),
-      field("Inject into", select(runs, null, { name: "validation" })),
-      field("Defects", numberInput("count", choices.injection.count, { required: true })),
-      field("Size, as a factor", numberInput("scale", choices.injection.scale, { required: true })),
-      field("Seed", numberInput("seed", choices.injection.seed, { required: true })),
+      field("Defects", numberInput("count", null, { placeholder: `up to ${injection.count}` })),
+      field("Size, as a factor", numberInput("scale", injection.scale)),
+      field("Seed", numberInput("seed", injection.seed)),
     ),
-    detectors.node,
-    features.node,
+    group("Detectors", "detector", detectors, () => true),
+    group("Features, for the learners", "features", features, (name) => name === settings.features),
   );
-  async function start({ training, validation, ...injection }) {
+  async function start(values, status) {
+    const ticked = (kind, names) => names.filter((name) => values[`${kind} ${name}`]);
+    const given = ["count", "scale", "seed"].filter((name) => values[name] !== null);
     const trial = {
-      training,
-      validation,
-      injection,
-      detectors: detectors.chosen(),
-      features: features.chosen(),
+      validation: values.validation,
+      training: values.training || values.validation,
+      injection: Object.fromEntries(given.map((name) => [name, values[name]])),
+      detectors: ticked("detector", detectors),
+      features: ticked("features", features),
     };
-    location.hash = page("comparison", { id: (await post("comparisons", null, trial)).id });
+    if (!trial.detectors.length) throw new Error("Detectors: tick at least one.");
+    if (!trial.features.length && trial.detectors.some((name) => learners.includes(name)))
+      throw new Error("Features: tick at least one, or no learner.");
+    const job = await post("comparisons", null, trial);
+    location.hash = page("comparison", { id: (await finished(job.id, status, signal)).result });
   }
-  return [title, form("Compare", fields, start), jobList("Results", jobs, "comparison")];
+  return form("Compare", fields, start, { key: "compare", lasting: true });
 }
 
-export async function comparisonPage({ id, box, signal }) {
-  await finished(id, box, signal);
-  const { names, rail_km, injected, rate, rows, files } = await get(`comparisons/${id}`);
-  const fileUrl = (name) => url(`comparisons/${id}/files/${name}`);
+function comparisonList(rows, refresh) {
+  const link = (row) => h("a", { href: page("comparison", { id: row.id }) }, row.names[1]);
+  const stored = ({ id, names }) => ({ id, name: `The comparison on ${names[1]}` });
+  const columns = [
+    { title: "Run", value: link },
+    { title: "Conclusion", value: (row) => row.conclusion },
+    { title: "Made", value: (row) => moment(row.made) },
+    { title: "", value: (row) => deleteButton(stored(row), refresh, { class: "link" }) },
+  ];
+  const table = h("div.scroll.tall.listing", plainTable(columns, rows));
+  return rows.length > 0 && section("Earlier comparisons", table);
+}
+
+export async function comparisonPage({ id }) {
+  const found = await get("comparison", { id });
+  const { names, rail_km, injected, rate, rows } = found;
+  const fileUrl = (name) => url("comparison/file", { id, name });
   const count = (title, name) => ({ title, numeric: true, value: (row) => number(row[name]) });
   const columns = [
     { title: "Detector", value: (row) => row.name },
@@ -93,57 +107,40 @@ export async function comparisonPage({ id, box, signal }) {
       value: (row) => row.f1_low != null && `${number(row.f1_low, 2)} to ${number(row.f1_high, 2)}`,
     },
   ];
-  const ranked = (rule) =>
-    plainTable(
-      columns,
-      rows.filter((row) => row.rule === rule).sort((a, b) => b.f1 - a.f1),
+  function ranked(rule) {
+    const own = rows.filter((row) => row.rule === rule).sort((a, b) => b.f1 - a.f1);
+    return h("div.scroll.listing", plainTable(columns, own));
+  }
+  const picture = ({ heading, text, name }) =>
+    section(
+      heading,
+      h("p.caption", text),
+      name && h("img.figure", { src: fileUrl(`files/figures/${name}.png`), alt: heading }),
     );
-  const picture = (name) =>
-    h("img.figure", { src: fileUrl(name), alt: name.slice(0, -4), loading: "lazy" });
   const links = [
     ["comparison.zip", "Every table and figure"],
-    ["report.html", "Report"],
-    ["comparison.csv", "CSV"],
-  ];
+    ["files/report.html", "Report"],
+    ["files/comparison.csv", "CSV"],
+  ].map(([name, text]) => h("a.button", { href: fileUrl(name) }, text));
   return [
     h(
       "header.title",
       h("h1", `Detectors compared on ${names[1]}`),
-      h(
-        "div.controls",
-        h("span.quiet", "Download"),
-        links.map(([name, text]) => h("a.button", { href: fileUrl(name) }, text)),
-      ),
+      h("div.controls", h("span.quiet", "Download"), links),
     ),
+    h("p.conclusion", found.conclusion),
     h(
       "p.quiet",
-      `${counted(injected, "simulated defect")} added to ${number(rail_km, 1)} km of rail. Trained on ${names[0]}.`,
+      `${counted(injected, "simulated defect")} added to ${number(rail_km, 1)} km of rail. `,
+      `Trained on ${names[0]}. ${found.false_events}`,
     ),
     names[0] === names[1] &&
-      h(
-        "p.notice",
-        "The learners were trained on the track that they were scored on, which flatters them.",
-      ),
+      h("p.notice", "The detectors were trained on the track that they were scored on, which flatters the learners."),
     h(
       "div.columns",
-      section(
-        `Label-free: the threshold set for ${rate} false alarms per 100 km`,
-        ranked("label-free"),
-      ),
+      section(`Label-free: the threshold for ${rate} false alarms per 100 km`, ranked("label-free")),
       section("Best case: the threshold chosen knowing the answers", ranked("best case")),
     ),
-    section(
-      "Figures",
-      files
-        .filter((name) => name.endsWith(".png"))
-        .map((name, n) =>
-          h(
-            "details",
-            { open: n === 0 },
-            h("summary", name.slice(0, -4).replace("_", " ")),
-            picture(name),
-          ),
-        ),
-    ),
+    found.figures.map(picture),
   ];
 }

@@ -27,6 +27,7 @@ export function numberIn(control) {
   }
 }
 
+const EDITS = ["input", "change"];
 const stateOf = (control) => (control.type === "checkbox" ? "checked" : "value");
 const namedIn = (node) => [...node.elements].filter(({ name, type }) => name && type !== "file");
 const labelOf = (control) => control.ariaLabel ?? control.labels?.[0]?.textContent ?? "";
@@ -89,11 +90,21 @@ export function form(label, contents, onsubmit, { key, lasting = false } = {}) {
   });
   const oninput = ({ target }) => (target.ariaInvalid = null);
   const node = h("form", { onsubmit: submit, oninput }, contents, h("button.primary", label), box);
-  if (draft) keepDraft(node, draft);
+  if (draft) keepDraft(node, key);
   return node;
 }
 
-function keepDraft(node, draft) {
+/** The names of the controls in every draft whose key begins so. */
+export const draftNames = (start) =>
+  new Set(
+    Object.keys(sessionStorage)
+      .filter((item) => item.startsWith(`draft ${start}`))
+      .flatMap((item) => JSON.parse(sessionStorage.getItem(item)).map(([name]) => name)),
+  );
+
+/** Keep what is typed in a form or a fieldset, and put back what was typed there before. */
+export function keepDraft(node, key) {
+  const draft = draftOf(key);
   const valuesOf = (controls) => controls.map((control) => [control.name, control[stateOf(control)]]);
   const current = new Map(valuesOf(namedIn(node)));
   const changed = () => valuesOf(namedIn(node)).filter(([name, now]) => now !== current.get(name));
@@ -103,11 +114,12 @@ function keepDraft(node, draft) {
       const isOffered = [...(control.options ?? [{ value }])].some((one) => one.value === value);
       if (!isOffered || control[stateOf(control)] === value) continue;
       control[stateOf(control)] = value;
-      control.dispatchEvent(new Event("change", { bubbles: true }));
+      for (const type of EDITS) control.dispatchEvent(new Event(type, { bubbles: true }));
     }
   }
-  restore(new Map(draft.read()));
-  for (const type of ["input", "change"]) node.addEventListener(type, () => draft.write(changed()));
+  // One choice may bring about the options of another, earlier or later in the form.
+  for (let pass = 0; pass < 2; pass++) restore(new Map(draft.read()));
+  for (const type of EDITS) node.addEventListener(type, () => draft.write(changed()));
   if (changed().length) node.prepend(restoredNote(() => restore(current)));
 }
 

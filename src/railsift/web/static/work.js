@@ -1,15 +1,18 @@
-// Waiting for the server: progress, and cancelling.
+// Waiting for the server: progress, cancelling, and the list of work that goes on by itself.
 
-import { announce } from "./notices.js";
-import { get, post } from "./server.js";
-import { button, fill, h } from "./views/dom.js";
+import { announce, showRefusal } from "./notices.js";
+import { get, page, post, remove } from "./server.js";
+import { button, fill, h, problem } from "./views/dom.js";
 
-const POLL_MS = { first: 20, longest: 300 };
+const POLL_MS = { first: 20, longest: 300, idle: 3000 };
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const cancel = (id) => post(`jobs/${id}/cancel`).catch(showRefusal);
+const followed = new Set();
 
 export function progressView(title, oncancel) {
-  const [step, bar] = [h("p.quiet", { role: "status" }), h("progress")];
+  const [step, bar] = [h("span.quiet", { role: "status" }), h("progress")];
   return {
-    node: h("section.progress", h("header", h("h2", title), button("Cancel", oncancel)), bar, step),
+    node: h("div.progress", h("b", title), step, bar, button("Cancel", oncancel)),
     show(text, share) {
       if (step.textContent !== text) fill(step, text);
       if (share == null) bar.removeAttribute("value");
@@ -20,30 +23,98 @@ export function progressView(title, oncancel) {
 
 export const isRunning = (job) => ["running", "cancelling"].includes(job.state);
 
-export const stepOf = (job) => (job.state === "cancelling" ? "Stopping" : job.step);
+const stepOf = (job) => (job.state === "cancelling" ? "Stopping" : job.step);
 
 /**
  * Shows a job in `box` until it is over, and rejects if it failed. It is still followed once
  * `signal` has aborted: its end is then announced, and the caller gets an AbortError.
  */
 export async function finished(id, box, signal) {
-  let [job, pause] = [await get(`jobs/${id}`), POLL_MS.first];
-  const view = progressView(job.title, () => post(`jobs/${id}/cancel`));
+  let [job, wait] = [await get(`jobs/${id}`), POLL_MS.first];
+  const view = progressView(job.title, () => cancel(id));
+  followed.add(id);
   try {
     while (isRunning(job)) {
       // Quick work shows no bar, which would only flash.
-      if (pause === POLL_MS.longest && !box.contains(view.node)) fill(box, view.node);
+      if (wait === POLL_MS.longest && !box.contains(view.node)) {
+        fill(box, view.node);
+        view.node.scrollIntoView({ block: "nearest" });
+      }
       view.show(stepOf(job), job.share);
-      await new Promise((resolve) => setTimeout(resolve, pause));
-      pause = Math.min(2 * pause, POLL_MS.longest);
+      await pause(wait);
+      wait = Math.min(2 * wait, POLL_MS.longest);
       job = await get(`jobs/${id}`);
     }
+  } catch (error) {
+    followed.delete(id);
+    throw error;
   } finally {
     view.node.remove();
   }
-  if (job.state === "failed")
-    throw new Error(signal.aborted ? `${job.title}: ${job.error}` : job.error);
-  if (job.state === "done" && signal.aborted) announce(`${job.title}: done.`);
-  signal.throwIfAborted();
+  if (job.state === "failed") {
+    await remove(`jobs/${id}`);
+    throw new Error(signal?.aborted ? `${job.title}: ${job.error}` : job.error);
+  }
+  if (job.state === "done" && signal?.aborted) {
+    const link = job.result && h("a", { href: page(job.kind, { id: job.result }) }, "Open");
+    announce(`${job.title}: done.`, link);
+  }
+  signal?.throwIfAborted();
   if (job.state === "cancelled") throw new Error(`${job.title}: cancelled.`);
+  return job;
+}
+
+/**
+ * The running jobs of some kinds, kept up to date until `signal` aborts, and each failure that no
+ * page has told of. `onend()` is called when a job has ended.
+ */
+export function jobsView(kinds, signal, onend) {
+  const [node, silence, views] = [h("div.jobs"), h("div"), new Map()];
+  let ended = null;
+
+  function failureView({ id, title, error }) {
+    const dismiss = () => remove(`jobs/${id}`).then(update).catch(showRefusal);
+    const text = h("span", `${title}: ${error}`);
+    return { node: h("div.problem.failure", { role: "alert" }, text, button("Dismiss", dismiss)) };
+  }
+
+  function show(jobs) {
+    const isShown = (job) => isRunning(job) || (job.state === "failed" && !followed.has(job.id));
+    const shown = new Map(jobs.filter(isShown).map((job) => [`${job.id} ${isRunning(job)}`, job]));
+    for (const [key, view] of views) {
+      if (!shown.has(key) && views.delete(key)) view.node.remove();
+    }
+    for (const [key, job] of [...shown].reverse()) {
+      if (!views.has(key)) {
+        const view = isRunning(job) ? progressView(job.title, () => cancel(job.id)) : failureView(job);
+        node.append(views.set(key, view).get(key).node);
+      }
+      views.get(key).show?.(stepOf(job), job.share);
+    }
+  }
+
+  async function update() {
+    const jobs = (await get("jobs")).filter((job) => kinds.includes(job.kind));
+    const over = jobs.filter((job) => !isRunning(job)).map((job) => job.id).join();
+    if (ended !== null && ended !== over) onend();
+    ended = over;
+    fill(silence);
+    show(jobs);
+    return jobs.some(isRunning);
+  }
+
+  function showSilence(error) {
+    show([]);
+    fill(silence, problem(error));
+    ended = "unknown";
+  }
+
+  async function watch(isBusy) {
+    for (;;) {
+      await pause(isBusy ? POLL_MS.longest : POLL_MS.idle);
+      if (signal.aborted) return;
+      isBusy = await update().catch(showSilence);
+    }
+  }
+  return { node: [silence, node], start: async () => void watch(await update()) };
 }

@@ -5,7 +5,7 @@ import { get, page, post } from "../server.js";
 import { field, h, select } from "../views/dom.js";
 import { finished } from "../work.js";
 
-export async function lineForm(run, rate, signal) {
+export async function lineForm(result, signal) {
   const stores = pathsOf(await get("files"), "line");
   const file = h("input", { name: "file", value: "line.sqlite", required: true });
   const fresh = h("div.rows", { hidden: stores.length > 0 }, field("File of the new line", file));
@@ -24,9 +24,9 @@ export async function lineForm(run, rate, signal) {
   );
   async function add({ store: chosen, file: named, date, renewed }, box) {
     const store = chosen || named;
-    const job = await post("line/runs", { store }, { run, rate, date: date || null, renewed });
+    const job = await post("line/runs", { store }, { result, date: date || null, renewed });
     await finished(job.id, box, signal);
     location.hash = page("line", { store, added: job.id });
   }
-  return form("Add the run", fields, add, { key: `add ${run}` });
+  return form("Add the run", fields, add, { key: `add ${result}` });
 }

@@ -1,0 +1,92 @@
+"""What the form shows of a run before it is scanned, and what it says of the choices so far."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from railsift.core.recording import Recording
+from railsift.core.units import parse_unit
+from railsift.io import info
+from railsift.io.channels.labels import label_of
+from railsift.io.channels.recognition import signal_candidates
+from railsift.io.channels.setup import gather_choices
+from railsift.io.source import Source
+from railsift.preprocess.position.odometry import locate
+from railsift.web.folder import Folder
+from railsift.web.reading.choices import Reading
+from railsift.web.reading.setups import list_missing
+from railsift.web.reading.table import Table, fill_table, name_columns, state_wheel
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How the run would be read. With a `problem`, it would be refused."""
+
+    problem: str | None
+    notes: tuple[str, ...] = ()
+    rate_hz: float | None = None
+    duration_s: float | None = None
+    length_m: float | None = None
+
+
+def describe_sheet(folder: Folder, run: Reading) -> dict[str, Any]:
+    """The file's channels, and the table as the run's setup fills it in."""
+    source = run.source(folder)
+    return {
+        "format": source.format,
+        "channels": [
+            {
+                "name": name,
+                "unit": " or ".join(label_of(column).units),
+                "behind_m": state_wheel(column).behind_m,
+                "file": Path(column.file).name,
+            }
+            for column, name in name_columns(source).items()
+        ],
+        "table": fill_table(source, gather_choices(setup=run.setup)),
+        "missing": list_missing(source, run.setup),
+    }
+
+
+def judge_reading(folder: Folder, run: Reading, table: Table) -> Verdict:
+    """Read the run to its end, as its setup says."""
+    described = info(**run.keywords(folder))
+    notes = (*_note_conflicts(run.source(folder), table), *described.notes)
+    length_m = described.length_m
+    if length_m is None and not described.problem:
+        length_m = _measure_travel_m(run.recording(folder))
+    return Verdict(
+        described.problem and folder.sentence(described.problem),
+        tuple(map(folder.sentence, notes)),
+        described.rate_hz,
+        described.duration_s,
+        length_m,
+    )
+
+
+def _measure_travel_m(recording: Recording) -> float | None:
+    """The length of a run that has only coordinates, which `info` does not turn into travel."""
+    ends_m = []
+    for located in locate(recording):
+        known_m = located.position_m[np.isfinite(located.position_m)]
+        ends_m += [*known_m[:1], *known_m[-1:]]
+    return float(np.ptp(ends_m)) if ends_m else None
+
+
+def _note_conflicts(source: Source, table: Table) -> list[str]:
+    """Where the table goes against the file. A setup of another train shows itself in this way."""
+    notes, wheels = [], signal_candidates(source)[0]
+    for column, name in name_columns(source).items():
+        row, stated = table.rows.get(name), label_of(column).units
+        if not (row and row.role):
+            notes += [f"{name} looks like a wheel, and is not used."] * (column in wheels)
+            continue
+        given, own = parse_unit(row.unit), stated and parse_unit(stated[0])
+        if given and own and given != own:
+            notes.append(f"{name} is read in {row.unit}, although the file says {stated[0]}.")
+        rail = state_wheel(column).rail
+        if row.role == "signal" and rail not in (row.rail, "unknown"):
+            notes.append(f"{name} is put on the {row.rail} rail, although the file says {rail}.")
+    return notes
