@@ -13,7 +13,7 @@ same modes.
 import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Ints
-from railsift.core.kernels import kernel
+from railsift.core.kernels import kernel, subroutine
 from railsift.dsp.frames import frames
 from railsift.dsp.peaks import true_spans
 
@@ -73,7 +73,7 @@ def _sift(residual: Floats, count: int, sifts: int) -> Floats:
     return modes
 
 
-@kernel
+@subroutine
 def _find_extrema(signal: Floats, sign: float) -> Ints:
     """Return the first index, each local maximum of `sign * signal`, and the last index."""
     knots, count = np.zeros(len(signal) // 2 + 3, np.int64), 1
@@ -85,7 +85,7 @@ def _find_extrema(signal: Floats, sign: float) -> Ints:
     return knots[: count + 1]
 
 
-@kernel
+@subroutine
 def _fit_envelope(signal: Floats, knots: Ints) -> Floats:
     """Return the natural cubic spline through the extrema, with each end at its
     neighbour's height."""

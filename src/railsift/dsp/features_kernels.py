@@ -13,7 +13,7 @@ from enum import IntEnum
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.kernels import kernel
+from railsift.core.kernels import kernel, subroutine
 
 
 class Space(IntEnum):
@@ -50,7 +50,7 @@ _LEAST_VARIANCE = np.float32(1e-10)
 _ATANH_SERIES = tuple(np.float32(2 / order) for order in (9, 7, 5, 3, 1))
 
 
-@kernel
+@subroutine
 def _allocate_block(rows: int) -> Floats:
     """Return zeros of shape (rows, lanes), aligned to a cache line. A vector that straddles two
     lines costs twice as much to load."""
@@ -59,7 +59,7 @@ def _allocate_block(rows: int) -> Floats:
     return spare[skip : skip + rows * _LANES].reshape(rows, _LANES)
 
 
-@kernel
+@subroutine
 def _cut_windows(
     signal: Floats, taper: Floats, hop: int, first: int, phase: Floats, x: Floats
 ) -> None:
@@ -78,7 +78,7 @@ def _cut_windows(
                 x[n, lane] = weight * phase[np.uint64(shift + lane)]
 
 
-@kernel
+@subroutine
 def _store_features(features: Floats, sums: Floats, out: Floats, first: int) -> None:
     """Copy a block's features to their columns of `out`, and clear the sums for the next."""
     for row in range(len(out)):
@@ -89,13 +89,13 @@ def _store_features(features: Floats, sums: Floats, out: Floats, first: int) -> 
             sums[row, lane] = 0
 
 
-@kernel
+@subroutine
 def _invert(value: np.float32) -> np.float32:
     """Return `1 / value`, kept finite for a window of zeros."""
     return np.float32(_ONE / (value + _TINY))
 
 
-@kernel
+@subroutine
 def _sum_magnitudes(x: Floats, length: int, sums: Floats) -> None:
     """Add up the sums that do not need the mean. The rows of `x` past `length` are zeros."""
     assert x.shape[1] == sums.shape[1] == _LANES
@@ -118,7 +118,7 @@ def _sum_magnitudes(x: Floats, length: int, sums: Floats) -> None:
             sums[_DIFF_2, lane] += bends
 
 
-@kernel
+@subroutine
 def _sum_moments(x: Floats, length: int, sums: Floats) -> None:
     """Add up the central moments. Windows are divided by their peak, so that sixth powers fit in
     float32."""
@@ -193,13 +193,13 @@ def space_kernel(signal: Floats, taper: Floats, hop: int, out: Floats) -> None:
         _store_features(features, sums, out, first)
 
 
-@kernel
+@subroutine
 def _load_terms(waves: Floats, k: int, n: int) -> tuple[np.float32, ...]:
     """Return `TERMS` coefficients as a tuple, so that they stay in registers."""
     return waves[k, n], waves[k, n + 1], waves[k, n + 2], waves[k, n + 3], waves[k, n + 4]
 
 
-@kernel
+@subroutine
 def _fold(x: Floats, partners: Ints, folded: Floats) -> None:
     """Combine the four samples that share a sine and a cosine, which quarters the work.
 
@@ -217,7 +217,7 @@ def _fold(x: Floats, partners: Ints, folded: Floats) -> None:
             folded[2 * count + n, lane], folded[3 * count + n, lane] = outer - inner, outer + inner
 
 
-@kernel
+@subroutine
 def _transform(waves: Floats, folded: Floats, spectrum: Floats) -> None:
     """Compute `spectrum = waves @ folded`. Even bins use the first half of `folded`, and odd bins
     the second."""
@@ -238,7 +238,7 @@ def _transform(waves: Floats, folded: Floats, spectrum: Floats) -> None:
                 spectrum[k, lane], spectrum[k + 2, lane] = lower, upper
 
 
-@kernel
+@subroutine
 def _log_mantissa(mantissa: np.float32) -> np.float32:
     """Return the logarithm of a number from 1 to 2, in plain arithmetic so that it vectorises."""
     ratio, series = (mantissa - _ONE) / (mantissa + _ONE), _ZERO

@@ -53,7 +53,10 @@ def resample(
     values_out, flags_out, speeds_out, spacings = grid
     count = len(positions)
     weights = np.empty(count, np.float32)
-    flagged = flags.max() > 0
+    flagged = False
+    for channel in range(len(flags)):
+        for j in range(count):
+            flagged |= flags[channel, j] != 0
     # Samples `low:high` are within reach of the grid point, and `after` is the first at or past it.
     low, after, high = 0, 1, 1
     for point in range(len(speeds_out)):

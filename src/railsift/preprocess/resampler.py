@@ -88,7 +88,7 @@ def _select_advancing(
     A crawling train's samples are thinned, so that a long halt costs no memory.
     """
     kept = np.empty(len(position_m), np.int64)
-    count, carrying = 0, carried.max() > 0
+    count, carrying = 0, True
     for i in range(len(position_m)):
         slow = flags[0, i] >= Flag.LOW_SPEED.value
         if position_m[i] > furthest_m + (step_m / 2 if slow else 0.0):

@@ -8,7 +8,7 @@ against one point at a time. They square differences directly. The usual expansi
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.kernels import kernel
+from railsift.core.kernels import kernel, subroutine
 
 LANES = 128
 GROUP = 8
@@ -39,14 +39,14 @@ def aligned_zeros(size: int) -> Floats:
     return spare[skip : skip + size]
 
 
-@kernel
+@subroutine
 def _load_group(rows: Floats, row: int, f: int) -> tuple[np.float32, ...]:
     """Return features `f` to `f + GROUP` of a row as a tuple, so that they stay in registers."""
     low = rows[row, f], rows[row, f + 1], rows[row, f + 2], rows[row, f + 3]
     return (*low, rows[row, f + 4], rows[row, f + 5], rows[row, f + 6], rows[row, f + 7])
 
 
-@kernel
+@subroutine
 def _sum_squares(block: Floats, at: int, group: tuple[np.float32, ...]) -> np.float32:
     """Return the squared distance over one group of features, for the lane that starts at `at`."""
     total = _ZERO
@@ -56,7 +56,7 @@ def _sum_squares(block: Floats, at: int, group: tuple[np.float32, ...]) -> np.fl
     return total
 
 
-@kernel
+@subroutine
 def _exp2(power: np.float32) -> np.float32:
     """Return `2 ** power` for a power from -126 to 0, in plain arithmetic so that it vectorises.
 
@@ -126,7 +126,7 @@ def rotate(rows: Floats, axes: Floats) -> Floats:
     return rotated
 
 
-@kernel
+@subroutine
 def _search_cell(
     cells: Floats,
     cell: int,

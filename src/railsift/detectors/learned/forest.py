@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.kernels import cores, kernel
+from railsift.core.kernels import cores, kernel, subroutine
 from railsift.core.settings.learners import ForestSettings
 from railsift.detectors.learned.stored import Arrays, take
 
@@ -151,7 +151,7 @@ def _round_down(thresholds: Floats) -> Floats:
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
-@kernel
+@subroutine
 def _rank_values(columns: Floats, first: int, sorted_thresholds: Floats, ranks: Ints) -> None:
     """Count the thresholds below each value of a block, by binary searches run side by side."""
     used = min(_LANES, columns.shape[1] - first)
@@ -168,12 +168,12 @@ def _rank_values(columns: Floats, first: int, sorted_thresholds: Floats, ranks: 
             step //= 2
 
 
-@kernel
+@subroutine
 def _load_split(splits: Ints, index: int) -> tuple[Any, ...]:
     return np.uint64(splits[index, 0]), splits[index, 1], splits[index, 2], splits[index, 3]
 
 
-@kernel
+@subroutine
 def _apply_split(leaf: Any, ranks: Ints, lane: int, split: tuple[Any, ...]) -> Any:
     """Return the leaf that a window stands on after one split.
 

@@ -93,14 +93,14 @@ class CrossChecks:
         self._frames += 1
         if self._scale_judged and not for_axles and self._frames % _DRIFT_EVERY:
             return
-        values, valid, speeds_mps = self._window(start, start + self._frame)
+        wheels = self._wheels if for_axles or not self._scale_judged else 1
+        values, valid, speeds_mps = self._window(start, start + self._frame, wheels)
         if for_axles and (whole := np.asarray(valid.all(axis=1))).sum() > 1:
             self._axles.add(phase_spectra(equalise_slopes(values, valid, _STEP_M), _STEP_M), whole)
             self._axle_frames += 1
             if self._axle_frames == _AXLE_FRAMES:
                 self._check_axles()
-        wheels = slice(1 if self._scale_judged else None)
-        log_power, sound = _log_spectra(values[wheels], valid[wheels])
+        log_power, sound = _log_spectra(values, valid)
         for frame in np.flatnonzero(sound[0, ::2]) * 2:
             place_m = self._position_m(start + frame * self._frame // 4)
             stuck = bool(np.ptp(speeds_mps) == 0)
@@ -111,18 +111,19 @@ class CrossChecks:
             if max(map(len, self._spectra)) >= _SCALE_FRAMES:
                 self._check_scale()
 
-    def _window(self, start: int, stop: int) -> tuple[Floats, Mask, Floats]:
-        """The values on a 25 mm grid, which of them are valid, and the speeds."""
-        values = np.zeros((self._wheels, stop - start))
+    def _window(self, start: int, stop: int, wheels: int) -> tuple[Floats, Mask, Floats]:
+        """The first `wheels` on a 25 mm grid, which of their values are valid, and the speeds."""
+        values = np.zeros((wheels, stop - start))
         valid, speeds_mps = np.zeros(values.shape, bool), []
         for block in self._recent:
             if (low := max(block.start, start)) < (high := min(block.stop, stop)):
                 part, columns = block.between(low, high), slice(low - start, high - start)
-                values[:, columns], valid[:, columns] = part.values, part.valid
+                values[:, columns], valid[:, columns] = part.values[:wheels], part.valid[:wheels]
                 speeds_mps.append(part.speed_mps)
-        shape = (self._wheels, -1, round(_STEP_M / self._grid_m))
-        speed_mps = np.concatenate(speeds_mps)
-        return values.reshape(shape).mean(axis=2), valid.reshape(shape).min(axis=2), speed_mps
+        factor = round(_STEP_M / self._grid_m)
+        phases = [np.s_[:, first::factor] for first in range(factor)]
+        means = np.mean([values[phase] for phase in phases], axis=0)
+        return means, np.all([valid[phase] for phase in phases], axis=0), np.concatenate(speeds_mps)
 
     def _check_scale(self) -> None:
         if not self._scale_judged and len(frames := max(self._spectra, key=len)) > 1:
@@ -134,7 +135,7 @@ class CrossChecks:
         self._note(self._axles.conclude(self._halt_m))
 
     def _check_mirror(self, halt: int) -> None:
-        values, valid, _ = self._window(halt - self._mirrored, halt + self._mirrored)
+        values, valid, _ = self._window(halt - self._mirrored, halt + self._mirrored, self._wheels)
         self._note(check_reversal(values, valid, _STEP_M, self._position_m(halt)))
 
     def _position_m(self, index: int) -> float:

@@ -6,7 +6,6 @@ cross-correlation with earlier frames finds.
 """
 
 import numpy as np
-from scipy import fft, ndimage
 
 from railsift.core.arrays import Floats
 from railsift.core.findings import Finding
@@ -15,6 +14,7 @@ from railsift.preprocess.checks.speed_unit import FRAME_M
 _LOG_STEP = 0.003
 _PER_M = np.exp(np.arange(np.log(0.6), np.log(8.0), _LOG_STEP))
 _MOST_SHIFT = round(np.log(2.6) / _LOG_STEP)
+_SHIFTS = np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1)
 _CLEAR, _FAINT = 4.5, 2.5
 """Correlations in standard deviations. They were chosen so that no simulated run is doubted."""
 _MOVED, _MOVED_WHEN_STUCK = 0.15, 0.05
@@ -34,18 +34,16 @@ class DriftCheck:
         self._trusted_m = 0.0
 
     def add(self, log_power: Floats, place_m: float, *, speed_is_stuck: bool) -> Finding | None:
-        heights = log_power - ndimage.uniform_filter1d(log_power, 31)
+        heights = log_power - _smooth(log_power, 31)
         lines = np.interp(_PER_M * FRAME_M, np.arange(len(heights)), np.maximum(heights, 0) ** 2)
-        lines = ndimage.uniform_filter1d(lines - lines.mean(), 3)
+        lines = _smooth(lines - lines.mean(), 3)
         if self._reference is None:
             self._reference, self._trusted_m = lines, place_m
             return None
-        spectra = fft.rfft([lines, self._reference], 2048)
-        match = np.roll(fft.irfft(spectra[0] * spectra[1].conj()), _MOST_SHIFT)[
-            : 2 * _MOST_SHIFT + 1
-        ]
+        spectra = np.fft.rfft([lines, self._reference], 2048)
+        match = np.fft.irfft(spectra[0] * spectra[1].conj())[_SHIFTS]
         match /= 1.4826 * np.median(np.abs(match)) + 1e-12  # The robust standard deviation.
-        stretches = _LOG_STEP * np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1)
+        stretches = _LOG_STEP * _SHIFTS
         unmoved = np.abs(stretches) < (_MOVED_WHEN_STUCK if speed_is_stuck else _MOVED)
         best, in_place = int(match.argmax()), match[unmoved].max()
         if match[best] > _CLEAR and in_place < max(_FAINT, match[best] / 2):
@@ -73,3 +71,10 @@ class DriftCheck:
         )
         figures = {"first_at_m": self._trusted_m, "factor": round(factor, 2)}
         return Finding("scale drifts", text, None, {**figures}, doubt=True)
+
+
+def _smooth(values: Floats, length: int) -> Floats:
+    """The moving mean over an odd `length`, with the values mirrored at both ends."""
+    half = length // 2
+    mirrored = np.concatenate([values[half - 1 :: -1], values, values[: -half - 1 : -1]])
+    return np.convolve(mirrored, np.full(length, 1 / length), "valid")

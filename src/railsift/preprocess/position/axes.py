@@ -6,6 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
+from railsift.preprocess.position.backlog import Backlog
 from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
 from railsift.preprocess.position.clock import SampleClock
 from railsift.preprocess.position.held_speed import HoldCompensator
@@ -26,32 +27,15 @@ _COUNTER_JITTER = 0.1
 """A stair of the counter that lasts ten samples gives its speed only to a tenth."""
 
 
-class _Queue:
-    """Arrays whose last axis counts samples, first in and first out."""
-
-    def __init__(self) -> None:
-        self._held: Floats = np.empty(0)
-
-    def __len__(self) -> int:
-        return int(self._held.shape[-1])
-
-    def put(self, samples: Floats) -> None:
-        self._held = np.concatenate([self._held, samples], axis=-1) if len(self) else samples
-
-    def take(self, count: int) -> Floats:
-        taken, self._held = self._held[..., :count], self._held[..., count:]
-        return taken
-
-
 class _Lockstep:
     """Stages settle samples at their own pace; this passes on those that all have settled."""
 
     def __init__(self) -> None:
-        self._queues: dict[str, _Queue] = {}
+        self._queues: dict[str, Backlog] = {}
 
     def feed(self, settled: dict[str, Floats], *, keep: int = 0) -> dict[str, Floats]:
         for name, samples in settled.items():
-            self._queues.setdefault(name, _Queue()).put(samples)
+            self._queues.setdefault(name, Backlog()).put(samples)
         count = max(min(map(len, self._queues.values())) - keep, 0)
         return {name: queue.take(count) for name, queue in self._queues.items()}
 

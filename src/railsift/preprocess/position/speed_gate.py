@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
+from railsift.preprocess.position.backlog import Backlog
 from railsift.preprocess.position.bridge import BRIDGED_S
 
 STEP_MPS = 3.0
@@ -66,8 +67,8 @@ class SpeedGate:
         self._lags = list(_LAGS if timed else _LAGS[:2])
         self._share = jitter if timed else _SLIP_SHARE
         self._holds_back, self._finds_stale = holds_back, timed and not jitter
-        self._elapsed_s: Floats = np.empty(0)
-        self._speeds: Floats = np.empty((2, 0))  # The trusted speed, and the sign given to it.
+        self._elapsed_s = Backlog()
+        self._speeds = Backlog()  # The trusted speed, and the sign given to it.
         # Blocks: the last second of those that are settled, and then those that are waiting.
         self._means: Floats = np.full(_SECOND, np.nan)
         self._lasts_s: Floats = np.zeros(_SECOND)
@@ -93,22 +94,22 @@ class SpeedGate:
         if self._holds_back and not last and holds[settled - 1] <= _LONGEST_HOLD:
             settled = max(settled - 1 - holds[settled - 1], _SECOND)
         count = min((settled - _SECOND) * self._size, len(self._elapsed_s))
-        out, self._speeds = self._speeds[:, :count], self._speeds[:, count:]
-        self._elapsed_s, self._row = self._elapsed_s[count:], self._row + count
+        self._elapsed_s.take(count)
+        self._row += count
         dropped = settled - _SECOND
         self._held, self._judged = holds[dropped], self._judged - dropped
         self._since -= dropped
         self._means, self._lasts_s = self._means[dropped:], self._lasts_s[dropped:]
-        return out
+        return self._speeds.take(count)
 
     def _append(self, elapsed_s: Floats, speed_mps: Floats, last: bool) -> None:
         """Add the samples, and the means of the blocks that they complete."""
-        waiting = len(self._elapsed_s)
-        self._elapsed_s = np.concatenate([self._elapsed_s, elapsed_s])
-        speeds = np.empty((2, len(self._elapsed_s)))
-        speeds[:, :waiting], speeds[1, waiting:] = self._speeds, self._sign
-        np.multiply(speed_mps, self._sign, out=speeds[0, waiting:])
-        self._speeds, first = speeds, (len(self._means) - _SECOND) * self._size
+        signed = np.empty((2, len(speed_mps)))
+        np.multiply(speed_mps, self._sign, out=signed[0])
+        signed[1] = self._sign
+        self._speeds.put(signed)
+        self._elapsed_s.put(elapsed_s)
+        speeds, first = self._speeds.held, (len(self._means) - _SECOND) * self._size
         stop = speeds.shape[1] if last else speeds.shape[1] // self._size * self._size
         if stop <= first:
             return
@@ -117,7 +118,7 @@ class SpeedGate:
         lows, highs = np.fmin.reduceat(new, starts), np.fmax.reduceat(new, starts)
         sums = np.add.reduceat(new, starts)
         means = np.where(lows == highs, lows, sums / counts)
-        lasts_s = np.add.reduceat(self._elapsed_s[first:stop], starts)
+        lasts_s = np.add.reduceat(self._elapsed_s.held[first:stop], starts)
         # A few wild or missing samples in a block are replaced by its median.
         for block in np.flatnonzero((highs - lows > STEP_MPS) | (np.isnan(sums) & (lows <= highs))):
             own = new[starts[block] : starts[block] + self._size]
@@ -210,7 +211,7 @@ class SpeedGate:
             # The standstill was false. A lost block lets dead reckoning make up its distance.
             self._redraw(start, max(end, start + 1), np.nan, trusted=False)
         elif not mild:
-            own = self._speeds[0, self._rows(start, start + 1)]
+            own = self._speeds.held[0, self._rows(start, start + 1)]
             own[:1], own[1:] = before, np.nan
             self._lost, self._judged = False, start + 1
         elif self._holds_back and _BRIDGED < held <= min(
@@ -237,7 +238,7 @@ class SpeedGate:
         renewed = np.logical_or.accumulate(standing | stepped) | bool(self._lost)
         ends = np.flatnonzero(renewed & ~standing & self._steady(first, stop))
         self._judged = first + int(ends[0]) if ends.size else stop
-        self._speeds[0, self._rows(first, self._judged)] = np.nan
+        self._speeds.held[0, self._rows(first, self._judged)] = np.nan
         self._lost = None if ends.size else bool(renewed[-1])
         if ends.size:
             self._resume(self._judged)
@@ -246,13 +247,13 @@ class SpeedGate:
     def _negate(self, start: int, end: int, before: float) -> bool:
         self._sign = -self._sign
         self.turns.append(self._row + self._rows(start, end).start)
-        self._speeds[:, self._rows(start, end).start :] *= -1
+        self._speeds.held[:, self._rows(start, end).start :] *= -1
         self._means[start:] *= -1
         return self._redraw(start, end, before, trusted=True)
 
     def _redraw(self, start: int, end: int, before: float, *, trusted: bool) -> bool:
         """Replace these blocks by a line from `before` to the speed after them, or by NaN."""
-        own = self._speeds[0, self._rows(start, end)]
+        own = self._speeds.held[0, self._rows(start, end)]
         after = np.median(self._means[end : end + _STEADY + 1])
         own[:] = np.linspace(before, after, len(own)) if trusted else np.nan
         if not trusted:  # Dead reckoning runs between these values, not the fault's own edges.

@@ -8,7 +8,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import Flag
-from railsift.core.kernels import kernel
+from railsift.core.kernels import kernel, subroutine
 
 _NEIGHBOURS = 8
 _SPIKE_OVER_NEIGHBOURS = 4.0
@@ -98,7 +98,7 @@ def mark_samples(
     return spikes
 
 
-@kernel
+@subroutine
 def _is_isolated(values: Floats, i: int, bend: float) -> bool:
     """Tell whether the signal is smooth but for sample `i`. An impact is wider, and rings after."""
     if i < _NEIGHBOURS + 1 or i + _NEIGHBOURS + 1 >= len(values):
@@ -113,7 +113,7 @@ def _is_isolated(values: Floats, i: int, bend: float) -> bool:
     return True
 
 
-@kernel
+@subroutine
 def _classify_plateau(
     values: Floats, start: int, longest: int, count_size: float, extreme: bool
 ) -> float:

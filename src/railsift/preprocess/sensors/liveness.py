@@ -12,7 +12,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
-from railsift.core.kernels import folder_kernel
+from railsift.core.kernels import folder_kernel, subroutine
 from railsift.preprocess.sensors.sections import Records
 from railsift.preprocess.sensors.state import Limits
 from railsift.preprocess.sensors.static_load import (
@@ -50,7 +50,7 @@ def judge(
             wheel["judged"] += count
 
 
-@folder_kernel
+@subroutine
 def _judge_next(
     values: Floats, sections: Records, wheel: np.void, limits: Limits, has_ended: bool
 ) -> int:

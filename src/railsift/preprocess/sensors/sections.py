@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import Flag
-from railsift.core.kernels import kernel
+from railsift.core.kernels import kernel, subroutine
 
 Records = NDArray[np.void]
 
@@ -161,7 +161,7 @@ def measure(values: Floats, flags: Ints, sections: Records, meters: Records) -> 
             section["repeats"] = missing + frozen == 0 and _is_replayed(row, start, stop, meter)
 
 
-@kernel
+@subroutine
 def _add_up(samples: Floats) -> float:
     total = 0.0
     for i in range(len(samples)):
@@ -169,7 +169,7 @@ def _add_up(samples: Floats) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _fill_holes(samples: Floats, last: float) -> Floats:
     filled = samples.copy()
     for i in range(len(filled)):
@@ -179,7 +179,7 @@ def _fill_holes(samples: Floats, last: float) -> Floats:
     return filled
 
 
-@kernel
+@subroutine
 def _sum_samples(samples: Floats, inside: Floats, section: np.void) -> None:
     """Add up the section's sums over samples.
 
@@ -201,7 +201,7 @@ def _sum_samples(samples: Floats, inside: Floats, section: np.void) -> None:
     section["second"], section["third"], section["fourth"] = second, third, fourth
 
 
-@kernel
+@subroutine
 def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
     """Average the samples into cells, filter those to the band, and add up the band's sums."""
     cell_ring, band_ring, mask = meter["cell_ring"], meter["band_ring"], _RING_CELLS - 1
@@ -243,7 +243,7 @@ def _sum_band(samples: Floats, section: np.void, meter: np.void) -> None:
     section["outer"], section["inner"], section["cross"] = outer, inner, cross
 
 
-@kernel
+@subroutine
 def _is_replayed(row: Floats, start: int, stop: int, meter: np.void) -> bool:
     """Tell whether the samples that lead up to the section's maximum or minimum were seen before.
 

@@ -8,7 +8,7 @@ The margins were set on the simulator's varied runs.
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.core.kernels import folder_kernel
+from railsift.core.kernels import subroutine
 from railsift.preprocess.sensors.sections import SECTION_M, Records
 from railsift.preprocess.sensors.state import LOAD_SWING, Limits
 from railsift.preprocess.sensors.window import (
@@ -31,7 +31,7 @@ _UNLOADED_SECTIONS = 30
 """After this many live sections without a load, 48 m, the static load is taken as removed."""
 
 
-@folder_kernel
+@subroutine
 def _carries_load(section: np.void, window: Window) -> bool:
     """Tell whether the mean stands as far above the vibration as a static load does.
 
@@ -41,12 +41,12 @@ def _carries_load(section: np.void, window: Window) -> bool:
     return bool(abs(window.mean) > max(least_ratio, 2.5) * window.deviation)
 
 
-@folder_kernel
+@subroutine
 def _is_plausible(load_kn: float, limits: Limits) -> bool:
     return limits.lightest_kn <= abs(load_kn) <= limits.heaviest_kn
 
 
-@folder_kernel
+@subroutine
 def has_wrong_load(section: np.void, window: Window, wheel: np.void, limits: Limits) -> bool:
     """Tell whether the section's mean force is one that this wheel cannot be carrying."""
     load_kn, usual_kn = section["mean"], wheel["load_kn"]
@@ -65,7 +65,7 @@ def has_wrong_load(section: np.void, window: Window, wheel: np.void, limits: Lim
     return bool(abs(np.log(abs(load_kn) / nominal_kn)) >= abs(np.log(abs(usual_kn) / nominal_kn)))
 
 
-@folder_kernel
+@subroutine
 def tally_load(section: np.void, window: Window, wheel: np.void, limits: Limits) -> None:
     """Count a section that would be a live, loaded wheel's in some unit, for
     `scale.check_loads`."""
@@ -77,7 +77,7 @@ def tally_load(section: np.void, window: Window, wheel: np.void, limits: Limits)
         wheel["loaded_db"] += load_db
 
 
-@folder_kernel
+@subroutine
 def learn_load(section: np.void, window: Window, wheel: np.void, limits: Limits) -> None:
     """Update the wheel's static load from a sound section, or learn that it has been removed."""
     load_kn, usual_kn = window.mean, wheel["load_kn"]
@@ -96,14 +96,14 @@ def learn_load(section: np.void, window: Window, wheel: np.void, limits: Limits)
         wheel["has_load"], wheel["load_kn"] = True, load_kn
 
 
-@folder_kernel
+@subroutine
 def measure_departure(section: np.void, wheel: np.void, limits: Limits) -> float:
     """Return how far the section's mean is from the usual one, as a share of the static load."""
     usual_kn = wheel["load_kn"]
     return float(abs(section["mean"] - usual_kn) / (abs(usual_kn) or limits.nominal_kn))
 
 
-@folder_kernel
+@subroutine
 def mark_swing(
     values: Floats, sections: Records, at: int, wheel: np.void, limits: Limits, has_ended: bool
 ) -> int:
@@ -138,7 +138,7 @@ def mark_swing(
     return stop + 1 - at
 
 
-@folder_kernel
+@subroutine
 def _has_step(samples: Floats, per_m: float, depth: float) -> bool:
     """Tell whether the signal makes most of the change `depth` within 0.3 m, and holds it for a
     metre.

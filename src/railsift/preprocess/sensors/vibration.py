@@ -10,7 +10,7 @@ on rail from rough down to very smooth.
 import numpy as np
 
 from railsift.core.distance_signal import Flag
-from railsift.core.kernels import folder_kernel
+from railsift.core.kernels import subroutine
 from railsift.preprocess.sensors.sections import SECTION_M, Records
 from railsift.preprocess.sensors.state import Limits
 from railsift.preprocess.sensors.window import (
@@ -59,7 +59,7 @@ _TREBLE_RATE_HZ = 1000.0
 """At a lower sample rate, the treble lies too near the band to be a measure of its own."""
 
 
-@folder_kernel
+@subroutine
 def follow_vibration(
     sections: Records, at: int, window: Window, wheel: np.void, limits: Limits, has_ended: bool
 ) -> int:
@@ -93,7 +93,7 @@ def follow_vibration(
     return _follow_gain(sections, at, window, wheel, has_ended)
 
 
-@folder_kernel
+@subroutine
 def _run_cusum(
     sections: Records,
     at: int,
@@ -139,7 +139,7 @@ def _run_cusum(
     return 1
 
 
-@folder_kernel
+@subroutine
 def _confirm_white(sections: Records, start: int, has_ended: bool) -> int:
     """Test a white window again over enough samples to be sure. Return 1, 0 or `WAIT`."""
     section_samples = sections[start]["stop"] - sections[start]["start"]
@@ -150,7 +150,7 @@ def _confirm_white(sections: Records, start: int, has_ended: bool) -> int:
     return WAIT if stop == WAIT else int(measure_window(sections, start, stop).is_white)
 
 
-@folder_kernel
+@subroutine
 def _is_noise_limited(section: np.void, window: Window, wheel: np.void) -> bool:
     """Tell whether a live wheel has merely slowed until its sensor's usual noise covers it.
 
@@ -164,7 +164,7 @@ def _is_noise_limited(section: np.void, window: Window, wheel: np.void) -> bool:
     )
 
 
-@folder_kernel
+@subroutine
 def _follow_gain(
     sections: Records, at: int, window: Window, wheel: np.void, has_ended: bool
 ) -> int:
@@ -212,7 +212,7 @@ def _follow_gain(
     return 1
 
 
-@folder_kernel
+@subroutine
 def _may_be_defect(sections: Records, start: int, stop: int, wheel: np.void) -> bool:
     """Tell whether the track could have caused this rise at all frequencies.
 
@@ -230,7 +230,7 @@ def _may_be_defect(sections: Records, start: int, stop: int, wheel: np.void) -> 
     return bool(settled.kurtosis < _TONE_KURTOSIS or added_tones_db > _ADDED_TONE_DB)
 
 
-@folder_kernel
+@subroutine
 def learn_levels(section: np.void, window: Window, wheel: np.void) -> None:
     """Count a sound section, and update the wheel's recent and usual levels."""
     wheel["sound"] += 1

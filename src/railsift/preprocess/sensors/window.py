@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railsift.core.kernels import folder_kernel
+from railsift.core.kernels import subroutine
 from railsift.preprocess.sensors.sections import BOX_CELLS, CELL_RATE_HZ, Records
 
 WINDOW_SECTIONS = 3
@@ -70,7 +70,7 @@ class Window(NamedTuple):
     deviation: float
 
 
-@folder_kernel
+@subroutine
 def find_margin_start(sections: Records, at: int) -> int:
     """Return the first section that a verdict on section `at` reaches back to."""
     start = at
@@ -79,7 +79,7 @@ def find_margin_start(sections: Records, at: int) -> int:
     return start
 
 
-@folder_kernel
+@subroutine
 def find_usable_stop(sections: Records, at: int, count: int, has_ended: bool) -> int:
     """Return where the unbroken run of usable sections from `at` stops, after at most `count`.
 
@@ -93,7 +93,7 @@ def find_usable_stop(sections: Records, at: int, count: int, has_ended: bool) ->
     return at + count
 
 
-@folder_kernel
+@subroutine
 def measure_window(sections: Records, start: int, stop: int) -> Window:
     """Add up the sums of sections `start:stop`, and turn them into levels and tests of shape."""
     samples = cells = total = squares = second = third = fourth = quartic = 0.0
