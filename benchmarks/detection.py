@@ -11,16 +11,13 @@ from railsift.study.metrics import best_threshold
 
 # None of these seeds was used for tuning.
 HEALTHY_SEEDS = range(5000, 5025)
-CORRUGATION_SEEDS = range(2000, 2012)
 REPEATING_SEEDS = range(6000, 6020)
 REAL = {"distance": "Meter:km", "speed": "Speed:km/h", "signal": ["Left:m/s2", "Right:m/s2"]}
 REAL_IMPACTS_M = [1013.7, 1022.2, 1026.5, 1044.0, 1090.6, 1108.0, 1136.8, 1149.8, 1157.8]
-REAL_QUIET_M = (1350, 1990)
 
 
 def run(data: Path | None) -> None:
     false_alarms()
-    corrugation()
     flats()
     repeating()
     if data is None:
@@ -51,37 +48,6 @@ def false_alarms() -> None:
             f"  asked {rate:>2}: {100 * len(table) / km.sum():.1f}; by thirds of "
             f"{thirds[0]:.0f}-{thirds[-1]:.0f} km/h: {by_third.round(1)}"
         )
-
-
-def corrugation() -> None:
-    errors_m, ratios, missed = [], [], 0
-    for seed in CORRUGATION_SEEDS:
-        quantity = "force" if seed % 2 else "acceleration"
-        truth = pd.DataFrame(
-            {
-                "position_m": 700 + 1200 * np.arange(5.0),
-                "kind": "corrugation",
-                "depth_mm": 0.1,
-                "length_m": [20, 40, 80, 150, 300],
-                "wavelength_m": 0.3 if quantity == "force" else [0.3, 0.06, 0.08, 0.04, 0.25],
-            }
-        )
-        events = railsift.detect(simulate(varied(seed, km=7, quantity=quantity), truth)).events
-        stretches = events[events["kind"] == "corrugation"]
-        starts, ends = stretches["position_m"], stretches["position_m"] + stretches["extent_m"]
-        for row in truth.itertuples():
-            end_m = row.position_m + row.length_m
-            own = (starts < end_m) & (ends > row.position_m)
-            missed += not own.any()
-            if own.any():
-                errors_m += [starts[own].min() - row.position_m, ends[own].max() - end_m]
-                ratios.append(stretches["wavelength_m"][own].iloc[0] / row.wavelength_m)
-    print(
-        f"Simulated corrugation, 0.1 mm deep: {len(ratios)} found, {missed} missed; "
-        f"{np.mean(np.abs(errors_m) <= 10):.0%} of ends within 10 m "
-        f"(worst {np.abs(errors_m).max():.0f} m); "
-        f"median wavelength error {np.median(np.abs(np.subtract(ratios, 1))):.1%}"
-    )
 
 
 def flats() -> None:
@@ -153,25 +119,9 @@ def nine(folder: Path) -> None:
 
 
 def real(folder: Path) -> None:
-    files = [folder / "impacts_km1-2.csv", folder / "corrugated_km2-3.csv"]
-    events = railsift.detect(railsift.read(files[0], **REAL)).events
+    events = railsift.detect(railsift.read(folder / "impacts_km1-2.csv", **REAL)).events
     largest_m = events["position_m"].head(30).to_numpy()
     found = sum(np.abs(largest_m - place).min() <= 1 for place in REAL_IMPACTS_M)
     print(
         f"Real recording: {found} of 9 listed impacts among the 30 largest of {len(events)} events"
-    )
-
-    events = railsift.detect(railsift.read(files, **REAL)).events
-    stretches = events[events["kind"] == "corrugation"]
-    starts, ends = stretches["position_m"], stretches["position_m"] + stretches["extent_m"]
-    labels, covered_m = pd.read_csv(folder / "corrugated_km2-3.labels.csv"), 0.0
-    for label in labels.itertuples():
-        start_m = 1000 * label.start_km
-        overlap = ends.clip(upper=start_m + label.length_m) - starts.clip(lower=start_m)
-        right = (stretches["rail"] == label.rail) & stretches["wavelength_m"].between(0.22, 0.28)
-        covered_m += overlap.clip(lower=0)[right].sum()
-    quiet = ((starts < REAL_QUIET_M[1]) & (ends > REAL_QUIET_M[0])).sum()
-    print(
-        f"  both files: {covered_m / labels['length_m'].sum():.1%} of labelled corrugation at "
-        f"0.22-0.28 m; {quiet} of {len(stretches)} stretches in the quiet part"
     )

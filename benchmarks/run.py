@@ -12,6 +12,7 @@ from pathlib import Path
 NAMES = [
     *(
         "detection",
+        "shape",
         "doubts",
         "ablation",
         "commands",

@@ -2,16 +2,15 @@
 
 import numpy as np
 import pytest
-from naive import dsp, levels, matched, periodic
+from naive import dsp, matched, periodic
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from railsift.core.distance_signal import DistanceSignal, Flag
+from railsift.core.distance_signal import Flag
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_ratios
 from railsift.detectors.matched.flats import discount_flat
 from railsift.detectors.matched.size import size_score
 from railsift.detectors.matched.whitening import whiten
-from railsift.diagnosis.roughness.levels import band_levels_db, bands_per_m, slope_kurtosis
 from railsift.dsp import peaks
 from railsift.dsp.frames import frame_power, frame_share
 from railsift.dsp.resample import RESPONSE, resample
@@ -157,20 +156,3 @@ def test_synchronous_averaging(step_m):
         twin -= weight * periodic.synchronous_average(twin, weight, period_m / step_m, block, fade)
     # The kernel rounds each fractional delay to 1/128 of a sample, and the signal peaks near 30.
     assert_allclose(subtract_periodic(signal, weight, step_m)[0], twin, atol=0.15)
-
-
-@on_both_grids
-def test_band_levels_and_kurtosis(step_m):
-    signal, usable = track(step_m)
-    signal += 80
-    flags = np.uint8(Flag.MISSING * ~usable)
-    tile = DistanceSignal(0, step_m, signal[None], flags[None], signal, signal)
-    masked, cells = np.where(usable, signal, np.nan), range(24, 62)
-    bands = [0, 4, len(bands_per_m(step_m)) - 1]
-    twin = [
-        [levels.band_level_db(masked, step_m, cell, per_m) for per_m in bands_per_m(step_m)[bands]]
-        for cell in cells
-    ]
-    assert_allclose(band_levels_db(tile, cells.start, cells.stop)[0][:, bands], twin, atol=0.02)
-    kurtosis = [levels.slope_kurtosis(signal, step_m, cell) for cell in range(24, 45)]
-    assert_allclose(slope_kurtosis(tile, 24, 45)[0], kurtosis, rtol=1e-4)

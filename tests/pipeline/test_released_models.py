@@ -42,9 +42,10 @@ def test_a_released_model_opens_whole(detector, tmp_path):
         zipfile.ZipFile(tmp_path / "again") as new,
     ):
         old_header, new_header = (json.loads(file.read("model.json")) for file in (old, new))
-        del old_header["format_version"]
+        # The baseline spectrum, by channel, is dropped: corrugation is now judged without one.
+        del old_header["format_version"], old_header["channels"]
         assert is_contained(old_header, new_header)
-        for name in set(old.namelist()) - {"model.json"}:
+        for name in set(old.namelist()) - {"model.json", "usual_levels_db.npy"}:
             np.testing.assert_array_equal(np.load(old.open(name)), np.load(new.open(name)))
 
 

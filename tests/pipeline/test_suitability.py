@@ -40,11 +40,9 @@ def test_the_same_vehicle_on_other_track_raises_no_doubt(detector):
 
 
 @pytest.mark.parametrize("km", [0.15, 1.5])
-def test_corrugation_that_comes_from_another_sensors_model_is_doubted(km):
+def test_another_sensors_model_makes_no_corrugation(km):
     result = railsift.detect(simulated(km=km, **WIDER_SENSOR), train_model("matched"))
-    [doubt] = doubts(result)
-    assert doubt.kind == "unsuited model"
-    assert doubt.figures["doubted"] == (result.events["kind"] == "corrugation").sum() > 0
+    assert "corrugation" not in set(result.events["kind"])
 
 
 @pytest.mark.parametrize("detector", ["peak", "ocsvm"])
@@ -56,7 +54,7 @@ def test_a_threshold_that_floods_the_run_is_doubted(detector):
 
 def test_a_threshold_that_hides_a_joint_is_doubted():
     model = railsift.train(simulated(km=1.5, **ROUGHER), detector="peak")
-    result = railsift.detect(simulated(joints(700, depth_mm=1.2), seed=1, km=1.5), model)
+    result = railsift.detect(simulated(joints(700, depth_mm=0.9), seed=1, km=1.5), model)
     [doubt] = doubts(result)
     assert result.events.empty
     assert "leaves out 1 event (the largest at 700 m)" in doubt.text

@@ -36,7 +36,7 @@ class Event:
         - "limit": the absolute limit of force or acceleration.
         - "depth": the `alert` limit of depth.
         - "size": the peak that is far beyond healthy track, whatever the score.
-        - "roughness" and "cluster": decibels above the baseline spectrum.
+        - "roughness" and "cluster": decibels above the ISO 3095 curve; NaN without millimetres.
         - "load": the sustained change of load, as a share of the static load.
         - "lateral": the ratio of lateral to vertical force, Y/Q, over 2 m.
         - "series": NaN, since a series is recognised by its pattern and not by its size.

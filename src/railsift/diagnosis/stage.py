@@ -115,8 +115,6 @@ class Criteria(ScanSetup):
     """The score's threshold, for a number of wheels and a number of false alarms per 100 km."""
     huge_peak: float
     """A score can saturate, so an impact above this peak is an event whatever the threshold."""
-    baselines_db: tuple[Floats, ...]
-    """Each channel's baseline spectrum by speed; empty if the model has none."""
 
     def threshold(self, wheels: int) -> float:
         """The score that makes an event where so many wheels assessed the rail."""

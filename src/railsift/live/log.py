@@ -12,7 +12,7 @@ from typing import Any
 from railsift.core.errors import RailsiftError
 from railsift.core.events import STRETCH_KINDS
 from railsift.core.outputs import OutputKind, check_replaceable
-from railsift.diagnosis.roughness.levels import CELL_M
+from railsift.diagnosis.shape import CELL_M
 from railsift.live.messages import Message
 
 _OPENING = b'{"type": "start", "input": '

@@ -13,7 +13,7 @@ from railsift.core.events import Event
 from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.diagnosis.coverage import Gap, GapTracker
-from railsift.diagnosis.roughness.sight import NO_BASELINE_NOTE, sight
+from railsift.diagnosis.roughness.sight import shortest_seen_m
 from railsift.diagnosis.sensors import SENSOR_FAULTS, counted_findings, simultaneous_finding
 from railsift.pipeline.merge import Merger
 from railsift.pipeline.model import Model
@@ -27,6 +27,8 @@ Message = dict[str, Any]
 
 _LASTING_FAULT_M = 10.0
 """A shorter fault, such as one garbled line, is only listed as not assessed."""
+_LASTING_MISFIT_M = 300.0
+"""A response may not fit at the very start of a run, for want of track."""
 _POLYGON_EVERY_M = 5000.0
 """Over less track, a long corrugation could pass for a wheel's own wear."""
 
@@ -48,8 +50,6 @@ class MessageBuilder:
         self._told: set[tuple[str, str | None]] = set()
         self._told_faults: dict[int, int] = {}
         """By channel, where the last fault that was told began."""
-        self._spacing_m = np.nan
-        """The latest distance between samples, if there is no sample rate to give it."""
         self._reached: int | None = None
         self._run = self._rail_assessed = self._events = 0
         self._told_totals = self._totals()
@@ -57,7 +57,6 @@ class MessageBuilder:
 
     def start(self, feed: str | None) -> Message:
         recording, model, scanner = self._recording, self._model, self._scanner
-        no_baseline = None if self._merger.criteria.baselines_db else NO_BASELINE_NOTE
         return _message(
             "start",
             input=recording.name,
@@ -68,7 +67,7 @@ class MessageBuilder:
             model_speeds_kmh=model.calibration.speeds_kmh,
             rate_hz=recording.rate_hz,
             channels=scanner.arrangement.described(scanner.step_m),
-            notes=[*recording.notes, *filter(None, [model.extrapolation, no_baseline])],
+            notes=[*recording.notes, *filter(None, [model.extrapolation])],
         )
 
     def feed(self, tile_scan: TileScan) -> Iterator[Message]:
@@ -84,6 +83,7 @@ class MessageBuilder:
             *self._faults([*ended, *self._coverage.open.items()]),
             *self._checked(),
             *self._once("sensor", self._merger.lateral.findings(_LASTING_FAULT_M)),
+            *self._once("sensor", [*self._merger.sight.findings(_LASTING_MISFIT_M)]),
             *self._once("sensor", counted_findings(self._inspector, self._recording.channels)),
             *(self._not_assessed(*found) for found in ended),
         ]
@@ -92,8 +92,6 @@ class MessageBuilder:
             finding = asdict(simultaneous_finding([place_m]))
             messages.append(_message("sensor", **finding, position_m=round(place_m, 3)))
         self._reached = tile_scan.stop
-        if not self._recording.rate_hz and len(tile_scan.roughness.spacings_m):
-            self._spacing_m = float(tile_scan.roughness.spacings_m[-1])
         yield from messages
         self._told_totals = self._totals()
 
@@ -101,7 +99,7 @@ class MessageBuilder:
         ended = self._coverage.finish() if self._coverage else []
         counted = self._checks.findings()
         counted += counted_findings(self._inspector, self._recording.channels)
-        counted += self._merger.lateral.findings()
+        counted += [*self._merger.lateral.findings(), *self._merger.sight.findings()]
         events = self._merger.finish()
         return [
             *self._events_of(events),
@@ -122,7 +120,7 @@ class MessageBuilder:
         blind = {channel.name: Flag(flag).reason for channel, flag in flags if flag >= Flag.MISSING}
         some = "partly assessing" if len(blind) < len(latest.flags) else "not assessing"
         speed_mps = float(latest.speed_mps[0])
-        shortest_m = sight(self._recording, self._merger.criteria, speed_mps, self._spacing_m)[0]
+        shortest_m = shortest_seen_m(self._recording, self._scanner, self._merger.sight, speed_mps)
         return _message(
             "heartbeat",
             status=some if blind else "assessing",
@@ -140,7 +138,7 @@ class MessageBuilder:
             "scanned_to_m": None if self._reached is None else self._position_m(self._reached),
             "km": round(self._run * km, 4),
             "km_assessed": round(self._rail_assessed * km / rails, 4),
-            "no_corrugation_search_m": round(float(self._merger.unjudged_m)),
+            "no_corrugation_search_m": round(self._merger.unsearched_m),
             "events": self._events,
         }
 

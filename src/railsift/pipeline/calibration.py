@@ -9,7 +9,6 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.detectors.tail_prior import DefaultLaw, Prior
 from railsift.diagnosis.impacts.candidates import able_wheels
-from railsift.diagnosis.roughness.baseline import usual_levels_db
 from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.tail import Tail, estimate_tail, fit_tail
 
@@ -32,18 +31,11 @@ class Calibration:
     huge_peak: float
     """A score can saturate, so an impact above this peak is an event whatever the threshold."""
     speeds_kmh: tuple[float, float] | None
-    usual_levels_db: dict[str, Floats]
-    """By channel name; empty unless the detector looks for corrugation."""
 
     def threshold(self, wheels: int, false_alarms_per_100km: float) -> float:
         """Fewer wheels give a wider tail, so theirs is a safe stand-in."""
         known = max(count for count in self.tails if count <= max(wheels, 1))
         return self.tails[known].threshold(false_alarms_per_100km)
-
-    def usual_for(self, channel: str) -> Floats:
-        """A channel that the model has not met is held against the loudest that it has."""
-        tables = self.usual_levels_db
-        return tables[channel] if channel in tables else np.fmax.reduce(list(tables.values()))
 
 
 def held_out(index: Ints | Floats, first_index: int, step_m: float) -> Mask:
@@ -100,21 +92,4 @@ def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calib
     if not np.isnan(speed).all():
         low, high = KMH_PER_MPS * np.nanquantile(speed, [0.005, 0.995])
         speeds_kmh = (float(low), float(high))
-    return Calibration(tails, huge_peak, speeds_kmh, fit_baseline_levels(run_scans))
-
-
-def fit_baseline_levels(run_scans: Sequence[RunScan]) -> dict[str, Floats]:
-    """A channel at a time, since all of a long run's levels together are large."""
-    tables = {}
-    for name in dict.fromkeys(
-        c.name for run_scan in run_scans for c in run_scan.recording.channels
-    ):
-        pieces = [
-            (tile_scan.roughness.levels_db[row].copy(), tile_scan.roughness.speeds_mps)
-            for run_scan in run_scans
-            for row, channel in enumerate(run_scan.recording.channels)
-            if channel.name == name
-            for tile_scan in run_scan.tile_scans
-        ]
-        tables[name] = usual_levels_db(*map(np.concatenate, zip(*pieces, strict=True)))
-    return tables
+    return Calibration(tails, huge_peak, speeds_kmh)

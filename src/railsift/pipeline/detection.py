@@ -1,12 +1,10 @@
 """The main job: a recording in, a result out."""
 
-from dataclasses import replace
 from typing import Any
 
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
-from railsift.pipeline.calibration import fit_baseline_levels
 from railsift.pipeline.configuration import configure
 from railsift.pipeline.model import Model
 from railsift.pipeline.result import Result, build_result
@@ -73,8 +71,4 @@ def scan_and_calibrate(
     run_scan = scan_run(
         recording, model.settings, model.detector, progress, keep=True, traced=traced
     )
-    if not model.calibration.usual_levels_db:
-        # A learner's model from railsift 0.1 has no baseline levels, so the run's own stand in.
-        levels_db = fit_baseline_levels([run_scan])
-        model = replace(model, calibration=replace(model.calibration, usual_levels_db=levels_db))
     return run_scan, model

@@ -13,6 +13,7 @@ from railsift.diagnosis.impacts.stage import ImpactTracker
 from railsift.diagnosis.lateral.stage import LateralTracker
 from railsift.diagnosis.loads.stage import LoadTracker
 from railsift.diagnosis.roughness.stage import RoughnessTracker
+from railsift.diagnosis.shape import Sight
 from railsift.diagnosis.stage import Criteria, ScanSetup
 from railsift.diagnosis.wheels.stage import SeriesTracker, WheelTracker
 from railsift.pipeline.model import Model
@@ -23,7 +24,6 @@ from railsift.pipeline.scan import TileScan
 def build_criteria(setup: ScanSetup, model: Model, *, direction: int) -> Criteria:
     """What the stages may know of a model."""
     calibration, arrangement = model.calibration, setup.arrangement
-    channels = arrangement.channels if calibration.usual_levels_db else ()
     return Criteria(
         model.detector,
         model.settings,
@@ -32,7 +32,6 @@ def build_criteria(setup: ScanSetup, model: Model, *, direction: int) -> Criteri
         direction=direction,
         threshold_at=calibration.threshold,
         huge_peak=calibration.huge_peak,
-        baselines_db=tuple(calibration.usual_for(channel.name) for channel in channels),
     )
 
 
@@ -43,6 +42,8 @@ class Merger:
         self.criteria = criteria = build_criteria(setup, model, direction=direction)
         self.doubts, self.wheels = EventDoubts(), WheelTracker(criteria)
         self.lateral = LateralTracker(criteria)
+        rails, channels = criteria.arrangement.rails, criteria.arrangement.channels
+        self.sight = Sight([channels[wheel].name for wheels in rails for wheel in wheels])
         self._rails = [
             _RailMerger(criteria, rail, self.doubts, self.wheels)
             for rail in range(len(criteria.arrangement.rails))
@@ -51,6 +52,7 @@ class Merger:
     def feed(self, tile_scan: TileScan) -> list[Event]:
         """The events that this tile has made certain."""
         self.wheels.feed(tile_scan.wheels)
+        self.sight.feed([wheel for rail in tile_scan.shape for wheel in rail.sight])
         lateral = self.lateral.feed(tile_scan.lateral, ends_segment=tile_scan.ends_segment)
         return [event for rail in self._rails for event in rail.feed(tile_scan)] + lateral
 
@@ -63,9 +65,9 @@ class Merger:
         return self.doubts.take()
 
     @property
-    def unjudged_m(self) -> float:
-        """The rail that was run at speeds for which the baseline spectrum is not known."""
-        return sum(rail.roughness.unjudged_m for rail in self._rails)
+    def unsearched_m(self) -> float:
+        """The rail that was assessed, but sampled too coarsely to show any corrugation."""
+        return sum(rail.roughness.unsearched_m for rail in self._rails)
 
 
 class _RailMerger:
@@ -73,10 +75,11 @@ class _RailMerger:
         self, criteria: Criteria, rail: int, doubts: EventDoubts, wheels: WheelTracker
     ) -> None:
         self._rail, self._step_m, self._reached_m = rail, criteria.step_m, 0.0
+        self._wheels = wheels
         self.impacts = ImpactTracker(criteria, rail, doubts)
         self.loads = LoadTracker(criteria, rail)
         self.series = SeriesTracker(criteria, rail, wheels)
-        self.roughness = RoughnessTracker(criteria, rail)
+        self.roughness = RoughnessTracker(criteria, rail, doubts)
 
     def feed(self, scan: TileScan) -> list[Event]:
         self._reached_m, ends = scan.stop * self._step_m, scan.ends_segment
@@ -96,6 +99,7 @@ class _RailMerger:
             reached_m=math.inf if ends else self._reached_m,
             undecided_from_m=self.series.undecided_from_m,
         )
+        self._wheels.note_corrugation(self._rail, stretches)
         return [*map(self.impacts.make_event, left), *excursions, *series, *stretches]
 
     def finish(self) -> list[Event]:
@@ -103,6 +107,7 @@ class _RailMerger:
         series, recurring = self.series.flush(self._reached_m)
         self.roughness.note_impacts([], series)
         stretches, left = self.roughness.finish(single + recurring)
+        self._wheels.note_corrugation(self._rail, stretches)
         return [*map(self.impacts.make_event, left), *excursions, *series, *stretches]
 
 

@@ -24,8 +24,6 @@ from railsift.core.settings.user_supplied import UserSupplied
 from railsift.core.settings.vehicle import Vehicle
 from railsift.core.wording import counted
 from railsift.detectors import Detector, make_detector
-from railsift.diagnosis.roughness.baseline import NODES
-from railsift.diagnosis.roughness.levels import bands_per_m
 from railsift.pipeline.calibration import Calibration
 from railsift.pipeline.provenance import Origin
 from railsift.pipeline.tail import Tail
@@ -68,7 +66,8 @@ class _Header(_Stamp, extra="forbid"):
     tails: dict[int, Tail]
     huge_peak: float = Field(gt=0)
     speeds_kmh: tuple[float, float] | None
-    channels: tuple[str, ...]
+    channels: tuple[str, ...] = Field((), exclude=True)
+    """Format 1 kept a baseline spectrum for each of these, which nothing needs any more."""
 
 
 @shown_as_card
@@ -85,8 +84,7 @@ class Model:
     detector : Detector
         The fitted detector, which scores a signal.
     calibration : Calibration
-        The tail of the score on healthy track, which gives a threshold for any false-alarm rate,
-        and the baseline spectrum against which corrugation is judged.
+        The tail of the score on healthy track, which gives a threshold for any false-alarm rate.
     trained_on : tuple of Origin
         The name and hashes of each training run.
     railsift_version : str
@@ -181,10 +179,8 @@ class Model:
             tails=calibration.tails,
             huge_peak=calibration.huge_peak,
             speeds_kmh=calibration.speeds_kmh,
-            channels=tuple(calibration.usual_levels_db),
         )
         arrays = {f"detector/{name}": array for name, array in self.detector.arrays().items()}
-        arrays["usual_levels_db"] = np.array(list(calibration.usual_levels_db.values()), "f4")
         with (
             staged(MODEL_KIND.at(Path(path))) as (draft,),
             zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -270,18 +266,15 @@ def _unpack(archive: zipfile.ZipFile, path: str | PathLike[str]) -> Model:
             member.read()  # The checksum is tested at the member's end.
         arrays[name.removeprefix("detector/").removesuffix(".npy")] = array
 
-    settings, levels_db = header.settings, arrays.pop("usual_levels_db")
-    shape = (len(header.channels), NODES, len(bands_per_m(settings.step_m(header.quantity))))
-    # A learner's model from railsift 0.1 has no channels, and so no baseline levels.
-    levels_fit = not header.channels or (levels_db.shape == shape and levels_db.dtype == np.float32)
-    if 1 not in header.tails or not levels_fit:
+    settings = header.settings
+    arrays.pop("usual_levels_db", None)
+    if 1 not in header.tails:
         raise ValueError("the calibration is incomplete")
     if version == 1 and make_detector(settings).reads("iforest"):
         # Format 1 kept no training range, and its thresholds are for scores without one.
         settings = settings.changed({"iforest.range_weight": 0})
     detector = make_detector(settings).load(arrays)
-    usual_db = dict(zip(header.channels, levels_db, strict=True))
-    calibration = Calibration(header.tails, header.huge_peak, header.speeds_kmh, usual_db)
+    calibration = Calibration(header.tails, header.huge_peak, header.speeds_kmh)
     return Model(
         settings, header.quantity, detector, calibration, header.trained_on, header.railsift_version
     )

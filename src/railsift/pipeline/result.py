@@ -17,7 +17,8 @@ from railsift.core.recording import KMH_PER_MPS, Quantity
 from railsift.core.settings import Settings
 from railsift.core.wording import share_as_percent
 from railsift.diagnosis.coverage import Gap, join_gaps, unseen_spans
-from railsift.diagnosis.roughness.sight import note_corrugation_limits
+from railsift.diagnosis.roughness.grinding import plan_grinding
+from railsift.diagnosis.roughness.sight import blind_finding
 from railsift.diagnosis.sensors import sensor_findings
 from railsift.pipeline.evidence import MOST_EXCERPTS, Excerpt, cut_excerpts, worst_first
 from railsift.pipeline.merge import Merger, merge_events
@@ -26,7 +27,7 @@ from railsift.pipeline.outlines import OVERVIEW_M
 from railsift.pipeline.provenance import Origin, railsift_version
 from railsift.pipeline.run_scan import RunScan
 from railsift.pipeline.sections import tabulate_sections
-from railsift.pipeline.suitability import model_findings
+from railsift.pipeline.suitability import check_suitability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,6 +100,27 @@ class Result:
     """The signal around the worst events, by their row."""
     event_records: tuple[Event, ...]
     """The rows of `events` as objects, unrounded, each with the rule that raised it."""
+
+    @property
+    def grinding(self) -> pd.DataFrame:
+        """The grinding plan: corrugation on one rail, joined across gaps of up to 50 m.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `start_m`, `end_m`, `rail`, the `wavelength_m` and `depth_mm` of the deepest waves,
+            `depth_at_least`, the highest `severity`, and how many `stretches` were joined.
+
+        Examples
+        --------
+        >>> import railsift
+        >>> scenario = railsift.Scenario(km=0.5).at_speed(80)
+        >>> waves = railsift.place_defects(scenario, 1, kinds=["corrugation"])
+        >>> run = railsift.simulate(scenario, waves.assign(wavelength_m=0.2))
+        >>> len(railsift.detect(run).grinding)
+        1
+        """
+        return plan_grinding(self.events)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Plot the whole run: each defect's peak against position, marked by its severity.
@@ -248,19 +270,16 @@ def _summary(
                 run_scan.inspector, recording.channels, gaps, merger.doubts.simultaneous_m, step_m
             ),
             *merger.lateral.findings(),
-            *model_findings(run_scan, model, events, speed_mps),
+            *check_suitability(run_scan, model, events),
+            *merger.sight.findings(),
+            blind_finding(recording, run_scan.scanner, merger.sight, events, speed_mps),
         ],
         notes=[
             *recording.notes,
             *arrangement.notes,
             *_speed_notes(model, overview),
             *filter(None, [model.extrapolation]),
-            *note_corrugation_limits(
-                merger.criteria,
-                run_km,
-                merger.unjudged_m,
-                is_self_calibrated=model.trained_on == (run_scan.origin,),
-            ),
+            *_corrugation_notes(merger.unsearched_m),
         ],
         not_assessed_m={rail: round(m, 1) for rail, m in zip(rails, unseen_m, strict=True)},
     )
@@ -310,6 +329,14 @@ def _overview(run_scan: RunScan) -> pd.DataFrame:
         own = found["index"] // run_scan.scanner.samples(OVERVIEW_M) - bins[0]
         np.fmax.at(columns["score"], np.maximum(own, 0), found["score"])
     return pd.DataFrame(columns)
+
+
+def _corrugation_notes(unsearched_m: float) -> list[str]:
+    text = (
+        f"{unsearched_m:,.0f} m of rail were searched for defects but not for corrugation, "
+        "because the samples lie too far apart there."
+    )
+    return [text] if unsearched_m else []
 
 
 def _speed_notes(model: Model, overview: pd.DataFrame) -> list[str]:

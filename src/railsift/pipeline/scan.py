@@ -66,6 +66,7 @@ class Scanner(ScanSetup):
     def scan(self, tile: Tile) -> TileScan:
         aligned = align_tile(tile, self.detector.score(tile.signal), self)
         shapes = shape.recover_rails(aligned)
+        bands = [shape.measure_rail_bands(aligned, rail) for rail in shapes]
         impact_scan = impacts.scan_impacts(aligned, shapes)
         return TileScan(
             start=tile.start,
@@ -77,11 +78,11 @@ class Scanner(ScanSetup):
             kinds=kinds.scan_kinds(aligned, impact_scan.candidates),
             lateral=lateral.scan_lateral(aligned),
             loads=loads.scan_loads(aligned),
-            roughness=roughness.scan_roughness(aligned),
+            roughness=roughness.scan_roughness(aligned, bands),
             sections=sections.scan_sections(aligned),
             shape=tuple(
-                shape.scan_shape(aligned, rail, found["index"])
-                for rail, found in zip(shapes, impact_scan.candidates, strict=True)
+                shape.scan_shape(aligned, rail, own, found["index"])
+                for rail, own, found in zip(shapes, bands, impact_scan.candidates, strict=True)
             ),
             wheels=wheels.scan_wheels(aligned),
             traces=traces.scan_traces(aligned) if self.traced else (),

@@ -68,10 +68,16 @@ def _explain_rule(event: Event) -> str:
                 f"Its score of {score} is under the threshold, but its peak passes "
                 f"{threshold} {unit}, far beyond healthy track."
             )
+        case "roughness" if math.isnan(event.threshold):
+            return (
+                f"Raised because waves of {1000 * event.wavelength_m:,.0f} mm stand far above the "
+                "wavelengths beside them in the sensor's signal."
+            )
         case "roughness":
             return (
-                f"Raised because waves of {1000 * event.wavelength_m:,.0f} mm stand {score} above "
-                f"the usual level at this speed, where about {event.threshold:.0f} dB is enough."
+                f"Raised because waves of {1000 * event.wavelength_m:,.0f} mm stand out from the "
+                f"wavelengths beside them, and {score} above the ISO 3095 curve, where about "
+                f"{event.threshold:.0f} dB is enough."
             )
         case "cluster":
             return "Raised because impacts lie too close together here to be listed one by one."

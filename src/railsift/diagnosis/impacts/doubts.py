@@ -4,7 +4,9 @@ from typing import Literal
 
 from railsift.core.findings import Finding
 
-Cause = Literal["ringing", "one wheel alone", "large disturbance"]
+Cause = Literal[
+    "ringing", "one wheel alone", "large disturbance", "lasting wave", "lasting ringing"
+]
 
 _MOST_PLACES = 10
 _TEXTS: dict[Cause, str] = {
@@ -15,6 +17,16 @@ _TEXTS: dict[Cause, str] = {
     "one wheel alone": (
         "At {places}, one wheel felt a clear impact and the others on its rail felt none. That is "
         "listed as a defect, but may come from that wheel or its sensor; a second run tells."
+    ),
+    "lasting wave": (
+        "The corrugation from {places} was passed at one speed, at a frequency at which a wheelset "
+        "can ring or the mains hum. It is listed, but may come from the vehicle; a run at another "
+        "speed tells."
+    ),
+    "lasting ringing": (
+        "From {places}, the signal holds one high, uneven pitch for long at one speed. That is "
+        "taken for the wheelset's ringing and is not listed, but shallow corrugation could look "
+        "the same; a run at another speed tells."
     ),
     "large disturbance": (
         "At {places}, a blow large enough for the work list hit several axles at one instant, so "

@@ -62,9 +62,8 @@ class PointFinder:
         """The points in the track, and the disturbances that hit several axles at one instant."""
         criteria, thresholds = self._criteria, self._thresholds[able_wheels(candidates)]
         is_huge = candidates["peak"] > criteria.huge_peak
-        if criteria.baselines_db:
-            # What is large but ordinary for its surroundings is left to the roughness stage.
-            is_huge &= candidates["score"] > criteria.threshold_at(1, _HUGE_PER_100KM)
+        # What is large but ordinary for its surroundings is left to the roughness stage.
+        is_huge &= candidates["score"] > criteria.threshold_at(1, _HUGE_PER_100KM)
         is_raised = ((candidates["score"] > thresholds) | is_huge) & ~candidates["is_flat"]
         is_raised |= candidates["is_deep"]
         points, disturbances = [], []

@@ -1,1 +1,1 @@
-"""Corrugation and rough stretches, from the level in each wavelength band."""
+"""Corrugation and clusters of impacts, from the rail's own level in each wavelength band."""

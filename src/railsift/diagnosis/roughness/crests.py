@@ -4,10 +4,10 @@ from collections import deque
 
 from railsift.core.settings.severity import SEVERITIES, Severity
 from railsift.diagnosis.impacts.points import Point
-from railsift.diagnosis.roughness.levels import CELL_M
+from railsift.diagnosis.shape import CELL_M
 
-_SLACK_M = 2 * CELL_M
-"""The ends of a stretch are known to within about two cells."""
+_SLACK_M = 1.5 * CELL_M
+"""Corrugation fades in and out over about this length."""
 _REMEMBERED_STRETCHES = 400
 
 

@@ -1,64 +1,78 @@
-"""The roughness stage: from band levels along the track to corrugation and clusters of impacts."""
+"""The roughness stage: from the rail's own level to corrugation and clusters of impacts."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.events import Event
+from railsift.diagnosis import shape
+from railsift.diagnosis.impacts.doubts import Cause, EventDoubts
 from railsift.diagnosis.impacts.points import Point
-from railsift.diagnosis.roughness import levels
-from railsift.diagnosis.roughness.baseline import shortest_seen_m, usual_at
+from railsift.diagnosis.roughness.cells import Cells, combine_wheels
 from railsift.diagnosis.roughness.clusters import ClusterFilter, series_settled_m
 from railsift.diagnosis.roughness.crests import CrestFilter
-from railsift.diagnosis.roughness.levels import CELL_M, bands_per_m, unsampled_bands
-from railsift.diagnosis.roughness.stretches import Cells, Stretch, StretchFinder
+from railsift.diagnosis.roughness.margins import LONG_M
+from railsift.diagnosis.roughness.origin import Origin
+from railsift.diagnosis.roughness.stretches import Stretch, StretchFinder
+from railsift.diagnosis.severity import grade_depth
+from railsift.diagnosis.shape.roughness import CELL_M, SPARE_CELLS, WheelBands
+from railsift.diagnosis.shape.wheel_depth import LIFT_MPS2
 from railsift.diagnosis.stage import AlignedTile, Criteria
+from railsift.dsp.missing import median_of_known
 
-REACH_M = (levels.REACH_M, levels.REACH_M)
+REACH_M = shape.REACH_M[0] + SPARE_CELLS * CELL_M, shape.REACH_M[1] + SPARE_CELLS * CELL_M
+
+_LONGEST_BAND = int(np.argmax(shape.WAVELENGTHS_M < LONG_M))
+_DOUBTS: dict[Origin, Cause] = {
+    Origin.LIKELY_RAIL: "lasting wave",
+    Origin.LIKELY_VEHICLE: "lasting ringing",
+}
+_TONE_ERROR = 0.15
+"""A single frequency meets detail of the response that averages out over a defect's many."""
+_BLIND_ERROR = 0.3
+"""The standard error that is allowed for in a lower bound beyond the sensor's band."""
+_LIFTING_SHARE = 0.7
+"""Of `LIFT_MPS2`. A wave's troughs reach it first, and the sensor's filter hides some of them."""
 
 
 @dataclass(frozen=True)
 class RoughnessScan:
-    """It covers the cells whose centres lie in the core. Cell `n` is centred on `n * CELL_M`."""
+    """It covers the cells that start in the core."""
 
-    first_cell: int
-    levels_db: Floats
-    """By channel, cell and band; NaN near masked track."""
-    kurtosis: Floats
-    """By channel and cell."""
-    speeds_mps: Floats
-    spacings_m: Floats
-    """How far apart the recorded samples lay in each cell."""
+    rails: tuple[Cells, ...]
+    signal_db: Floats
+    """By channel and band, the median level of the signal in its own unit."""
 
 
-def scan_roughness(aligned: AlignedTile) -> RoughnessScan:
-    tile, recorded, size = aligned.tile, aligned.recorded, aligned.setup.samples(CELL_M)
-    first, stop = -(-tile.start // size), -(-tile.stop // size)
-    centres = np.arange(first, stop) * size - recorded.start
+def scan_roughness(aligned: AlignedTile, bands: Sequence[Sequence[WheelBands]]) -> RoughnessScan:
+    """`bands` has the wheels of each rail."""
+    first = shape.core_cells(aligned)[0]
+    signal_db = np.empty((len(aligned.score), len(shape.WAVELENGTHS_M)), np.float32)
+    for wheels, rail in zip(aligned.rails, bands, strict=True):
+        for wheel, own in zip(wheels, rail, strict=True):
+            power = median_of_known((own.power * own.to_signal)[::4].T, axis=1)
+            signal_db[wheel] = 10 * np.log10(power + 1e-20)
+    rails = zip(bands, aligned.rails, strict=True)
     return RoughnessScan(
-        first,
-        levels.band_levels_db(recorded, first, stop),
-        levels.slope_kurtosis(recorded, first, stop),
-        recorded.speed_mps[centres],
-        recorded.spacing_m[centres],
+        tuple(combine_wheels(rail, aligned.track, wheels, first) for rail, wheels in rails),
+        signal_db,
     )
 
 
 class RoughnessTracker:
     """Follows one rail. Each call gives the certain events, and the points outside them."""
 
-    def __init__(self, criteria: Criteria, rail: int) -> None:
-        self._criteria, self._rail = criteria, rail
-        self._wheels, self._bands = (
-            list(criteria.arrangement.rails[rail]),
-            bands_per_m(criteria.step_m),
-        )
-        self._finder = StretchFinder(self._bands)
+    def __init__(self, criteria: Criteria, rail: int, doubts: EventDoubts) -> None:
+        self._criteria, self._rail, self._doubts = criteria, rail, doubts
+        self._sensing = shape.Sensing(criteria.quantity, criteria.settings.vehicle.unsprung_kg)
+        self._finder = StretchFinder()
         self._clusters, self._crests = ClusterFilter(), CrestFilter()
-        self.unjudged_m = 0.0
-        """The rail that was run at speeds for which the baseline spectrum is not known."""
+        self.unsearched_m = 0.0
+        """The rail that was assessed, but sampled too coarsely to show any corrugation."""
 
     def note_impacts(self, points: list[Point], series: list[Event]) -> None:
         """Impacts raise the band levels too, and must not be reported again as a stretch."""
@@ -73,10 +87,10 @@ class RoughnessTracker:
         self, scan: RoughnessScan, points: list[Point], *, reached_m: float, undecided_from_m: float
     ) -> tuple[list[Event], list[Point]]:
         """`reached_m` is infinite at a halt. A series may yet start at `undecided_from_m`."""
-        if not self._criteria.baselines_db:
-            self.unjudged_m += CELL_M * np.isfinite(scan.levels_db[self._wheels, :, 0]).any(0).sum()
-            return [], points
-        ended = self._finder.feed(self._compare_with_baseline(scan))
+        cells = scan.rails[self._rail]
+        is_coarse = np.isnan(cells.power[:, _LONGEST_BAND]) & cells.wheels_able.any(axis=1)
+        self.unsearched_m += CELL_M * int(np.count_nonzero(is_coarse))
+        ended = self._finder.feed(cells, ends_segment=math.isinf(reached_m))
         return self._release(ended, points, reached_m, undecided_from_m)
 
     def finish(self, points: list[Point]) -> tuple[list[Event], list[Point]]:
@@ -86,58 +100,56 @@ class RoughnessTracker:
         self, ended: list[Stretch], points: list[Point], reached_m: float, undecided_from_m: float
     ) -> tuple[list[Event], list[Point]]:
         for stretch in ended:
+            if cause := _DOUBTS.get(stretch.origin):
+                self._doubts.note(cause, self._make_event(stretch).position_m)
+        ended = [stretch for stretch in ended if stretch.origin is not Origin.LIKELY_VEHICLE]
+        for stretch in ended:
             if not stretch.is_of_impacts:
-                graded = self._criteria.grade_peak(stretch.peak, stretch.speed_mps)
-                self._crests.note_stretch(stretch.start_m, stretch.stop_m, graded.severity)
+                severity = self._make_event(stretch).severity
+                self._crests.note_stretch(stretch.start_m, stretch.stop_m, severity)
         settled_m = math.inf
         if math.isfinite(reached_m):
             settled_m = min(self._finder.settled_m, series_settled_m(reached_m, undecided_from_m))
         stretches = self._clusters.feed(ended, reached_m, undecided_from_m)
         return [*map(self._make_event, stretches)], self._crests.feed(points, settled_m)
 
-    def _compare_with_baseline(self, scan: RoughnessScan) -> Cells:
-        """Corrugation raises the level on every wheel of a rail, so take the lowest of them: one
-        noisy wheel then cannot raise a stretch."""
-        speeds_mps, levels_db = scan.speeds_mps, scan.levels_db[self._wheels].astype(np.float32)
-        tables = (self._criteria.baselines_db[wheel] for wheel in self._wheels)
-        baselines_db = np.array([usual_at(table, speeds_mps) for table in tables])
-        excess_db = levels_db - baselines_db
-        able = ~np.isnan(excess_db[:, :, 0])
-        kurtosis = np.fmin.reduce(np.where(able, scan.kurtosis[self._wheels], np.nan))
-        excess_db, levels_db = np.fmin.reduce(excess_db), np.fmin.reduce(levels_db)
-        self.unjudged_m += CELL_M * np.sum(~able.any(axis=0) & ~np.isnan(levels_db[:, 0]))
-        # A band past the recording's own rate holds only the resampler's images of longer waves.
-        excess_db[unsampled_bands(scan.spacings_m, self._criteria.step_m)] = np.nan
-        # The small allowance keeps the band that lies exactly on the limit.
-        blind = self._bands * self._shortest_seen_m(baselines_db, speeds_mps)[:, None] > 1.001
-        return Cells(scan.first_cell, excess_db, levels_db, blind, speeds_mps, able.T, kurtosis)
-
-    def _shortest_seen_m(self, baselines_db: Floats, speeds_mps: Floats) -> Floats:
-        """Below this wavelength the sensors may show only noise and ringing; zero if unknown.
-
-        It errs on the long side, since it only makes the search for corrugation more cautious.
-        """
-        if bandwidth_hz := self._criteria.settings.bandwidth_hz:
-            return np.nan_to_num(speeds_mps / bandwidth_hz)
-        if self._criteria.quantity != "force":
-            return np.zeros(len(speeds_mps))
-        by_wheel = [shortest_seen_m(baseline_db, self._bands) for baseline_db in baselines_db]
-        return np.asarray(np.min(by_wheel, axis=0))
-
     def _make_event(self, stretch: Stretch) -> Event:
-        is_cluster = stretch.is_of_impacts
-        return self._criteria.make_event(
+        criteria, is_cluster = self._criteria, stretch.is_of_impacts
+        graded = criteria.grade_peak(stretch.peak, stretch.speed_mps)
+        waves = {} if is_cluster else self._describe_waves(stretch)
+        if not is_cluster:
+            graded = grade_depth(
+                graded, "corrugation_mm", stretch.depth_mm, criteria.settings.severity
+            )
+        return criteria.make_event(
             self._rail,
             (stretch.start_m, stretch.stop_m),
-            self._criteria.grade_peak(stretch.peak, stretch.speed_mps),
+            graded,
             speed_mps=stretch.speed_mps,
             wheels_able=stretch.wheels_able,
             kind="repeating" if is_cluster else "corrugation",
             peak=stretch.peak,
-            score=stretch.excess_db,
-            wavelength_m=np.nan if is_cluster else stretch.wavelength_m,
+            peak_at_least=stretch.clipped,
+            score=stretch.score_db,
             level_rms=stretch.rms,
-            level_db=stretch.excess_db,
+            level_db=stretch.level_db,
             raised_by="cluster" if is_cluster else "roughness",
             threshold=stretch.threshold_db,
+            **waves,
         )
+
+    def _describe_waves(self, stretch: Stretch) -> dict[str, Any]:
+        """The depth is a lower bound if the sensor is blind or clips, or if the wheel lifts off."""
+        if math.isnan(stretch.depth_mm):
+            return {"wavelength_m": stretch.wavelength_m}
+        is_blind = math.isnan(stretch.error)
+        lifts = 2**0.5 * stretch.rms * self._sensing.to_mps2 > _LIFTING_SHARE * LIFT_MPS2
+        at_least = is_blind or lifts or stretch.clipped
+        error = math.hypot(_BLIND_ERROR, self._sensing.scale_error) if is_blind else stretch.error
+        error = 1.96 * math.hypot(error, _TONE_ERROR)
+        return {
+            "wavelength_m": stretch.wavelength_m,
+            "depth_mm": stretch.depth_mm / (1 + error * at_least),
+            "depth_error_mm": math.nan if at_least else error * stretch.depth_mm,
+            "depth_at_least": at_least,
+        }

@@ -1,172 +1,182 @@
-"""Corrugation and other long rough stretches: band levels far above the usual for their speed."""
+"""Join the cells that pass for corrugation, or for a cluster of impacts, into stretches."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
-from railsift.diagnosis.roughness.levels import CELL_M
+from railsift.diagnosis.roughness.cells import Cells
+from railsift.diagnosis.roughness.margins import MarginJudge, Margins
+from railsift.diagnosis.roughness.origin import Origin, judge_origin
+from railsift.diagnosis.shape.roughness import CELL_M
 from railsift.dsp.peaks import bridged_spans
 
-_FLANK_BANDS = 4  # past the second harmonic
-_NARROW_DB = 9.0
-_BLIND_DB = 16.0
-_BROAD_DB = 22.0
-_EDGE_DB = 5.0
-_SEED_CELLS = 3
-_BRIDGED_CELLS = 4
-_SHORTEST_CELLS = 4
-_IMPACTS_KURTOSIS = 5.5
-"""Simulated corrugation gives 1.5 to 3, measured up to 4.1, and clusters of impacts over 6."""
+_HOLDING_DB = 4.0
+"""Once begun, a stretch lasts while it is within this of the limits."""
+_FAINT_DB = 12.0
+"""It ends, too, where it has fallen this far below its strongest place."""
+_LONGEST_BREAK_CELLS = 3
+_ENOUGH_DB, _MOST_DB = 20.0, 7.0
+"""The margins of a stretch's cells must add up to the first, each counting for at most the second.
+A strong wave then needs three cells, and a faint one must go on for longer."""
+_ECHO_CELLS = 11
+"""The average over the wheel's turns leaves a faint echo of corrugation for two blocks around."""
+_BEFORE_CELLS, _AFTER_CELLS = 17, 8
+"""How far a stretch can reach beyond the cells that pass. Those at the start of a run cannot."""
+_LONGEST_CELLS = 800
+"""A stretch is cut after 4 km, which keeps memory flat and tells a live watch of it."""
 
 
 @dataclass(frozen=True)
 class Stretch:
     start_m: float
     stop_m: float
+    is_of_impacts: bool
     wavelength_m: float
+    depth_mm: float
+    """Peak to peak, of the sine wave that has the stretch's median power; NaN if not a height."""
+    error: float
+    """The standard error of the depth, as a share of it; NaN if the sensor is blind to the wave."""
     rms: float
+    """Of the signal at this wavelength, in its own unit."""
     peak: float
-    excess_db: float
+    level_db: float
+    """Above the ISO 3095 curve. It and `threshold_db` are NaN if the power is not a height."""
     threshold_db: float
-    """The excess that its band needed in order to stand out."""
+    score_db: float
+    """`level_db` or, without one, the margin by which the stretch passed."""
     speed_mps: float
     wheels_able: Mask
-    kurtosis: float
-
-    @property
-    def is_of_impacts(self) -> bool:
-        return self.kurtosis > _IMPACTS_KURTOSIS
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Consecutive cells of one rail."""
-
-    first: int
-    excess_db: Floats
-    """By cell and band; NaN where it is not known."""
-    levels_db: Floats
-    blind: Mask
-    """By cell and band: where the signal is noise or ringing rather than the rail."""
-    speed_mps: Floats
-    wheels_able: Mask
-    """By cell and wheel."""
-    kurtosis: Floats
-
-    def between(self, start: int, stop: int) -> "Cells":
-        return Cells(self.first + start, *(rows[start:stop] for rows in self._rows))
-
-    def __add__(self, later: "Cells") -> "Cells":
-        return Cells(
-            self.first, *(np.concatenate(p) for p in zip(self._rows, later._rows, strict=True))
-        )
-
-    @property
-    def _rows(self) -> tuple[NDArray[Any], ...]:
-        by_band = self.excess_db, self.levels_db, self.blind
-        return *by_band, self.speed_mps, self.wheels_able, self.kurtosis
+    clipped: bool
+    origin: Origin
 
 
 class StretchFinder:
     """Follows one rail, and gives each stretch as soon as it has ended."""
 
-    def __init__(self, bands_per_m: Floats) -> None:
-        self._bands_per_m = bands_per_m
-        self._held: Cells | None = None
+    def __init__(self) -> None:
+        self._judge = MarginJudge()
+        self._held: tuple[Cells, Margins] | None = None
 
     @property
     def settled_m(self) -> float:
         """No stretch that is still to come can start before this."""
-        return (self._held.first - 0.5) * CELL_M if self._held else -np.inf
+        return self._held[0].first * CELL_M if self._held else -np.inf
 
-    def feed(self, cells: Cells) -> list[Stretch]:
-        self._held = cells if self._held is None else self._held + cells
-        # Masked track ends a stretch, so one before a halt does not wait for the restart.
-        masked = np.isnan(self._held.levels_db[-_BRIDGED_CELLS:, 0]).all()
-        open_cells = 0 if masked else _BRIDGED_CELLS + 1
-        return self._release(self._held, len(self._held.speed_mps) - open_cells)
+    def feed(self, cells: Cells, *, ends_segment: bool) -> list[Stretch]:
+        margins = self._judge.feed(cells)
+        if self._held:
+            cells, margins = self._held[0] + cells, self._held[1] + margins
+        self._held = cells, margins
+        return self._release(cells, margins, is_last=ends_segment)
 
     def finish(self) -> list[Stretch]:
-        return self._release(self._held, len(self._held.speed_mps)) if self._held else []
+        return self._release(*self._held, is_last=True) if self._held else []
 
-    def _release(self, held: Cells, settled: int) -> list[Stretch]:
-        seeds = _stands_out(held.excess_db, held.blind)
-        spans = bridged_spans((held.excess_db >= _EDGE_DB).max(axis=1), _BRIDGED_CELLS)
-        open_spans = spans[spans[:, 1] > settled]
-        self._held = held.between(open_spans[0, 0] if len(open_spans) else len(seeds), len(seeds))
-        before = np.append(0, np.cumsum(seeds.any(axis=1)))
-        seeded = (spans[:, 1] <= settled) & (np.diff(before[spans])[:, 0] >= _SEED_CELLS)
-        return [
-            stretch
-            for start, stop in spans[seeded]
-            for stretch in self._stretches(held.between(start, stop), seeds[start:stop].copy())
-        ]
+    def _release(self, cells: Cells, margins: Margins, *, is_last: bool) -> list[Stretch]:
+        """Search each span of passing cells that has ended, and hold the cells of the rest."""
+        passing = np.flatnonzero(np.maximum(margins.wave_db, margins.cluster_db).max(axis=1) > 0)
+        found, done, count = [], 0, len(cells)
+        while len(passing := passing[passing >= done]):
+            start = max(int(passing[0]) - _BEFORE_CELLS, done)
+            gaps = np.diff(passing, append=np.iinfo(passing.dtype).max)
+            last = int(passing[np.argmax(gaps > 2 * _AFTER_CELLS)])
+            stop = min(last + 1 + _AFTER_CELLS, start + _LONGEST_CELLS)
+            if not is_last and count < min(last + 1 + 2 * _AFTER_CELLS, start + _LONGEST_CELLS):
+                done = start
+                break
+            found += _find_stretches(cells.between(start, stop), margins.between(start, stop))
+            done = min(stop, count)
+        else:
+            done = count if is_last else max(count - _BEFORE_CELLS, done)
+        self._held = cells.between(done, count), margins.between(done, count)
+        return found
 
-    def _stretches(self, cells: Cells, seeds: Mask) -> list[Stretch]:
-        """Grow each stretch from its physically strongest seed, so that harmonics join it."""
-        excess, found = np.nan_to_num(cells.excess_db, nan=-np.inf), []
-        while seeds.any():
-            strongest = np.where(seeds, cells.levels_db, -np.inf).argmax()
-            cell, band = divmod(int(strongest), seeds.shape[1])
-            near = slice(band - 1, band + 2)
-            start, stop = _extent(excess[:, near].max(axis=1), seeds[:, near].max(axis=1), cell)
-            seeded = np.count_nonzero(seeds[start:stop, near].any(axis=1))
-            seeds[start:stop, near] = False
-            if seeded >= _SEED_CELLS and stop - start >= _SHORTEST_CELLS:
-                found.append(self._measure(cells.between(start, stop), near))
-                taken = slice(max(start - 2, 0), stop + 2)
-                excess[taken], seeds[taken] = -np.inf, False
-        return sorted(found, key=lambda stretch: stretch.start_m)
 
-    def _measure(self, cells: Cells, near: slice) -> Stretch:
-        power = np.nan_to_num(10 ** (cells.levels_db / 10))
-        excess_db = np.fmax(cells.excess_db, 0)
-        added = (power * (1 - 10 ** (-excess_db / 10))).mean(axis=0)
-        band = near.start + int(added[near].argmax())
-        near = slice(band - 1, band + 2)
-        own = power[:, near].sum(axis=1)
-        needed_db = np.minimum(
-            np.add(*_flanks_and_margins(cells.excess_db, cells.blind)), _BROAD_DB
+def _find_stretches(cells: Cells, margins: Margins) -> list[Stretch]:
+    """The highest wave is taken first, so that its harmonics and its echoes join it."""
+    margin_db, found = np.maximum(margins.wave_db, margins.cluster_db), []
+    power = np.nan_to_num(margins.power)
+    heights = power[:, :-1] + power[:, 1:]
+    while np.maximum(margin_db, 0).max(axis=1).sum() >= _ENOUGH_DB:
+        cell, pair = divmod(int(np.where(margin_db > 0, heights, -1).argmax()), heights.shape[1])
+        pairs = slice(max(pair - 1, 0), pair + 2)
+        is_faint = margins.level_db < margins.level_db[cell, pair] - _FAINT_DB
+        holds = ((margin_db[:, pairs] > -_HOLDING_DB) & ~is_faint[:, pairs]).any(axis=1)
+        spans = bridged_spans(holds, _LONGEST_BREAK_CELLS)
+        start, stop = spans[np.searchsorted(spans[:, 1], cell, side="right")].tolist()
+        evidence_db = margin_db[start:stop, pairs].max(axis=1).clip(0, _MOST_DB).sum()
+        margin_db[start:stop, pairs] = -np.inf
+        if evidence_db < _ENOUGH_DB:
+            continue
+        if stretch := _measure(cells.between(start, stop), margins.between(start, stop), pairs):
+            found.append(stretch)
+            around = slice(max(start - _ECHO_CELLS, 0), stop + _ECHO_CELLS)
+            is_echo = heights[around] < heights[cell, pair] * 10 ** (-_FAINT_DB / 10)
+            margin_db[around][is_echo] = margin_db[start:stop] = -np.inf
+    return sorted(found, key=lambda stretch: stretch.start_m)
+
+
+def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
+    """Describe the wave in the strongest of these pairs; None if it is the vehicle's."""
+    power = np.nan_to_num(margins.power)
+    pair = pairs.start + int((power[:, :-1] + power[:, 1:])[:, pairs].sum(axis=0).argmax())
+    bands = slice(pairs.start, pairs.stop + 1)
+    cluster_db, wave_db = (
+        _middle(rows[:, pairs].max(axis=1)) for rows in (margins.cluster_db, margins.wave_db)
+    )
+    is_of_impacts = cluster_db > max(wave_db, -_HOLDING_DB)
+    # A cell that lies under a fitted response and one that does not are on different scales.
+    is_height = bool(2 * np.count_nonzero(cells.is_height) > len(cells))
+    own = power[:, pair : pair + 2] * (cells.is_height == is_height)[:, None]
+    total = own.sum(axis=1)
+    strong = total >= _middle(total[total > 0]) / 2
+    if not strong.any():
+        return None
+    top = bands.start + power[strong, bands].argmax(axis=1)
+    depth_mm = (8 * _middle(total[strong])) ** 0.5 / 1000 if is_height else np.nan
+    origin = Origin.RAIL
+    if not is_of_impacts:
+        origin = judge_origin(
+            cells.per_m[strong, top],
+            cells.speed_mps[strong],
+            np.nansum(cells.raw_power[strong, bands], axis=1),
+            depth_mm=depth_mm,
+            has_lasted=bool(margins.may_be_vehicle[strong, pair].mean() > 0.5),
         )
-        return Stretch(
-            start_m=(cells.first - 0.5) * CELL_M,
-            stop_m=(cells.first + len(power) - 0.5) * CELL_M,
-            wavelength_m=float(
-                np.exp(-np.average(np.log(self._bands_per_m[near]), weights=added[near]))
-            ),
-            rms=float(np.sqrt(own.mean())),
-            peak=float(np.sqrt(2 * own.max())),
-            excess_db=float(np.median(excess_db[:, band])),
-            threshold_db=float(np.median(needed_db[:, band])),
-            speed_mps=float(cells.speed_mps.mean()),
-            wheels_able=cells.wheels_able.max(axis=0),
-            kurtosis=float(np.median(cells.kurtosis)),
-        )
+    if origin is Origin.VEHICLE:
+        return None
+
+    def weighed(rows: Floats) -> Floats:
+        return np.asarray(np.where(own > 0, own * rows[:, pair : pair + 2], 0).sum(axis=1))
+
+    signal_power = weighed(cells.to_signal)
+    level_db = _middle(margins.level_db[strong, pair])
+    return Stretch(
+        start_m=(cells.first + _inset(total)) * CELL_M,
+        stop_m=(cells.first + len(cells) - _inset(total[::-1])) * CELL_M,
+        is_of_impacts=is_of_impacts,
+        wavelength_m=1 / _middle(weighed(cells.per_m)[strong] / total[strong]),
+        depth_mm=depth_mm,
+        error=_middle(cells.error[strong, top]),
+        rms=float(np.sqrt(signal_power[strong].mean())),
+        peak=float(np.sqrt(2 * signal_power.max())),
+        level_db=level_db if is_height else np.nan,
+        score_db=level_db if is_height else max(cluster_db, wave_db),
+        threshold_db=_middle(margins.limit_db[strong, pair]) if is_height else np.nan,
+        speed_mps=float(cells.speed_mps[strong].mean()),
+        wheels_able=cells.wheels_able.any(axis=0),
+        clipped=bool(cells.clipped.any()),
+        origin=origin,
+    )
 
 
-def _flanks_and_margins(excess_db: Floats, blind: Mask) -> tuple[Floats, Floats]:
-    """The excess of the higher flank of each band, and how far the band must rise above that."""
-    flanks = np.zeros_like(excess_db)
-    flanks[:, _FLANK_BANDS:] = np.fmax(excess_db[:, :-_FLANK_BANDS], 0)
-    flanks[:, :-_FLANK_BANDS] = np.fmax(flanks[:, :-_FLANK_BANDS], excess_db[:, _FLANK_BANDS:])
-    return flanks, np.where(blind, _BLIND_DB, _NARROW_DB)
+def _middle(values: Floats) -> float:
+    """The upper median, in which NaN counts as the highest value."""
+    return float(np.sort(values)[len(values) // 2]) if len(values) else np.nan
 
 
-def _stands_out(excess_db: Floats, blind: Mask) -> Mask:
-    """Healthy roughness wanders in all bands together, so a band is judged against its flanks."""
-    flanks, needed_db = _flanks_and_margins(excess_db, blind)
-    seeds = (excess_db - flanks >= needed_db) | (excess_db >= _BROAD_DB)
-    seeds[:, :_FLANK_BANDS] = False  # Too few cycles in a cell; they serve as flanks only.
-    return np.asarray(seeds)
-
-
-def _extent(excess_db: Floats, seeds: Mask, cell: int) -> tuple[int, int]:
-    """The cells around `cell` that keep half the excess, in dB, of the seeds near it."""
-    near = slice(max(cell - 15, 0), cell + 16)
-    usual_db = min(float(np.median(excess_db[near][seeds[near]])), excess_db[cell])
-    spans = bridged_spans(excess_db >= max(_EDGE_DB, usual_db / 2), _BRIDGED_CELLS)
-    start, stop = spans[np.searchsorted(spans[:, 0], cell, side="right") - 1]
-    return int(start), int(stop)
+def _inset(power: Floats) -> float:
+    """How many cells' worth of power the first two lack, against the cells that follow them."""
+    full = _middle(power[2:5]) if len(power) > 4 else power.max()
+    return float(np.clip(1 - power[: min(2, len(power) // 2)] / (full + 1e-30), 0, 1).sum())

@@ -18,7 +18,15 @@ from railsift.diagnosis.shape.roughness import (
     measure_roughness,
     section_levels_db,
 )
-from railsift.diagnosis.shape.stage import ShapeScan, join_cells, recover_rails, scan_shape
+from railsift.diagnosis.shape.sight import Sight
+from railsift.diagnosis.shape.stage import (
+    ShapeScan,
+    core_cells,
+    join_cells,
+    measure_rail_bands,
+    recover_rails,
+    scan_shape,
+)
 from railsift.diagnosis.shape.straightedge import CHORD_M, SHAPE_M, trace_shape
 
 __all__ = [
@@ -35,13 +43,16 @@ __all__ = [
     "Roughness",
     "Sensing",
     "ShapeScan",
+    "Sight",
     "WheelShape",
+    "core_cells",
     "find_deep_places",
     "iso_3095_limit_db",
     "join_cells",
     "mask_ringing",
     "measure_depths",
     "measure_level",
+    "measure_rail_bands",
     "measure_roughness",
     "recover_rails",
     "recover_wheel",

@@ -38,6 +38,8 @@ The synchronous averages take about 310 m behind and 80 m ahead. The pooled spec
 behind, and a fit may be held for 77 m.
 """
 
+SLOWEST_MPS = 0.25
+"""It stands in for a lower speed, or for none, wherever a speed divides."""
 _LONGEST_M = 50.0
 """The sensor's offset, or the static load, is removed with the waves longer than this."""
 _LOWEST_FORCE_HZ = 5.0
@@ -129,7 +131,7 @@ def recover_wheel(
     signal[~known] = 0
 
     # An acceleration over the squared speed is the curvature of the wheel's path.
-    to_path = np.float32(sensing.to_mps2) / np.fmax(own.speed_mps, np.float32(0.25)) ** 2
+    to_path = np.float32(sensing.to_mps2) / np.fmax(own.speed_mps, np.float32(SLOWEST_MPS)) ** 2
     turning = parts.turning[held] * to_path
     sleepers = (parts.dynamic[held] - parts.residual[held]) * to_path - turning
     frames = split_frames(signal * to_path - turning, known, own)

@@ -6,14 +6,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.kernels import kernel
 from railsift.diagnosis.shape.frames import FRAME_M
-from railsift.diagnosis.shape.recovery import WheelShape
+from railsift.diagnosis.shape.recovery import SLOWEST_MPS, WheelShape
 from railsift.diagnosis.shape.response.bands import TRUE_SHARE, band_of
 from railsift.diagnosis.shape.response.fitting import Fit
-from railsift.dsp.frames import frames
 from railsift.dsp.missing import mean_of_known
 
 CELL_M = 5.0
@@ -31,6 +31,7 @@ BANDS_PER_M = (10 ** (np.arange(len(WAVELENGTHS_M)) / 10)).astype(np.float32)
 _HALF_BAND = 10 ** (1 / 20)
 MEDIAN_CELLS = 5
 """A defect fills no more than two of these, so their median ignores it."""
+SPARE_CELLS = MEDIAN_CELLS // 2
 _WIDEST_SPREAD = 0.35
 """A response this uncertain leaves a level in doubt by 3 dB."""
 _MOST_NOISE = 0.6
@@ -66,56 +67,66 @@ class WheelBands(NamedTuple):
     """The wavenumber around which the power lies, which places a wave within its band."""
     turning: Floats
     """The power that was taken out as the wheel's own shape."""
-    turning_per_m: Floats
     error: Floats
     """The standard error of a height, as a share of it. NaN where the power is a lower bound."""
+    to_signal: Floats
+    """The signal's mean square, in its own unit, for each um2 of `power`."""
     is_sure: Mask
     """Whether the level is known to about 3 dB."""
-    fit: Ints
-    """A `Fit` for each cell."""
+    is_height: Mask
+    """For each cell, whether a response fits there."""
+    speed_mps: Floats
 
 
 def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBands:
     """The bands of these cells, as the wheel's contact patch feels them."""
     signal, response, cell = wheel.signal, wheel.response, wheel.signal.samples(CELL_M)
     waves = wheel.between(wheel.waves, first_cell * cell - cell // 2, stop_cell * cell + cell // 2)
-    windowed = frames(waves, 2 * cell, cell, lead=0)[: stop_cell - first_cell] * _window(cell)
-    middles = cell_middles(wheel, first_cell, stop_cell)
-    block = wheel.block_at(middles)
-    power, per_m = _band_powers(np.fft.rfft(windowed, norm="forward"), 2 * CELL_M)
-    turning, turning_per_m = (rows[block] for rows in _band_powers(wheel.turning, FRAME_M))
-
-    fit, is_known = response.fit[block], ~np.isnan(wheel.curvature)
-    is_scaled = is_known.take(middles - cell, mode="clip") & is_known.take(
-        middles + cell, mode="clip"
+    windowed = sliding_window_view(waves, 2 * cell)[::cell][: stop_cell - first_cell] * _window(
+        cell
     )
-    # A cell that lies partly under a fitted response and partly not is neither height nor motion.
-    near = wheel.block_at(middles + cell * np.array([[-2], [0], [1]]))
-    mixed = ~is_scaled & (response.fit[near] == Fit.GOOD).any(axis=0)
-    frequency_hz = np.fmax(signal.speed_mps[middles, None], np.float32(0.1)) * BANDS_PER_M
-    at = block[:, None], band_of(frequency_hz)
+    middles = cell_middles(wheel, first_cell, stop_cell)
+    block, speed_mps = wheel.block_at(middles), signal.speed_mps[middles]
+    power, per_m = _band_powers(np.fft.rfft(windowed, norm="forward"), 2 * CELL_M)
+    turning = _band_powers(wheel.turning, FRAME_M)[0][block]
+
+    # A cell whose waves come partly through a fitted response is neither height nor motion.
+    fitted = response.fit[wheel.block_at(middles + cell * np.array([[-2], [0], [2]]))] == Fit.GOOD
+    is_height, is_mixed = fitted.all(axis=0), fitted.any(axis=0) & ~fitted.all(axis=0)
+    frequency_hz = np.fmax(speed_mps[:, None], np.float32(SLOWEST_MPS)) * np.fmax(per_m, 0.5)
+    at = block[:, None] * response.error.shape[1] + band_of(frequency_hz)
     samples_a_wave = 1 / (np.fmax(signal.spacing_m[middles, None], signal.step_m) * BANDS_PER_M)
-    noise_share = np.where(is_scaled[:, None], response.noise_share[at], np.float32(0))
-    scale = np.where(is_scaled[:, None], 1 - np.minimum(noise_share, 0.9), BANDS_PER_M**4)
-    scale[(samples_a_wave < _SAMPLES_A_WAVE) | mixed[:, None]] = np.nan
+    noise_share = response.noise_share.take(at) * is_height[:, None]
+    power *= 1 - np.minimum(noise_share, 0.9)
+    power[(samples_a_wave < _SAMPLES_A_WAVE) | is_mixed[:, None]] = np.nan
     is_seen = (
-        is_scaled[:, None]
+        is_height[:, None]
         & (frequency_hz <= response.band_hz[block, None])
         & (TRUE_SHARE * 1.05 * samples_a_wave >= _HALF_BAND)
         & (noise_share <= _MOST_NOISE)
     )
-    error = np.where(is_seen, np.hypot(response.error[at], wheel.sensing.scale_error), np.nan)
-    is_sure = is_seen & (response.spread[at] <= _WIDEST_SPREAD)
-    return WheelBands(power * scale, per_m, turning * scale, turning_per_m, error, is_sure, fit)
+    error = np.sqrt(response.error.take(at) ** 2 + wheel.sensing.scale_error**2)
+    error[~is_seen] = np.nan
+    gain = np.where(is_height[:, None], np.abs(response.inverse).take(at), np.float32(1))
+    to_signal = (4e-6 * np.pi**2 / wheel.sensing.to_mps2 * frequency_hz**2 / gain) ** 2
+    is_sure = is_seen & (response.spread.take(at) <= _WIDEST_SPREAD)
+    return WheelBands(power, per_m, turning, error, to_signal, is_sure, is_height, speed_mps)
 
 
 def measure_roughness(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int) -> Roughness:
-    """The roughness of these cells, as the mean over the wheels of one rail that are sure of it."""
-    bands, unknown = [measure_bands(w, first_cell, stop_cell) for w in wheels], np.float32(np.nan)
-    sure = np.array([np.where(own.is_sure, own.power, unknown) for own in bands])
-    least = np.fmin.reduce([np.where(np.isnan(own.error), unknown, own.power) for own in bands])
-    speed_mps = wheels[0].signal.speed_mps[cell_middles(wheels[0], first_cell, stop_cell)]
-    return Roughness(first_cell, mean_of_known(sure, axis=0).astype(np.float32), least, speed_mps)
+    """The roughness of these cells by the wheels of one rail."""
+    return combine_bands([measure_bands(w, first_cell, stop_cell) for w in wheels], first_cell)
+
+
+def combine_bands(
+    bands: Sequence[WheelBands], first_cell: int, rows: slice = slice(None)
+) -> Roughness:
+    """The mean over those wheels of one rail that are sure of each level, in these `rows`."""
+    unknown = np.float32(np.nan)
+    sure = np.array([np.where(own.is_sure, own.power, unknown)[rows] for own in bands])
+    seen = [np.where(np.isnan(own.error), unknown, own.power)[rows] for own in bands]
+    mean = sure[0] if len(bands) == 1 else mean_of_known(sure, axis=0).astype(np.float32)
+    return Roughness(first_cell, mean, np.fmin.reduce(seen), bands[0].speed_mps[rows])
 
 
 def section_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
@@ -126,8 +137,8 @@ def section_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
     return np.asarray(10 * np.log10(mean + 1e-12))
 
 
-def ignore_defects(power: Floats, rank: int = MEDIAN_CELLS // 2) -> Floats:
-    """The running median along the track, or a lower rank; NaN where most of the cells are."""
+def ignore_defects(power: Floats) -> Floats:
+    """The running median along the track; NaN where most of the cells are."""
     half, count = MEDIAN_CELLS // 2, len(power)
     padded = np.full((count + 2 * half, *power.shape[1:]), np.nan, np.float32)
     padded[half:-half] = power
@@ -137,7 +148,7 @@ def ignore_defects(power: Floats, rank: int = MEDIAN_CELLS // 2) -> Floats:
         for i in range(turn % 2, MEDIAN_CELLS - 1, 2):
             ranks[i : i + 2] = np.fmin(*ranks[i : i + 2]), np.maximum(*ranks[i : i + 2])
     # With a cell unknown, the next lower rank is the one that two defects cannot reach.
-    whole = np.where(np.isnan(ranks[-1]), ranks[max(rank - 1, 0)], ranks[rank])
+    whole = np.where(np.isnan(ranks[-1]), ranks[half - 1], ranks[half])
     return np.where(np.isnan(ranks[half]), np.float32(np.nan), whole)
 
 

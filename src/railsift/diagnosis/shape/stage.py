@@ -10,7 +10,15 @@ from railsift.core.arrays import Ints
 from railsift.diagnosis.shape.depth import Depths, measure_depths
 from railsift.diagnosis.shape.level import Level, measure_level
 from railsift.diagnosis.shape.recovery import Sensing, WheelShape, recover_wheel
-from railsift.diagnosis.shape.roughness import CELL_M, Roughness, measure_roughness
+from railsift.diagnosis.shape.roughness import (
+    CELL_M,
+    SPARE_CELLS,
+    Roughness,
+    WheelBands,
+    combine_bands,
+    measure_bands,
+)
+from railsift.diagnosis.shape.sight import SightScan, scan_sight
 from railsift.diagnosis.stage import AlignedTile
 
 Cells = TypeVar("Cells", Roughness, Level)
@@ -24,6 +32,8 @@ class ShapeScan:
     level: Level
     depths: Depths
     """With a row for each of the rail's candidates."""
+    sight: tuple[SightScan, ...]
+    """For each of the rail's wheels."""
 
 
 def recover_rails(aligned: AlignedTile) -> list[list[WheelShape]]:
@@ -38,14 +48,28 @@ def recover_rails(aligned: AlignedTile) -> list[list[WheelShape]]:
     ]
 
 
-def scan_shape(aligned: AlignedTile, wheels: Sequence[WheelShape], places: Ints) -> ShapeScan:
+def core_cells(aligned: AlignedTile) -> tuple[int, int]:
+    """The first of the cells that start in the tile's core, and the one after the last."""
+    size = aligned.setup.samples(CELL_M)
+    return -(-aligned.tile.start // size), -(-aligned.tile.stop // size)
+
+
+def measure_rail_bands(aligned: AlignedTile, wheels: Sequence[WheelShape]) -> list[WheelBands]:
+    """Each wheel's bands in the core's cells, and in `SPARE_CELLS` more at either end."""
+    first, stop = core_cells(aligned)
+    return [measure_bands(wheel, first - SPARE_CELLS, stop + SPARE_CELLS) for wheel in wheels]
+
+
+def scan_shape(
+    aligned: AlignedTile, wheels: Sequence[WheelShape], bands: Sequence[WheelBands], places: Ints
+) -> ShapeScan:
     """`wheels` ride one rail, and `places` are its candidates on the track's grid."""
-    tile, size = aligned.tile, aligned.setup.samples(CELL_M)
-    cells = -(-tile.start // size), -(-tile.stop // size)
+    cells = core_cells(aligned)
     return ShapeScan(
-        measure_roughness(wheels, *cells),
+        combine_bands(bands, cells[0], slice(SPARE_CELLS, -SPARE_CELLS)),
         measure_level(wheels, *cells),
         measure_depths(wheels, places),
+        tuple(scan_sight(wheel, *cells) for wheel in wheels),
     )
 
 

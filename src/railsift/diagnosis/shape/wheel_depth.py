@@ -32,7 +32,7 @@ _LEAST_SPIKE = 0.12
 
 _LIFT_SHARE = 0.12
 """Of the static load. A filtered force that falls this low has probably touched zero."""
-_LIFT_MPS2 = 70.0
+LIFT_MPS2 = 70.0
 """A wheel falls no faster than its load can push it: 60 kN on 850 kg."""
 _FALL_S = 0.004
 """A shorter swing is the axle ringing, and not the wheel falling."""
@@ -96,7 +96,7 @@ def _is_saturated(wheel: WheelShape, samples: Ints, speed_mps: Floats) -> Mask:
     spans = np.rint(_FALL_S * speed_mps / signal.step_m * (not is_force)).astype(np.int64)
     level, fall, rise = _sustained_swings(signal.values[0], samples, reach, spans.clip(1, reach))
     # Up is not known for an accelerometer, nor for a force without its static load.
-    lifted = np.minimum(fall, rise) * wheel.sensing.to_mps2 > _LIFT_MPS2
+    lifted = np.minimum(fall, rise) * wheel.sensing.to_mps2 > LIFT_MPS2
     if is_force:
         unloaded = np.where(level > 0, fall, rise) > (1 - _LIFT_SHARE) * np.abs(level)
         lifted = np.where(np.abs(level) > _LEAST_LOAD_KN, unloaded, lifted)

@@ -1,6 +1,6 @@
 """Wheel findings: a flat, polygonal wear or hum that mimics it, each told once for the run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,13 +19,15 @@ _LINE_BINS = 3
 _POLYGON_OVER_RAIL = 10.0
 """A polygon's line holds this many times the power of all else in its third of an octave."""
 _POLYGON_PER_M = (0.6, 15.0)
-_MAINS_HZ = (50 / 3, 100 / 3, *range(50, 351, 50), *range(60, 421, 60))
+MAINS_HZ = (50 / 3, 100 / 3, *range(50, 351, 50), *range(60, 421, 60))
 """The public and the traction supplies, and their lowest harmonics."""
 _MAINS_WITHIN = 0.015
 """The error of a worn wheel's odometer, and the drift of the supply."""
 _STEADY_SPREAD = 0.03
 """Where the speed varies by a larger share than this, a fixed frequency makes no lasting line."""
 _WHOLE_ORDER_WITHIN = 0.1
+_SAME_WAVE_WITHIN, _CORRUGATED_SHARE = 0.1, 0.25
+"""Corrugation on less of the run than this share leaves no line in a mean of logarithms."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,14 @@ def gather_evidence(turns: Turns, may_be_the_rail: Mask, tile: Tile) -> WheelEvi
     )
 
 
-def diagnose_wheel(name: str, evidence: WheelEvidence, unit: str, direction: int) -> list[Finding]:
+def diagnose_wheel(
+    name: str,
+    evidence: WheelEvidence,
+    unit: str,
+    direction: int,
+    corrugation: Sequence[tuple[float, float]],
+) -> list[Finding]:
+    """`corrugation` has the wavelength and the length of each stretch on the wheel's rail."""
     if evidence.shows_flat:
         return [_flat_finding(name, evidence, unit, direction)]
     if evidence.spectra < _FEWEST_BLOCKS:
@@ -95,8 +104,20 @@ def diagnose_wheel(name: str, evidence: WheelEvidence, unit: str, direction: int
     findings: dict[str, Finding] = {}
     for wavelength_m, amplitude in lines:
         finding = _line_finding(name, evidence, wavelength_m, amplitude, unit)
-        findings.setdefault(finding.kind, finding)
+        if finding.kind == "mains hum" or not _is_corrugation(wavelength_m, evidence, corrugation):
+            findings.setdefault(finding.kind, finding)
     return list(findings.values())
+
+
+def _is_corrugation(
+    wavelength_m: float, evidence: WheelEvidence, corrugation: Sequence[tuple[float, float]]
+) -> bool:
+    """Whether this line, or the wave whose harmonic it is, lay in the rail over much of the run."""
+    length_m = 0.0
+    for rails_m, extent_m in corrugation:
+        order = rails_m / wavelength_m
+        length_m += extent_m * (abs(order / max(round(order), 1) - 1) < _SAME_WAVE_WITHIN)
+    return length_m > _CORRUGATED_SHARE * evidence.spectra * BLOCK_M
 
 
 def _flat_finding(name: str, evidence: WheelEvidence, unit: str, direction: int) -> Finding:
@@ -153,7 +174,7 @@ def _mains_hz(evidence: WheelEvidence, wavelength_m: float) -> float | None:
     if not mean_square < (1 + _STEADY_SPREAD**2) * speed_mps**2:
         return None
     hertz = speed_mps / wavelength_m
-    nearest_hz = min(_MAINS_HZ, key=lambda mains_hz: abs(mains_hz / hertz - 1))
+    nearest_hz = min(MAINS_HZ, key=lambda mains_hz: abs(mains_hz / hertz - 1))
     return float(nearest_hz) if abs(nearest_hz / hertz - 1) < _MAINS_WITHIN else None
 
 

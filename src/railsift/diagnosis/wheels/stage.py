@@ -21,6 +21,8 @@ from railsift.preprocess.periodic.periods import BLOCK_M
 
 REACH_M = add_averaging_reach((BLOCK_M, 0.0))
 
+_REMEMBERED_STRETCHES = 400
+
 
 @dataclass(frozen=True)
 class WheelScan:
@@ -55,6 +57,8 @@ class WheelTracker:
         self._evidence: dict[int, WheelEvidence] = {}
         self._series_m: list[tuple[int, float, float]] = []
         """The wheel, start and stop of each series that may reach into blocks still to come."""
+        self._corrugation: list[tuple[int, float, float]] = []
+        """The rail, wavelength and length of the longest stretches of corrugation."""
 
     def feed(self, scan: WheelScan) -> None:
         for wheel, evidence in enumerate(scan.evidence):
@@ -73,6 +77,13 @@ class WheelTracker:
             self._evidence[wheel] = self._evidence[wheel].without(start_m, stop_m)
             self._series_m.append((wheel, start_m, stop_m))
 
+    def note_corrugation(self, rail: int, events: list[Event]) -> None:
+        """Long corrugation leaves a lasting line in a wheel's spectrum, as polygonal wear does."""
+        found = [(rail, e.wavelength_m, e.extent_m) for e in events if e.kind == "corrugation"]
+        if found:
+            self._corrugation = sorted(self._corrugation + found, key=lambda row: row[2])
+            del self._corrugation[:-_REMEMBERED_STRETCHES]
+
     def shows_flat(self, wheel: int) -> bool:
         return wheel in self._evidence and self._evidence[wheel].shows_flat
 
@@ -82,7 +93,9 @@ class WheelTracker:
             return []
         criteria = self._criteria
         name, unit = criteria.arrangement.channels[wheel].name, SIGNAL_UNITS[criteria.quantity]
-        return diagnose_wheel(name, self._evidence[wheel], unit, criteria.direction)
+        rails = criteria.arrangement.rails
+        corrugation = [row[1:] for row in self._corrugation if wheel in rails[row[0]]]
+        return diagnose_wheel(name, self._evidence[wheel], unit, criteria.direction, corrugation)
 
 
 class SeriesTracker:

@@ -15,6 +15,7 @@ from railsift.core.remedies import option
 from railsift.core.settings import Settings
 from railsift.core.spool import Spool
 from railsift.diagnosis.traces import TEXTURE_A_METRE, Trace, joined
+from railsift.dsp.missing import median_of_known
 from railsift.line.change.details import DetailPiece, gather_details
 from railsift.line.journeys.excerpts import ExcerptKeeper, Excerpts
 from railsift.line.journeys.fingerprints import Fingerprint, Fingerprinter
@@ -120,11 +121,7 @@ def measure(
 
 def _spectrum_db(run_scan: RunScan) -> list[float]:
     """The median level in each band: of the loudest wheel on the rail where that is lowest."""
-    tiles = [
-        pd.DataFrame(np.hstack(list(tile_scan.roughness.levels_db))).median()
-        for tile_scan in run_scan.tile_scans
-    ]
-    by_wheel = pd.DataFrame(tiles).median().to_numpy().reshape(len(run_scan.recording.channels), -1)
+    by_wheel = median_of_known(np.array([t.roughness.signal_db for t in run_scan.tile_scans]), 0)
     by_rail = [
         np.fmax.reduce(by_wheel[list(wheels)]) for wheels in run_scan.scanner.arrangement.rails
     ]

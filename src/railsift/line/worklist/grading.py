@@ -69,7 +69,7 @@ _SLOWEST_SHARE = 0.8
 _MOST_BLINDNESS = 1.7
 """A proving run's shortest visible wavelength may be this many times the grading run's. One
 sensor's apparent band varies from run to run by a third octave or two, each a factor of 1.26."""
-_MOST_FADING_DB, _FADING_BANDS, _FIRST_SHORT_BAND = 10.0, 3, 4
+_MOST_FADING_DB, _FADING_BANDS, _FIRST_SHORT_BAND = 10.0, 3, 2
 """How far a run's short waves may lie under the grading run's, as a mean over neighbouring bands.
 In simulation, a change of speed gave up to 9 dB, and a fifth of the bandwidth 14 dB or more."""
 _SOUND_PEAK_SHARE = 0.4

@@ -19,7 +19,7 @@ from railsift.diagnosis.shape.frames import FRAME_M
 from railsift.diagnosis.shape.response.bands import CENTRES_HZ
 from railsift.diagnosis.shape.response.healthy_rail import spread_covariance, spread_patterns
 from railsift.diagnosis.shape.response.posterior import Errors, posterior_means
-from railsift.diagnosis.shape.response.sensor_model import plausible_sensors
+from railsift.diagnosis.shape.response.sensor_model import estimate_band_edge_hz, plausible_sensors
 from railsift.diagnosis.shape.response.spectra import Spectra, choose_fitted_blocks
 from railsift.diagnosis.shape.response.track_model import FITTED, mass_share, plausible_tracks
 
@@ -36,8 +36,9 @@ _WEAKEST_DB = -19.0
 bogies have -20 to -33."""
 _FLEXING_ERROR = 0.15
 """At 200 Hz. It was sized so that the 95% errors hold on varied simulated runs."""
-_CLEAR_FILTER = 0.2
-"""The spread of the bandwidth's logarithm below which a filter is taken to have shown."""
+_WIDEST_FORCE_HZ = 350.0
+"""A force sensor is not trusted beyond this unless its band is stated, because noise and ringing
+can fill in a filter's skirt so well that the spectrum shows no filter at all."""
 _AROUND_RESONANCE = (CENTRES_HZ >= 25) & (CENTRES_HZ <= 100)
 
 
@@ -82,7 +83,7 @@ class Response:
     error: Floats
     """`spread` with an allowance for the wheelset's own modes, which the model leaves out."""
     filter_hz: Floats
-    """The bandwidth of the sensor's filter; NaN where the spectrum does not show one."""
+    """The apparent bandwidth of a force sensor's filter; NaN where the spectrum shows none."""
     band_hz: Floats
     """Where the sensor's gain has fallen to `LEAST_GAIN`."""
     noise: Floats
@@ -150,13 +151,14 @@ def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
     # Half of a complex error's variance is in its size, and the rest in its phase.
     track_variance *= np.maximum(misfit, 1)[:, None] / 2
     spread = np.sqrt(track_variance + np.minimum(gain_variance, 0.1) + share_error**2)
-    filter_spread = np.sqrt(np.maximum(sensor[:, -2] - sensor[:, -3] ** 2, 0))
+    if quantity == "force" and bandwidth_hz is None:
+        passed &= CENTRES_HZ <= _WIDEST_FORCE_HZ
     return Response(
         fit=fit.astype(np.uint8),
         inverse=(inverse * share / np.maximum(gain, LEAST_GAIN)).astype(np.complex64),
         spread=spread.astype(np.float32),
         error=np.hypot(spread, _FLEXING_ERROR * np.minimum(CENTRES_HZ / 200, 2)).astype(np.float32),
-        filter_hz=np.where(filter_spread < _CLEAR_FILTER, np.exp(sensor[:, -3]), np.nan),
+        filter_hz=estimate_band_edge_hz(spectra.density_db),
         band_hz=CENTRES_HZ[np.maximum(passed.sum(axis=1) - 1, 0)].astype(np.float32),
         noise=(np.where(is_noise, 1, 0.25) * 10 ** (floor_db / 10)).astype(np.float32),
         noise_share=np.nan_to_num(noise_share * is_noise[:, None]).astype(np.float32),

@@ -1,0 +1,204 @@
+"""By how much each cell and wavelength passes for corrugation, or for a cluster of impacts.
+
+Corrugation is a wave that is both above the ISO 3095 curve and far above the wavelengths beside
+it, so it needs no better track to stand out from. Rough rail is high in every band, and so lacks
+the prominence. Bands are taken in pairs, so that a wave on the edge of a band keeps all its power.
+
+The vehicle draws waves too: its wheelset rings, its wheel is out of round, its wiring hums. These
+last, so where one of them could be the cause, a wave must also rise above what has lasted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.kernels import kernel
+from railsift.diagnosis.roughness.cells import Cells, Rows
+from railsift.diagnosis.shape.response.healthy_rail import iso_3095_limit_db
+from railsift.diagnosis.shape.ringing import LOUDEST_UM2, LOWEST_MODE_HZ, OWN_DB
+from railsift.diagnosis.shape.roughness import BANDS_PER_M
+from railsift.diagnosis.wheels.findings import MAINS_HZ
+
+PAIRS_M = 1 / np.sqrt(BANDS_PER_M[:-1] * BANDS_PER_M[1:])
+CURVE_DB = iso_3095_limit_db(PAIRS_M).astype(np.float32)
+"""Levels in this module are in decibels above this curve."""
+
+_SHALLOWEST_MM = 0.01
+"""Corrugation is commonly taken to begin at about this depth."""
+_SHALLOWEST_LONG_MM, LONG_M = 0.25, 0.48
+"""Longer waves must be deeper, since the sleepers put a shallow one there on sound track."""
+_PROMINENCE_DB = 5.5
+_WANDERING_DB = 5.0
+"""A wave whose length wanders spills into the adjoining bands. It is then held against the next
+ones, and must stand this much further above them."""
+_UNFITTED_DB, _UNFITTED_LASTING_DB = 3.0, 5.0
+"""Without a fitted response the resonances are still in the signal, so a wave must be this much
+more prominent, and more again if it has lasted."""
+_IMPACTS_KURTOSIS = 5.5
+"""Simulated corrugation gives 1.5 to 3, measured up to 4.1, and clusters of impacts over 6."""
+_CLUSTER_DB = (12.0, 25.0)
+"""A cluster needs the first level, and below the second must also rise above what has lasted."""
+_MAINS_WITHIN = 0.02
+_LEARNING_CELLS = 16
+"""At the start of a run, the wheel's own shape may take this long to be found and removed."""
+_STEADY_FACTOR = 4.0
+"""The measured power of a wheel's own shape stays within this factor of its usual one."""
+
+_BANDS = len(BANDS_PER_M)
+_FREQUENCIES = 48
+"""Third octaves from 1 Hz, which reach beyond any band at any speed."""
+_FEWEST_SEEN = 10
+_FIRST_STEP_DB, _LEAST_STEP_DB = 8.0, 0.04
+"""A lasting level soon settles, and then rises by at most 8 dB a kilometre."""
+
+
+def _level_of_depth(depth_mm: Floats | float) -> Floats:
+    """A sine wave's height from peak to peak is 8 ** 0.5 times its rms."""
+    return np.asarray(20 * np.log10(1000 * depth_mm / 8**0.5) - CURVE_DB, np.float32)
+
+
+_FLOOR_DB = np.maximum(
+    _level_of_depth(np.where(PAIRS_M > LONG_M, _SHALLOWEST_LONG_MM, _SHALLOWEST_MM)), 0
+)
+_LOUDEST_DB = np.maximum(np.float32(10 * np.log10(LOUDEST_UM2)) - CURVE_DB, _FLOOR_DB)
+
+
+@dataclass(frozen=True)
+class Margins(Rows):
+    """By cell and pair of bands; minus infinity where nothing can be told."""
+
+    power: Floats
+    """By cell and band: that of `Cells`, with the wheel's own shape told from the rail's."""
+    level_db: Floats
+    limit_db: Floats
+    """The level that a wave needed."""
+    wave_db: Floats
+    """By how much it passes the tests of both level and prominence."""
+    cluster_db: Floats
+    may_be_vehicle: Mask
+    """Whether it has lasted, at a frequency at which a vehicle can draw a wave."""
+
+
+class MarginJudge:
+    """Follows one rail, and keeps what has lasted on it."""
+
+    def __init__(self) -> None:
+        self._by_frequency = LastingLevels(2 * _FREQUENCIES)
+        self._wheel_shape = LastingLevels(3 * _BANDS)
+        self._known_cells = 0
+
+    def feed(self, cells: Cells) -> Margins:
+        power, is_learning = self._without_wheel(cells)
+        pairs = np.nan_to_num(power[:, :-1]) + np.nan_to_num(power[:, 1:])
+        pairs[np.isnan(power[:, :-1])] = np.nan
+        level_db, is_height = _decibels(pairs) - CURVE_DB, cells.is_height[:, None]
+        prominence_db = _prominence_db(np.where(is_height, power, power * BANDS_PER_M**4))
+        prominence_db -= np.where(is_height, np.float32(0), np.float32(_UNFITTED_DB))
+
+        # Without a speed, what lasts at one wavelength stands in for what lasts at one frequency.
+        octave_thirds = np.rint(10 * np.log10(np.fmax(cells.speed_mps, 1))).astype(np.int32)
+        slots = np.minimum(octave_thirds, _FREQUENCIES - _BANDS) + _FREQUENCIES * ~cells.is_height
+        lasting_db = self._by_frequency.follow(level_db, slots[:, None] + np.arange(_BANDS - 1))
+        # The rounding of the speed can move a tone into the next pair.
+        lasting_db[:, 1:] = np.fmax(lasting_db[:, 1:], lasting_db[:, :-1])
+        lasting_db[:, :-1] = np.fmax(lasting_db[:, :-1], lasting_db[:, 1:])
+        risen_db = np.nan_to_num(lasting_db, nan=np.inf, posinf=np.inf) + OWN_DB
+
+        is_suspect = _is_vehicles_frequency(cells, power)
+        limit_db = np.where(is_suspect, np.clip(risen_db, _FLOOR_DB, _LOUDEST_DB), _FLOOR_DB)
+        over_db = level_db - limit_db
+        if not is_height.all():
+            lasted_db = np.where(is_suspect, -np.inf, prominence_db - _UNFITTED_LASTING_DB)
+            unfitted_db = np.where(
+                PAIRS_M > LONG_M, np.nan, np.fmax(level_db - risen_db, lasted_db)
+            )
+            over_db = np.where(is_height, over_db, unfitted_db)
+        wave_db = np.minimum(over_db, prominence_db)
+        needed_db = np.where(is_height, np.clip(risen_db, *_CLUSTER_DB), risen_db + OWN_DB)
+        is_impulsive = (cells.kurtosis > _IMPACTS_KURTOSIS)[:, None] & (PAIRS_M < LONG_M)
+        cluster_db = np.where(is_impulsive, level_db - needed_db, np.nan)
+        for margin_db in (wave_db, cluster_db):
+            margin_db[is_learning] = np.minimum(margin_db[is_learning], 0)
+            margin_db[np.isnan(margin_db)] = -np.inf
+        may_be_vehicle = is_suspect & (level_db < risen_db)
+        return Margins(cells.first, power, level_db, limit_db, wave_db, cluster_db, may_be_vehicle)
+
+    def _without_wheel(self, cells: Cells) -> tuple[Floats, Mask]:
+        """The power less the wheel's lasting shape, and the cells before that shape is known.
+
+        The average over the wheel's turns also takes out corrugation that is in step with them,
+        and it fails in a block now and then. Both show against what it usually takes out.
+        """
+        is_seen, turning = ~np.isnan(cells.error), cells.turning
+        slots = _BANDS * (is_seen + cells.is_height[:, None].astype(np.int32)) + np.arange(_BANDS)
+        turning_db = np.where(turning > 0, _decibels(turning), np.float32(np.nan))
+        usual = 10 ** (self._wheel_shape.follow(turning_db, slots) / 10)
+        in_step = np.where(is_seen, np.fmax(turning - _STEADY_FACTOR * usual, 0), np.float32(0))
+        left_in = np.where(turning < usual / _STEADY_FACTOR, _STEADY_FACTOR * usual, np.float32(0))
+        # What is left of a band from which the wheel was subtracted must not make a trough.
+        power = np.maximum(cells.power + in_step - left_in, np.minimum(cells.power, _QUIET_UM2))
+        known = self._known_cells + np.cumsum(~np.isnan(cells.power[:, 0]))
+        self._known_cells = int(known.max(initial=self._known_cells))
+        return power, known <= _LEARNING_CELLS
+
+
+_QUIET_UM2 = (10 ** (iso_3095_limit_db(1 / BANDS_PER_M) / 10 - 0.6)).astype(np.float32)
+
+
+class LastingLevels:
+    """A slow running median in each of some slots, which needs no history (frugal streaming)."""
+
+    def __init__(self, slots: int) -> None:
+        self._state = np.zeros((slots, 2), np.float32)
+
+    def follow(self, levels_db: Floats, slots: Ints) -> Floats:
+        """What had lasted in each value's slot before it came; NaN until enough have been seen."""
+        return _follow(levels_db, slots.astype(np.int32), self._state)
+
+
+@kernel
+def _follow(levels_db: Floats, slots: Ints, state: Floats) -> Floats:
+    lasting_db = np.empty_like(levels_db)
+    for row in range(levels_db.shape[0]):
+        for column in range(levels_db.shape[1]):
+            slot, level_db = slots[row, column], levels_db[row, column]
+            held_db, seen = state[slot, 0], state[slot, 1]
+            lasting_db[row, column] = held_db if seen >= _FEWEST_SEEN else np.nan
+            if not np.isnan(level_db):
+                step_db = max(_FIRST_STEP_DB / seen, _LEAST_STEP_DB) if seen else np.inf
+                state[slot, 0] += min(max(level_db - held_db, -step_db), step_db)
+                state[slot, 1] += 1
+    return lasting_db
+
+
+def _decibels(power: Floats) -> Floats:
+    return np.asarray(10 * np.log10(power + np.float32(1e-20)))
+
+
+def _prominence_db(power: Floats) -> Floats:
+    """By how much each pair is more prominent than it needs to be.
+
+    A neighbour that was not sampled is taken to be as high as its opposite.
+    """
+    padded = np.full((len(power), _BANDS + 4), np.nan, np.float32)
+    padded[:, 2:-2] = power
+    around = []
+    for apart in (0, 1):
+        longer = padded[:, 1 - apart : _BANDS - apart]
+        shorter = padded[:, 4 + apart : _BANDS + 3 + apart]
+        around.append(longer + np.where(np.isnan(shorter), longer, shorter))
+    lowest = np.fmin(around[0], around[1] * np.float32(10 ** (_WANDERING_DB / 10)))
+    pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
+    return _decibels(pairs / (lowest + np.float32(1e-20))) - np.float32(_PROMINENCE_DB)
+
+
+def _is_vehicles_frequency(cells: Cells, power: Floats) -> Mask:
+    """By cell and pair: whether its wave has a frequency at which wheelsets ring or mains hum."""
+    per_m = np.where(power[:, 1:] > power[:, :-1], cells.per_m[:, 1:], cells.per_m[:, :-1])
+    frequency_hz = per_m * cells.speed_mps[:, None]
+    is_suspect = ~(frequency_hz < LOWEST_MODE_HZ)
+    for mains_hz in MAINS_HZ:
+        if mains_hz < LOWEST_MODE_HZ:
+            is_suspect |= np.abs(frequency_hz - mains_hz) < _MAINS_WITHIN * mains_hz
+    return is_suspect
