@@ -60,7 +60,7 @@ _KINDS = {
     ),
     "gap crossed": (
         "There is neither a fix nor a speed from {places}. That track is assessed at an estimated "
-        "speed, so positions there may be off by about {metres}.",
+        "speed, so positions from there on may be off by about {metres}.",
         True,
     ),
     "fixes and speed differ": (

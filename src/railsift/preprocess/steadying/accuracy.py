@@ -74,7 +74,7 @@ class Accuracy:
         return [("fixes and speed differ", apart_m, _COMPARED_M)] if is_apart else []
 
     def describe(self) -> Finding:
-        share = self._steadied_m / max(self._travel_m, 1)
+        share = float(self._steadied_m / max(self._travel_m, 1))
         sources = ["satellite fixes"] * self._has_fixes + [
             "a slow or noisy speed"
         ] * self._has_channel

@@ -23,6 +23,7 @@ from railsift.preprocess.steadying.kalman import (
     State,
     Step,
 )
+from railsift.preprocess.steadying.loudness import LoudnessLaw
 from railsift.preprocess.steadying.speedometer import Speedometer
 
 BATCH_S = 8
@@ -36,9 +37,8 @@ _LEARNT_FROM, _LEARNING_WAIT_S, _RETRY_S = 24, 64, (30.0, 600.0)
 pause after a failure."""
 _REACH_S = 3.5
 """An estimate holds this far from a measurement."""
-_QUIET_SHARE, _FADING = 1 / 10, 10.0
-"""A standing wheel has under this share of the variance of the quieter seconds at speed. A variance
-that falls by this factor within a second is that of a sensor that has failed."""
+_FAILING = 20.0
+"""A power that falls by this factor within a second is that of a sensor that has failed."""
 _CATCH_UP_S, _CATCH_UP_SHARE = 20.0, 0.004
 """Travel that later fixes revise is made up in this time, by at most this share of the speed."""
 CONSTANT_ERROR = 0.05
@@ -68,21 +68,19 @@ class Estimator:
         self.state = kalman.begin(0.0, speed_scale_error=0.02 * has_fixes)
         """After the last second that is settled."""
         self._settled: deque[Second] = deque([Second(0.0)], maxlen=4)
-        self._fix_s = -math.inf
+        self._fix_s, self._first_mps = -math.inf, math.nan
         self._retry_s, self._pause_s = 0.0, _RETRY_S[0]
-        self._rolling: deque[float] = deque(maxlen=300)
+        self._law = LoudnessLaw()
         self._given_m = self._given_mps = 0.0
         """The integral of the speeds that were given out, and the last of them."""
 
     def settle(self, vibration: Vibration, *, last: bool) -> list[Estimate]:
         """Remove the seconds that later ones can no longer change, and return their estimates."""
-        steps = self._filter()
-        is_learning = self._learn(steps, vibration, last)
-        if self._speedometer.pattern:
-            steps = self._filter(vibration, last)
-        states = kalman.smooth(steps)
-        if self._mark_quiet(states):
-            states = kalman.smooth(steps := self._filter())
+        states = kalman.smooth(steps := self._filter())
+        has_news = self._listen(states)
+        is_learning = self._learn(states, vibration, last)
+        if self._speedometer.pattern or has_news:
+            states = kalman.smooth(steps := self._filter((vibration, states), last))
         count = len(states) if last else 0 if is_learning else self._count_settled()
         if not count:
             return []
@@ -91,15 +89,15 @@ class Estimator:
         self.state, self.seconds = steps[count - 1].filtered, self.seconds[count:]
         return estimates
 
-    def _filter(self, vibration: Vibration | None = None, last: bool = False) -> list[Step]:
-        """Run over the waiting seconds. Given the vibration, examine those that are new."""
+    def _filter(self, heard: tuple[Vibration, list[State]] | None = None, last: bool = False) -> list[Step]:
+        """Run over the waiting seconds. Given the vibration and a first estimate, examine it."""
         steps: list[Step] = []
-        if vibration:
-            (values, rows), smoothed = vibration(), kalman.smooth(self._filter())
+        if heard:
+            (values, rows), smoothed = heard[0](), heard[1]
         state, before = self.state, self._settled[-1]
         for index, second in enumerate(self.seconds):
             is_whole = last or index < len(self.seconds) - _FRAME_REACH_S
-            if vibration and is_whole and not second.is_examined:
+            if heard and self._speedometer.pattern and is_whole and not second.is_examined:
                 # A guess that rests on the receiver keeps a false reading from leading to more.
                 basis = smoothed[index] if self._is_received(second) else None
                 guess = self._guess(basis or kalman.advance(state, second).filtered, second)
@@ -127,14 +125,14 @@ class Estimator:
         spread_mps2 = math.hypot(state.deviation(ACCELERATION), 0.15)
         return Guess(scale * speed_mps, error_mps, acceleration_mps2, spread_mps2)
 
-    def _learn(self, steps: list[Step], vibration: Vibration, last: bool) -> bool:
+    def _learn(self, states: list[State], vibration: Vibration, last: bool) -> bool:
         """Seek a pattern if none is known and it is time to; True while more seconds are needed."""
         if self._speedometer.pattern or self.seconds[0].time_s < self._retry_s:
             return False
         usable = {
             index: self._guess(state, second)
             for index, (second, state) in enumerate(
-                zip(self.seconds, kalman.smooth(steps), strict=True)
+                zip(self.seconds, states, strict=True)
             )
             if (second.fix or second.channel) and state.mean[SPEED] > 1.4 * SLOWEST_MPS
         }
@@ -154,22 +152,20 @@ class Estimator:
         self.state = kalman.forget(self.state, PATTERN_SCALE, scale)
         return False
 
-    def _mark_quiet(self, states: list[State]) -> bool:
-        """Where nothing gives a speed, find the seconds in which the wheels have faded to rest."""
+    def _listen(self, states: list[State]) -> bool:
+        """Give each new second without a speed the one that its loudness shows; True if any."""
         pairs = zip(self.seconds, states, strict=True)
-        rolling = [
-            *self._rolling,
-            *(s.power for s, own in pairs if _is_rolling(s, own.mean[SPEED])),
-        ]
-        if len(rolling) < 5:
-            return False
-        limit, is_new = _QUIET_SHARE * sorted(rolling)[len(rolling) // 4], False
-        for before, second in zip([self._settled[-1], *self.seconds], self.seconds, strict=False):
-            has_faded = before.is_quiet or limit <= before.power < _FADING * second.power
-            has_faded |= self._is_received(before) and before.power < limit
-            is_blind = not (self._is_received(second) or second.pattern or second.is_quiet)
-            if is_blind and has_faded and second.power < limit:
-                second.is_quiet, second.channel, is_new = True, None, True
+        rolling = [(s.power, own.mean[SPEED]) for s, own in pairs if _is_rolling(s, own.mean[SPEED])]
+        is_new, run = False, [self._settled[-1], *self.seconds]
+        for before, second, after in zip(run, run[1:], run[2:], strict=False):
+            # A gap is followed from its start, and only until the sensor seems to fail.
+            is_live = before.loudness or before.fix or before.channel or before.pattern
+            is_live = is_live and before.power < _FAILING * second.power
+            if second.loudness or self._is_received(second) or self._is_received(after):
+                continue
+            if is_live and (reading := self._law.read(second.power, rolling)):
+                second.loudness, is_new = reading, True
+                second.channel = None if second.is_quiet else second.channel
         return is_new
 
     def _count_settled(self) -> int:
@@ -196,7 +192,7 @@ class Estimator:
         if speed_mps < min(max(2 * state.deviation(SPEED), 0.3), 1.0):
             speed_mps = 0.0  # Otherwise noise would creep along the track during a halt.
         if _is_rolling(second, speed_mps):
-            self._rolling.append(second.power)
+            self._law.known.append((second.power, speed_mps))
         half_s = (second.time_s - self._settled[-1].time_s) / 2
         before_mps = self._given_mps if self._given_m else speed_mps
         owed_m = travel_m - self._given_m - (before_mps + speed_mps) * half_s
@@ -206,7 +202,11 @@ class Estimator:
         self._given_m = travel_m - owed_m + (self._given_mps - speed_mps) * half_s
         self._settled.append(second)
         self._fix_s = second.time_s if second.fix else self._fix_s
-        error_m = math.hypot(2 * state.deviation(TRAVEL), owed_m)
+        # A source that is late misplaces the train by its delay times the change of speed.
+        self._first_mps = speed_mps if math.isnan(self._first_mps) else self._first_mps
+        delay_s = state.deviation(FIX_DELAY if self._has_fixes else SPEED_DELAY)
+        late_m = delay_s * (speed_mps - self._first_mps)
+        error_m = math.hypot(2 * state.deviation(TRAVEL), owed_m, late_m)
         return Estimate(second, self._given_mps if is_known else math.nan, error_m)
 
 

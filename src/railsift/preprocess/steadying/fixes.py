@@ -23,8 +23,9 @@ _MOST_STRAYS = 5
 """After so many strays in a row, it is the earlier fixes that were wrong."""
 _TURNED_M = 10.0
 """A train that has come back this far, beyond the noise, is going the other way."""
-_WINDING = 0.02
-"""The standard error of the length of track between two fixes, as a share, for each kilometre."""
+_WINDING_PER_M, _GAP_S = 6e-5, 5.0
+"""Track between two fixes may be longer than their chord by about this share for each metre, which
+is 3% over 500 m. After a gap of this many seconds, the train's heading is not known."""
 _UNKNOWN_M = 1e4
 
 
@@ -50,7 +51,7 @@ class NoiseGauge:
     def __init__(self, usual: float, least: float) -> None:
         self._least = least
         self._points: deque[tuple[float, float]] = deque(maxlen=4)
-        self._sizes = deque([0.6745 * usual] * 5, maxlen=61)
+        self._sizes = deque([0.6745 * usual] * 3, maxlen=61)
 
     def add(self, time_s: float, value: float) -> None:
         self._points.append((time_s, value))
@@ -73,7 +74,7 @@ class Fix:
     along_m: float
     error_m: float
     slack_m: float
-    """The standard error of the track's length since the fix before."""
+    """The standard error of the track's length across a gap before it; otherwise 0."""
 
 
 class Trail:
@@ -92,6 +93,7 @@ class Trail:
     def add(self, time_s: float, latitude: float, longitude: float) -> Fix | None:
         """The fix, or None for a stray. A turn changes the `along_m` of the fixes since then."""
         place, error_m = complex(longitude, latitude), self._noise.deviation
+        slack_m = 0.0
         if self._strays >= _MOST_STRAYS:
             self._anchor, self._chord, self._velocity = place, 0j, None
             self._recent.clear()
@@ -101,7 +103,11 @@ class Trail:
             if self._is_stray(step, elapsed_s, error_m):
                 self._strays += 1
                 return None
-            self._velocity, slack_m = step / elapsed_s, _WINDING * abs(step) ** 2 / 1000
+            self._velocity = step / elapsed_s if elapsed_s < _GAP_S else None
+            if elapsed_s >= _GAP_S and abs(step) > 5 * _ANCHOR_M:
+                slack_m = self._cross_gap(place)
+            elif elapsed_s >= _GAP_S:
+                slack_m = error_m
         self._latest, self._strays = place, 0
         self._recent.append(fix := Fix(time_s, self._project(place, error_m), error_m, slack_m))
         self._unfold(error_m)
@@ -111,8 +117,21 @@ class Trail:
     def _is_stray(self, step: complex, elapsed_s: float, error_m: float) -> bool:
         if self._velocity is None:
             return abs(step) > _FASTEST_MPS * elapsed_s
-        allowed_m = 5 * error_m * (1 + elapsed_s) + _SWERVE_MPS2 * elapsed_s**2 / 2
+        allowed_m = 6 * max(error_m, 2.0) * (1 + elapsed_s) + _SWERVE_MPS2 * elapsed_s**2 / 2
         return abs(step - self._velocity * elapsed_s) > allowed_m
+
+    def _cross_gap(self, place: complex) -> float:
+        """Move the anchor to the far end of a gap, and return the error of the track's length.
+
+        A cubic that leaves its chord at angles p and q is longer by (2 p^2 - p q + 2 q^2) / 30.
+        Only p is known yet, so q is taken to be as large.
+        """
+        chord = _measure(self._anchor, place)
+        turn = cmath.phase(chord / self._chord) if self._chord else 0.0
+        excess = 4 * min(abs(turn), math.pi / 2) ** 2 / 30
+        self._anchor, self._chord = place, 0j
+        self._anchor_m += abs(chord) * (1 + excess)
+        return abs(chord) * math.hypot(excess, min(_WINDING_PER_M * abs(chord), 0.1))
 
     def _project(self, place: complex, error_m: float) -> float:
         """The distance along the track, which falls if the train goes back."""

@@ -54,7 +54,12 @@ class Second:
     pattern_gain_mps: float = 0.0
     """How much that rose since the second before, if both have one."""
     is_examined: bool = False
-    is_quiet: bool = False
+    loudness: Reading | None = None
+    """The speed by the power alone, if there is no better one."""
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.loudness is not None and self.loudness.value == 0
 
 
 class State(NamedTuple):
@@ -88,7 +93,7 @@ def forget(state: State, index: int, guess: Reading) -> State:
     return State(state.time_s, mean, covariance)
 
 
-def predict(state: State, second: Second) -> tuple[State, Floats]:
+def predict(state: State, second: Second, detour_m: float = 0.0) -> tuple[State, Floats]:
     """The state at this second before its measurements, and the transition matrix."""
     dt, delay_s = second.time_s - state.time_s, state.mean[FIX_DELAY]
     fading = math.exp(-dt / _ACCELERATION_LASTS_S)
@@ -107,13 +112,13 @@ def predict(state: State, second: Second) -> tuple[State, Floats]:
     jerk[OFFSET] = -delay_s * jerk[SPEED]
     covariance = transition @ state.covariance @ transition.T
     covariance += _JERK_M2_S5 * dt * jerk @ jerk.T + _IDENTITY * (dt * _DRIFTS)
-    covariance[OFFSET, OFFSET] += second.fix.slack_m**2 if second.fix else 0
+    covariance[OFFSET, OFFSET] += (second.fix.slack_m + 3 * detour_m) ** 2 if second.fix else 0
     return State(second.time_s, mean, covariance), transition
 
 
-def advance(state: State, second: Second) -> Step:
+def advance(before: State, second: Second) -> Step:
     """Predict the state at this second, and correct it by each measurement."""
-    predicted, transition = predict(state, second)
+    predicted, transition = predict(before, second)
     state = predicted
     if second.pattern:
         speed_mps, scale = state.mean[SPEED], 1 + state.mean[PATTERN_SCALE]
@@ -123,6 +128,10 @@ def advance(state: State, second: Second) -> Step:
         dt = fix.time_s - second.time_s
         slopes = {TRAVEL: 1.0, SPEED: dt, ACCELERATION: dt**2 / 2, OFFSET: 1.0}
         expected_m = sum(state.mean[index] * slope for index, slope in slopes.items())
+        if fix.slack_m and expected_m - fix.along_m > _OUTLIER * predicted.deviation(TRAVEL):
+            # The train went much further than the gap is wide, so it turned round in there.
+            predicted, transition = predict(before, second, expected_m - fix.along_m)
+            state = predicted
         state = _update(state, Reading(fix.along_m, fix.error_m), expected_m, slopes, math.inf)
     if second.channel:
         delay_s, scale = state.mean[SPEED_DELAY], 1 + state.mean[SPEED_SCALE]
@@ -130,8 +139,8 @@ def advance(state: State, second: Second) -> Step:
         slopes[SPEED_DELAY] = -second.channel_mps2 * bool(second.pattern or second.fix)
         expected_mps = scale * state.mean[SPEED] - delay_s * state.mean[ACCELERATION]
         state = _update(state, second.channel, expected_mps, slopes)
-    if second.is_quiet:
-        state = _update(state, Reading(0.0, 0.5), state.mean[SPEED], {SPEED: 1.0})
+    if second.loudness and not second.pattern:
+        state = _update(state, second.loudness, state.mean[SPEED], {SPEED: 1.0})
     return Step(predicted, state, transition)
 
 

@@ -151,8 +151,8 @@ def _refine(wheel: WheelTurn, frames: Sequence[Frame]) -> tuple[float, WheelTurn
     """Learn each line's power by expectation-maximisation, and measure the evidence for them.
 
     Each third of the frames is judged by what the others showed, or noise would confirm itself.
-    The strongest line is left out of the evidence: alone, it may be corrugation, or an overtone
-    of the sleepers.
+    The strongest line and its neighbours are left out of the evidence: alone, they may be a
+    resonance, corrugation, or an overtone of the sleepers.
     """
     tried = [_list_speed_ratios(frame) for frame in frames]
     lines = [_pick_lines(f, wheel.length_m / r) for f, (r, _) in zip(frames, tried, strict=True)]
@@ -174,7 +174,8 @@ def _refine(wheel: WheelTurn, frames: Sequence[Frame]) -> tuple[float, WheelTurn
         excesses = np.array([np.einsum("al,walo->wo", *pair) for pair in pairs]) - 1
         by_third = [average(excesses, 1.0 * (thirds != third)) for third in range(3)]
     wheel = average(excesses, np.ones(len(frames)))
+    strongest = _ORDERS[wheel.excess_per_m.sum(axis=0).argmax()]
     for own in by_third:
-        own.excess_per_m[:, wheel.excess_per_m.sum(axis=0).argmax()] = 0
+        own.excess_per_m[:, np.abs(_ORDERS - strongest) <= 2] = 0
     evidence = [judge(index, by_third[third])[0] for index, third in enumerate(thirds)]
     return float(np.mean(evidence)), wheel

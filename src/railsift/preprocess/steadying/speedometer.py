@@ -20,12 +20,13 @@ from railsift.preprocess.steadying.patterns import (
 
 _LEAST_EVIDENCE = 1.5
 """The log Bayes factor from which a frame counts as showing the pattern."""
-_SHARPER = 0.5
-"""A frame gives a speed only if it narrows the guess to this share of its error."""
+_SHARPER, _SHARP_SHARE = 0.5, 0.008
+"""A frame gives a speed only if it narrows the guess to this share of its error, and to this share
+of the speed. A resonance that passes for a pattern is broader."""
 _LEAST_ERROR_MPS, _LEAST_ERROR_SHARE = 0.02, 0.001
 """A frame's speed is a mean over its length, and wheels creep by about a thousandth."""
-_FORGOTTEN_AFTER = 120
-"""A pattern that so many frames in a row have not shown is learnt anew."""
+_FORGOTTEN_AFTER, _FEWEST_SHOWN = 60, 12
+"""A pattern that shows in fewer of so many frames is mere chance, or has gone."""
 
 
 class Speedometer:
@@ -63,9 +64,10 @@ class Speedometer:
         chances = posterior.sum(axis=0)
         speed_mps = float(chances @ speeds_mps)
         error_mps = float(np.sqrt(chances @ (speeds_mps - speed_mps) ** 2))
-        is_shown = evidence > _LEAST_EVIDENCE and error_mps < _SHARPER * guess.speed_error_mps
+        most_mps = min(_SHARPER * guess.speed_error_mps, _SHARP_SHARE * speed_mps)
+        is_shown = evidence > _LEAST_EVIDENCE and error_mps < most_mps
         self._shown.append(is_shown)
-        if len(self._shown) == _FORGOTTEN_AFTER and not any(self._shown):
+        if len(self._shown) == _FORGOTTEN_AFTER and sum(self._shown) < _FEWEST_SHOWN:
             self.pattern = None
         least_mps = _LEAST_ERROR_MPS + _LEAST_ERROR_SHARE * speed_mps
         return Reading(speed_mps, float(np.hypot(error_mps, least_mps))) if is_shown else None

@@ -12,6 +12,7 @@ from railsift.preprocess.steadying.accuracy import Accuracy
 from railsift.preprocess.steadying.estimator import BATCH_S, CONSTANT_ERROR, Estimate, Estimator
 from railsift.preprocess.steadying.fixes import Fix, NoiseGauge, Trail, find_new_fixes
 from railsift.preprocess.steadying.kalman import Reading, Second
+from railsift.preprocess.steadying.loudness import measure_power
 from railsift.preprocess.steadying.speedometer import Speedometer
 
 _CORRELATED = 2.0
@@ -64,10 +65,8 @@ class Steadier:
 
     def _add_second(self, packet: Packet, elapsed_s: Floats, speed_mps: Floats) -> None:
         time_s = self._time_s + np.cumsum(elapsed_s)
-        second = Second(float(time_s[len(time_s) // 2]))
-        with np.errstate(all="ignore"):
-            power = np.fmax.reduce(packet.values[self._speedometer.wheels].var(axis=1))
-        second.power = float(power) if power > 0 else math.nan
+        power = measure_power(packet.values[self._speedometer.wheels])
+        second = Second(float(time_s[len(time_s) // 2]), power)
         if math.isfinite(mean_mps := float(speed_mps.mean())):
             self._sign = math.copysign(1, mean_mps) if abs(mean_mps) > 1 else self._sign
             if abs(mean_mps) > 1:  # A receiver that stands shows none of its noise.
