@@ -11,6 +11,7 @@ is then about ln(K) / N, so a window "locks" where N C > ln(K) + a margin.
 
 Acquisition seeks one window on the whole line, in both directions. Tracking then seeks each next
 window near the place that its neighbour predicts. The locks become the knots of an `Alignment`.
+Where they show that the odometer wavers, `bending` refines it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +22,7 @@ from scipy import fft
 
 from railsift.core.arrays import Complexes, Floats, Mask
 from railsift.diagnosis.traces import TEXTURE_A_METRE
-from railsift.line.alignment import Alignment, orient_rail
+from railsift.line.alignment import Alignment, bending, orient_rail
 from railsift.line.store.strips import Strip, split_cells
 
 # Lengths are in cells of texture. Where a value's comment gives no derivation, none is recorded;
@@ -64,17 +65,64 @@ _SLIP, _SLIP_SHARE = 2 * TEXTURE_A_METRE, 0.003
 """The odometer slipped if two locks disagree by this length plus this share of their distance."""
 _AROUND_SLIP = 4 * TEXTURE_A_METRE
 """A slip cannot be placed exactly, so this much track on each side counts as unmatched."""
+_STEADY_MATCH = 0.95
+"""With a sound odometer, at least this share of the windows lock."""
+_MOST_GUESSES, _LONGEST_GUESSED = 6, 10_000 * TEXTURE_A_METRE
+"""If no probe can be followed, so many are bent. A longer run has steady stretches that lock."""
 
 
 def align(run: Mapping[str, Strip], reference: Mapping[str, Strip]) -> Alignment | None:
     """Align a run's textures to the reference's, by rail. None if no part of it is on the line."""
     matcher = _Matcher(run, reference)
+    guesses = []
     for probe, window in enumerate(matcher.choose_probes()):
         scale = _PROBE_SCALES[probe % len(_PROBE_SCALES)]
         rails, slope, place = matcher.search(window, scale)
         if rails and (alignment := matcher.follow(rails, window, place, slope)):
-            return alignment
-    return None
+            is_wavering = _is_wavering(alignment)
+            return (is_wavering and _bend(run, reference, alignment)) or alignment
+        if rails and len(guesses) < _MOST_GUESSES:
+            guesses.append(matcher.extend(rails, window, place, np.sign(slope)))
+    # An odometer may waver so much that no three windows lock.
+    is_short = matcher.length <= _LONGEST_GUESSED
+    return next(filter(None, (_bend(run, reference, own) for own in guesses if is_short)), None)
+
+
+def _is_wavering(alignment: Alignment) -> bool:
+    """Whether windows failed, or locked at scales that differ by more than their rounding."""
+    slopes = np.diff(alignment.line_m) / np.diff(alignment.travel_m)
+    strays = np.abs(slopes - alignment.scale) > 1.5 / _WINDOW
+    return bool(alignment.match < _STEADY_MATCH or strays.sum() > 1 + len(slopes) // 50)
+
+
+def _bend(
+    run: Mapping[str, Strip], line: Mapping[str, Strip], guess: Alignment
+) -> Alignment | None:
+    """Refine an alignment by `bending`, which works in cells and in the line's direction."""
+    way, strip = guess.direction, next(iter(run.values()))
+    zero = strip.first if way > 0 else strip.stop
+    first, stop = min(own.first for own in line.values()), max(own.stop for own in line.values())
+
+    def analyse(texture: Floats) -> Complexes:
+        return analytic_texture(texture, bending.BAND_PER_M) * ~np.isnan(texture)
+
+    pairs = [
+        (analyse(run[run_rail].values[::way]), analyse(line[rail].at(np.arange(first, stop))))
+        for run_rail, rail in guess.rails.items()
+        if rail in line
+    ]
+    run_cells = way * (guess.travel_m * TEXTURE_A_METRE - zero)
+    line_cells = guess.line_m * TEXTURE_A_METRE - first
+    in_cells = Alignment(run_cells[::way], line_cells[::way], guess.rails, guess.match)
+    if (bent := bending.bend(pairs, in_cells)) is None or bent is in_cells:
+        return bent and guess
+    travel_m, spans_m = (
+        (zero + way * np.array(cells)) / TEXTURE_A_METRE
+        for cells in (bent.travel_m, bent.unmatched_m)
+    )
+    spans = tuple(sorted((min(span), max(span)) for span in spans_m.tolist()))
+    line_m = (first + bent.line_m) / TEXTURE_A_METRE
+    return Alignment(travel_m[::way], line_m[::way], guess.rails, bent.match, spans)
 
 
 def _list_rail_pairings(run: set[str], line: set[str], direction: int) -> Iterator[dict[str, str]]:
@@ -102,7 +150,7 @@ class _Matcher:
             rail: analytic_texture(strip.values).real.copy() for rail, strip in run.items()
         }
         self._run_assessed = {rail: ~np.isnan(strip.values) for rail, strip in run.items()}
-        self._length = len(next(iter(self._run.values())))
+        self.length = len(next(iter(self._run.values())))
         self._line_first = min(strip.first for strip in reference.values()) - _WINDOW
         line_stop = max(strip.stop for strip in reference.values()) + _WINDOW
         self._lags = line_stop - self._line_first - _WINDOW + 1
@@ -116,7 +164,7 @@ class _Matcher:
 
     def choose_probes(self) -> list[int]:
         """Windows that have signal, in a golden-ratio order, which spreads them evenly."""
-        whole = self._length // _WINDOW
+        whole = self.length // _WINDOW
         assessed = np.any(list(self._run_assessed.values()), axis=0)[: whole * _WINDOW]
         usable = np.flatnonzero(assessed.reshape(whole, _WINDOW).all(axis=1))
         spread = (0.5 + np.arange(_PROBES) * (np.sqrt(5) - 1) / 2) % 1
@@ -149,7 +197,7 @@ class _Matcher:
             slope * _FINER_SCALES,
             key=lambda s: self._correlate_window(rails, anchor, s, near)[0].max(),
         )
-        places = np.full(self._length // _WINDOW, np.nan)
+        places = np.full(self.length // _WINDOW, np.nan)
         tested = np.zeros(len(places), bool)
         places[anchor], tested[anchor] = place, True
 
@@ -186,6 +234,13 @@ class _Matcher:
                 if misses > _DOUBTFUL_WINDOWS and np.isfinite(places).sum() < _FEWEST_LOCKS:
                     break
         return self._build_alignment(rails, _drop_stray_locks(places, np.sign(slope)), tested)
+
+    def extend(self, rails: dict[str, str], window: int, place: int, slope: float) -> Alignment:
+        """The straight line through one window's place."""
+        apart_m = np.array([0.0, 1.0])
+        travel_m = (self._run_first + (window + 0.5) * _WINDOW) / TEXTURE_A_METRE
+        line_m = (self._line_first + place + _WINDOW / 2) / TEXTURE_A_METRE
+        return Alignment(travel_m + apart_m, line_m + slope * apart_m, rails)
 
     def _has_reference(self, rail: str, place: int) -> bool:
         return rail in self._known and 0 <= place < self._lags and bool(self._known[rail][place])

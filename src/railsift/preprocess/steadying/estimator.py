@@ -89,7 +89,9 @@ class Estimator:
         self.state, self.seconds = steps[count - 1].filtered, self.seconds[count:]
         return estimates
 
-    def _filter(self, heard: tuple[Vibration, list[State]] | None = None, last: bool = False) -> list[Step]:
+    def _filter(
+        self, heard: tuple[Vibration, list[State]] | None = None, last: bool = False
+    ) -> list[Step]:
         """Run over the waiting seconds. Given the vibration and a first estimate, examine it."""
         steps: list[Step] = []
         if heard:
@@ -131,9 +133,7 @@ class Estimator:
             return False
         usable = {
             index: self._guess(state, second)
-            for index, (second, state) in enumerate(
-                zip(self.seconds, states, strict=True)
-            )
+            for index, (second, state) in enumerate(zip(self.seconds, states, strict=True))
             if (second.fix or second.channel) and state.mean[SPEED] > 1.4 * SLOWEST_MPS
         }
         chosen = list(usable)[1:-2]
@@ -155,7 +155,9 @@ class Estimator:
     def _listen(self, states: list[State]) -> bool:
         """Give each new second without a speed the one that its loudness shows; True if any."""
         pairs = zip(self.seconds, states, strict=True)
-        rolling = [(s.power, own.mean[SPEED]) for s, own in pairs if _is_rolling(s, own.mean[SPEED])]
+        rolling = [
+            (s.power, own.mean[SPEED]) for s, own in pairs if _is_rolling(s, own.mean[SPEED])
+        ]
         is_new, run = False, [self._settled[-1], *self.seconds]
         for before, second, after in zip(run, run[1:], run[2:], strict=False):
             # A gap is followed from its start, and only until the sensor seems to fail.
