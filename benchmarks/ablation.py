@@ -13,7 +13,8 @@ import pandas as pd
 
 import railsift
 from railsift.core.recording import Recording
-from railsift.detectors.matched import bank, detector, repeats, whitening
+from railsift.detectors.matched import bank, detector, whitening
+from railsift.preprocess.periodic import averaging
 from railsift.simulation import place_defects, simulate, varied
 
 SEEDS = range(4000, 4024)  # None was used for tuning.
@@ -26,7 +27,7 @@ CONDITIONS = {
     "ringing": {"ringing": {"bursts_per_km": 3, "steady_kn": 3, "wander_db": 4}},
 }
 
-_periods_m, _templates = repeats.periods_m, bank._design_templates
+_periods_m, _templates = averaging.periods_m, bank._design_templates
 
 
 def _without_period(which: int) -> AbstractContextManager[object]:
@@ -35,7 +36,7 @@ def _without_period(which: int) -> AbstractContextManager[object]:
         found[which][:] = np.nan
         return found
 
-    return patch.object(repeats, "periods_m", periods_m)
+    return patch.object(averaging, "periods_m", periods_m)
 
 
 def _no_whitening(signal: np.ndarray, *_: object) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The main job as a whole command: its start, beside the baseline script, and in each format."""
+"""The main job as a whole command: beside the baseline scripts, and in each format."""
 
 import sys
 import tempfile
@@ -6,14 +6,15 @@ from pathlib import Path
 
 from timing import RAILSIFT, command
 
-BASELINE = [sys.executable, str(Path(__file__).with_name("baseline.py"))]
+PLAIN_FOREST = {"iforest.trees": 1000, "iforest.samples": 256, "iforest.range_weight": 0}
+"""The paper's forest at scikit-learn's sample size, as the baseline has it."""
 AXLES_M = ["0", "2.5", "19", "21.5"]
 CONVERT = "import sys, railsift; railsift.write(railsift.read(sys.argv[1]), sys.argv[2])"
 
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
-        start_up(Path(name))
+        against_baselines(Path(name))
         formats(Path(name))
 
 
@@ -34,22 +35,25 @@ def simulated(folder: Path, km: int, wheels: int = 1, suffix: str = ".parquet") 
     return path
 
 
-def start_up(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as cache:
-        first = command(*RAILSIFT, "demo", "-o", folder / "out", NUMBA_CACHE_DIR=cache)
-    short, long = simulated(folder, 1), simulated(folder, 113)
-    detect = [*RAILSIFT, "detect", "-o", folder / "out"]
-    ours, theirs = command(*detect, long, repeats=3), command(*BASELINE, long, repeats=3)
-    costs = {
-        "demo, compiling everything": first,
-        "--help": command(*RAILSIFT, "--help", repeats=3),
-        "detect, 1 km": command(*detect, short, repeats=3),
-        "detect, 113 km of one wheel": ours,
-        "baseline, the mixed forest": theirs,
+def against_baselines(folder: Path) -> None:
+    """Each method beside its own script. A script lists peaks, and railsift also checks the run,
+    sets a threshold, measures the rail and writes a report."""
+    path, here = simulated(folder, 113), Path(__file__).parent
+    plain = [word for name, value in PLAIN_FOREST.items() for word in ("--set", f"{name}={value}")]
+    methods = {
+        "matched": ("matched_baseline.py", []),
+        "the paper's forest": ("baseline.py", ["--detector", "iforest", *plain]),
     }
-    for name, cost in costs.items():
-        print(f"{name:<29}{cost.wall_s:6.2f} s {cost.memory_mb:5.0f} MB")
-    print(f"The baseline takes {theirs.wall_s / ours.wall_s:.1f} times as long.", flush=True)
+    print(f"--help: {command(*RAILSIFT, '--help', repeats=3).wall_s:.2f} s")
+    print(f"{'113 km of one wheel':<20}{'script, s':>10}{'MB':>6}{'detect, s':>10}{'MB':>6}")
+    for name, (script, options) in methods.items():
+        theirs = command(sys.executable, here / script, path, repeats=2)
+        ours = command(*RAILSIFT, "detect", path, *options, "-o", folder / "out", repeats=3)
+        print(
+            f"{name:<20}{theirs.wall_s:10.2f}{theirs.memory_mb:6.0f}{ours.wall_s:10.2f}"
+            f"{ours.memory_mb:6.0f}{theirs.wall_s / ours.wall_s:6.1f}x",
+            flush=True,
+        )
 
 
 def formats(folder: Path) -> None:

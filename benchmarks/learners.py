@@ -7,6 +7,7 @@ from pathlib import Path
 import baseline
 import numpy as np
 import pandas as pd
+from commands import PLAIN_FOREST
 from timing import best
 
 from railsift.core.distance_signal import DistanceSignal
@@ -20,8 +21,6 @@ from railsift.detectors.learned.windows import Windows
 from railsift.simulation import Scenario, place_defects, simulate
 from railsift.study.metrics import sweep
 
-PLAIN_FOREST = {"iforest.trees": 1000, "iforest.samples": 256, "iforest.range_weight": 0}
-"""The paper's forest at scikit-learn's sample size, as the baseline has it."""
 AS_BASELINE = Settings().changed(PLAIN_FOREST)
 
 

@@ -1,4 +1,4 @@
-"""Print every figure in the docs: `uv run --group benchmarks python benchmarks/run.py`."""
+"""Print every figure in the docs: `uv run python benchmarks/run.py`."""
 
 import argparse
 import importlib
@@ -9,20 +9,12 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-NAMES = [
-    *(
-        "detection",
-        "shape",
-        "doubts",
-        "ablation",
-        "commands",
-        "kernels",
-        "learners",
-        "reading",
-        "simulation",
-    ),
-    *("study", "sections", "kinds", "line", "live", "fleet", "app", "scale"),
-]
+NAMES = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("*.py")
+    if "\ndef run(" in path.read_text("utf-8")
+)
+"""Every file here that defines `run` is a part."""
 
 
 def run_part(name: str, data: Path | None) -> None:
@@ -39,7 +31,7 @@ if __name__ == "__main__":
     if given.data and not (given.data / "yardstick").is_dir():
         parser.error(f"{given.data} has no folder yardstick")
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
-    for name in given.names or NAMES:
+    for name in given.names or [name for name in NAMES if name != "headline"]:
         print(f"\n== {name} ==", flush=True)
         start = time.monotonic()
         # A process for each, so that no part's memory shows in the next one's figures.
