@@ -145,7 +145,7 @@ def subtract_periodic(force: np.ndarray) -> np.ndarray:
 
 
 def whiten(values: np.ndarray) -> np.ndarray:
-    amplitude = moving_sum(amplitudes(values, FRAME), 46, 5, axis=0)[::4] / 52
+    amplitude = moving_sum(amplitudes(values, FRAME), 48, 3, axis=0)[::2] / 52
     amplitude[:, 95:] = np.maximum(amplitude[:, 95:], amplitude[:, 91:95].mean(1, keepdims=True))
     amplitude[:, :2] = amplitude[:, 2:3]
     amplitude = np.maximum(amplitude, amplitude.max(axis=1, keepdims=True) / 3000 + 1e-20)
@@ -153,8 +153,8 @@ def whiten(values: np.ndarray) -> np.ndarray:
     cepstrum[:, 1 : FRAME // 2] *= 2
     cepstrum[:, FRAME // 2 + 1 :] = 0
     taper = np.cos(np.pi / 2 * np.arange(FRAME, dtype=np.float32) / FRAME)
-    filters = fft.rfft(fft.irfft(np.exp(fft.rfft(cepstrum))) * taper, 3 * FRAME)
-    spectra = fft.rfft(cut(values, 3 * FRAME, 2 * FRAME, FRAME))
+    filters = fft.rfft(fft.irfft(np.exp(fft.rfft(cepstrum))) * taper, 2 * FRAME)
+    spectra = fft.rfft(cut(values, 2 * FRAME, FRAME, FRAME))
     return fft.irfft(spectra * filters)[:, FRAME:].ravel()
 
 

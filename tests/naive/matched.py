@@ -6,16 +6,16 @@ from naive.dsp import around, cut_frames, frame_power
 
 
 def whiten(signal, weight, spacing_m, step_m):
-    """Convolve each 12.8 m with the minimum-phase inverse of the spectrum around it."""
+    """Convolve each 6.4 m with the minimum-phase inverse of the spectrum around it."""
     length = round(6.4 / step_m)
     amplitudes = np.sqrt(frame_power(signal, length))
     shares = cut_frames(weight, length).mean(axis=1)
     white = np.zeros(len(signal))
-    for index, start in enumerate(range(0, len(signal), 2 * length)):
-        near = [j for j in range(len(shares)) if -46 <= j - 4 * index <= 5 and shares[j] > 0.6]
+    for index, start in enumerate(range(0, len(signal), length)):
+        near = [j for j in range(len(shares)) if -48 <= j - 2 * index <= 3 and shares[j] > 0.6]
         if not near:
             continue
-        here = slice(start, start + 2 * length)
+        here = slice(start, start + length)
         amplitude = np.average(amplitudes[near], axis=0, weights=shares[near])
         top = int(0.37 * 6.4 / max([step_m, *spacing_m[here][weight[here] > 0]]))
         amplitude[top + 1 :] = np.maximum(amplitude[top + 1 :], amplitude[top - 3 : top + 1].mean())
@@ -24,7 +24,7 @@ def whiten(signal, weight, spacing_m, step_m):
         # A bin of unit white noise has the power 2 / length, and a Rayleigh amplitude.
         gain = np.sqrt(np.pi) / 2 * np.sqrt(2 / length) / amplitude
         taps = minimum_phase_taps(gain) * np.cos(np.pi / 2 * np.arange(length) / length)
-        past = np.concatenate([np.zeros(length), signal])[start + 1 : start + 3 * length]
+        past = np.concatenate([np.zeros(length), signal])[start + 1 : start + 2 * length]
         white[here] = np.convolve(past, taps, "valid")
     return white
 

@@ -11,7 +11,7 @@ import railsift
 from railsift.pipeline.tail import DefaultLaw, Prior, estimate_tail, fit_tail
 
 every_detector = pytest.mark.parametrize("detector", ["matched", "peak", "ocsvm", "iforest", "lof"])
-FEW_TREES = {"iforest": {"trees": 30}}
+FEW_TREES = {"iforest": {"iforest": {"trees": 30}}}
 
 
 @cache
@@ -33,7 +33,7 @@ def short_run(metres, *joints_m, quantity="force"):
 )
 def test_a_short_run_gives_its_joints_and_nothing_else(detector, metres, joints_m, quantity):
     run = short_run(metres, *joints_m, quantity=quantity)
-    result = railsift.detect(run, detector=detector, **FEW_TREES)
+    result = railsift.detect(run, detector=detector, **FEW_TREES.get(detector, {}))
     assert found_m(result) == pytest.approx(joints_m, abs=1)
     assert (result.events["score"] > result.summary.threshold).all()
     assert result.summary.threshold_extrapolated

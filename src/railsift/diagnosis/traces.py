@@ -48,8 +48,7 @@ def _trace_rail(
     track: DistanceSignal, assessed: Mask, wheels: Sequence[int], start: int, stop: int
 ) -> Trace:
     """The mean over the wheels of one rail, for the metres that begin in `start:stop`."""
-    metre = round(1 / track.step_m)
-    frame = whitening.FRAMES_PER_FILTER * round(whitening.FRAME_M / track.step_m)
+    metre, frame = round(1 / track.step_m), round(whitening.FRAME_M / track.step_m)
     first, last = -(-start // metre), -(-stop // metre)
     behind, ahead = (round(reach / track.step_m) for reach in _WHITENING_REACH_M)
     part = track.between((start - behind) // frame * frame, -(-(stop + ahead) // frame) * frame)

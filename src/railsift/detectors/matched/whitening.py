@@ -1,7 +1,7 @@
 """Adaptive whitening: flatten the local spectrum with a minimum-phase filter.
 
 Track, wheel and sensor resonate at fixed frequencies, so the spectrum over distance moves with the
-speed. The filter is therefore designed afresh every few metres, as
+speed. The filter is therefore designed afresh for each frame of track, as
 
     |H(k)| = 1 / A(k)
 
@@ -18,12 +18,10 @@ from railsift.dsp.frames import frame_power, frame_share, moving_mean, windowed_
 
 FRAME_M = 6.4
 """The length of a spectral frame and of the filter. The bins are 0.156 cycles a metre apart."""
-FRAMES_PER_FILTER = 2
-"""One filter serves 12.8 m of track. Its spectrum changes little in that distance."""
-FRAMES_BEHIND = 46
-FRAMES_AHEAD = 5
-"""The spectrum is averaged over this many half-overlapping frames behind and ahead of the start of
-that track. It is an empirical balance: more frames scatter less, but follow the speed later."""
+FRAMES_BEHIND = 48
+FRAMES_AHEAD = 3
+"""The spectrum is averaged over this many half-overlapping frames behind and ahead. The window is
+an empirical balance: more frames scatter less, but follow a change of speed later."""
 
 _LOWEST_BIN = 2
 """The bins below this one were emptied by the high-pass, so they take this one's amplitude."""
@@ -42,7 +40,7 @@ _MIN_FRAME_SHARE = 0.6
 def whiten(signal: Floats, weight: Floats, spacing_m: Floats, step_m: float) -> Floats:
     """Return the signal with a flat spectrum and about unit variance.
 
-    `signal` is a whole number of 12.8 m long, and has been faded towards each gap by `weight`,
+    `signal` is a whole number of frames long, and has been faded towards each gap by `weight`,
     which runs from 0 to 1. `spacing_m` is the distance between the recorded samples at each grid
     point. The result is zero where no frame nearby gives a spectrum.
     """
@@ -61,7 +59,7 @@ def _estimate_spectrum(signal: Floats, weight: Floats, length: int) -> Floats:
         np.where(share > _MIN_FRAME_SHARE, share, 0),
         FRAMES_BEHIND,
         FRAMES_AHEAD,
-        2 * FRAMES_PER_FILTER,  # The frames overlap by half.
+        2,  # The frames overlap by half, so every second one starts a new filter.
     )
 
 
@@ -86,18 +84,18 @@ def _design_filters(amplitude: Floats, length: int) -> Floats:
     response = np.empty(phase.shape, np.complex64)
     gain = np.where(largest > 0, np.float32(_RAYLEIGH_MEAN * np.sqrt(2 / length)), 0) / floored
     response.real, response.imag = gain * np.cos(phase), gain * np.sin(phase)
-    taps = np.zeros((len(response), (FRAMES_PER_FILTER + 1) * length), np.float32)
+    taps = np.zeros((len(response), 2 * length), np.float32)
     taper = np.cos(np.pi / 2 * np.arange(length) / length).astype(np.float32)
     taps[:, :length] = np.fft.irfft(response) * taper
     return taps
 
 
 def _apply_filters(signal: Floats, taps: Floats, length: int) -> Floats:
-    """Convolve each piece of track with its own row of `length` taps, by overlap-save."""
+    """Convolve each `length` samples with their own row of `taps`, by overlap-save."""
     # NumPy keeps single precision only in the transforms that it has to scale, hence "forward". The
     # flat window undoes that scaling.
     size = taps.shape[1]
-    pieces = windowed_frames(signal, np.full(size, size**2, np.float32), size - length, length)
+    pieces = windowed_frames(signal, np.full(size, size**2, np.float32), length, length)
     spectra = np.fft.rfft(pieces, norm="forward")
     spectra *= np.fft.rfft(taps, norm="forward")
     return np.fft.irfft(spectra, out=pieces)[:, length:].ravel()
