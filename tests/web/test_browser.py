@@ -17,6 +17,7 @@ from web.browsing import column, press, watched
 from web.recordings import PLACES_M, SETUP, logger_table, receiver_table
 
 import railsift
+from railsift import line
 from railsift.web.api import recordings
 from railsift.web.results import Results
 
@@ -131,6 +132,7 @@ def test_the_form_keeps_what_was_typed_and_names_the_field(browser, app, folder,
         follow(page, "log.parquet")
         expect(page.locator(".applied")).to_contain_text("half.toml fits")
         control(page, "Role of tacho").select_option("speed")
+        expect(control(page, "Unit of tacho")).to_have_attribute("aria-invalid", "true")
         control(page, "Unit of tacho").fill("km/h")
         control(page, "Role of ai0").select_option("")
         page.get_by_text("Other settings").click()
@@ -181,7 +183,7 @@ def test_parts_with_a_receivers_file_make_one_run(browser, app, folder, tmp_path
         expect(page.locator("h1")).to_have_text("part 9.parquet and 1 more")
 
 
-def test_rows_of_work_follow_it_to_its_end(browser, app, folder, monkeypatch):
+def test_work_is_followed_to_its_end_and_no_refusal_is_lost(browser, app, folder, monkeypatch):
     go, add = Event(), Results.add
 
     def held(results, order, model, progress):
@@ -207,6 +209,18 @@ def test_rows_of_work_follow_it_to_its_end(browser, app, folder, monkeypatch):
         expect(page.get_by_role("alert")).to_contain_text("b.parquet: The disk is full.")
         press(page, "Dismiss")
         expect(page.get_by_role("alert")).to_have_count(0)
+
+        def refuse_late(*_, **__):
+            go.wait(60)
+            raise railsift.RailsiftError("The run is on another line.")
+
+        go.clear()
+        monkeypatch.setattr(line, "add_run", refuse_late)
+        control(page, "Results").get_by_role("link").click()
+        for name in ("Add to a line…", "Add the run", "Close"):
+            press(page, name)
+        go.set()
+        expect(page.locator(".notices")).to_contain_text("The run is on another line.")
 
 
 def test_the_demo_and_a_rate_that_cannot_be_had(browser, serving, folder, monkeypatch):

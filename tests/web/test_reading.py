@@ -22,8 +22,8 @@ def used(sheet):
     return {name: row["role"] for name, row in rows if row["role"]}
 
 
-def judged(app, filled):
-    return app.post("sheet/verdict", filled).raise_for_status().json()
+def checked(app, filled):
+    return app.post("sheet/check", filled).raise_for_status().json()
 
 
 def saved(app, folder, filled):
@@ -50,8 +50,8 @@ def test_a_setup_keeps_its_wheels_while_another_channel_is_unsettled(app, folder
     wheels = [(rows[n]["rail"], rows[n]["behind_m"], rows[n]["unit"]) for n in ("ai0", "ai1")]
     assert wheels == [("right", 0, "kN"), ("left", 2.5, "kN")]
     filled = app.filled(logged)
-    assert '"speed" in the channel table' in judged(app, filled)["problem"]
-    assert "--" not in judged(app, filled)["problem"]
+    assert '"speed" in the channel table' in checked(app, filled)["problem"]
+    assert "--" not in checked(app, filled)["problem"]
     filled["table"]["rows"]["tacho"] |= {"role": "speed", "unit": "km/h"}
     filled["table"]["rows"]["ai0"]["role"] = ""
     run = railsift.read(folder / logged, setup=saved(app, folder, filled))
@@ -76,7 +76,7 @@ def test_a_setup_that_goes_against_the_file_is_noted(app, folder):
     logger_table().rename(columns=names).to_parquet(folder / "named.parquet")
     text = 'signal = "Q1L_N:kN"\nspeed = "tacho:km/h"\n[channels.Q1L_N]\nrail = "right"'
     (folder / "a.toml").write_text(text)
-    assert judged(app, app.filled("named.parquet"))["notes"] == [
+    assert checked(app, app.filled("named.parquet"))["notes"] == [
         "Q1L_N is read in kN, although the file says N.",
         "Q1L_N is put on the right rail, although the file says left.",
         "Q1R_kN looks like a wheel, and is not used.",
@@ -107,7 +107,7 @@ def test_files_are_grouped_by_name_and_each_receiver_goes_with_its_run(app, fold
         ["day 10 gps.csv", "with"],
     ]
     assert app.sheet(*paths[1:])["files"][-1] == ["day 2 gps.csv", "with all"]
-    assert judged(app, app.filled(*paths))["length_m"] == pytest.approx(800, rel=0.05)
+    assert checked(app, app.filled(*paths))["length_m"] == pytest.approx(800, rel=0.05)
     mixed = app.post("runs", app.filled("run.parquet", paths[1])).json()["error"]
     assert "open them one at a time" in mixed
 
@@ -121,11 +121,11 @@ def test_pulses_one_speed_and_an_encoding_are_offered(app, folder):
     rows = filled["table"]["rows"]
     rows["左轮"] |= {"role": "signal", "unit": "kN"}
     filled["table"]["speed_kmh"] = 36
-    assert judged(app, filled)["length_m"] == pytest.approx(100, abs=1)
+    assert checked(app, filled)["length_m"] == pytest.approx(100, abs=1)
     filled["table"]["speed_kmh"] = None
     rows["齿轮"]["role"] = "pulses"
-    assert judged(app, filled)["field"] == "rows.齿轮.unit"
+    assert checked(app, filled)["field"] == "rows.齿轮.unit"
     rows["齿轮"]["unit"] = "0,1 m"
-    assert judged(app, filled)["length_m"] == pytest.approx(200, abs=1)
+    assert checked(app, filled)["length_m"] == pytest.approx(200, abs=1)
     saved(app, folder, filled)
     assert used(app.sheet("gbk.csv")) == {"time_s": "time", "左轮": "signal", "齿轮": "pulses"}

@@ -112,7 +112,7 @@ def test_only_the_folder_is_read_or_written(client, folder, run_file):
         named, at = {"files": [[path, "run"]], "table": inside["table"]}, {"id": path}
         beside = inside | {"files": [["run.parquet", "run"], [path, "with"]]}
         sheet = own.post("/api/sheet", json={"paths": ["run.parquet"], "setup": path}).json()
-        for problem in (sheet, own.post("/api/sheet/verdict", json=named).json()):
+        for problem in (sheet, own.post("/api/sheet/check", json=named).json()):
             assert "not a file in the app's folder" in problem["problem"]
         trial = {"training": path, "validation": path, "detectors": [], "features": []}
         for answer in (

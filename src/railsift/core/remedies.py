@@ -83,6 +83,8 @@ def option(keyword: str, value: str | None = None) -> str:
         return f"`{keyword}={'math.inf' if value == 'inf' else value or ''}`"
     if interface == "app" and keyword == "speed" and value and value[0].isdigit():
         return 'the field "Constant speed"'
+    if interface == "app" and value and value.endswith(":UNIT") and value != "NAME:UNIT":
+        return f'the field "Unit of {value.removesuffix(":UNIT")}"'
     if interface == "app" and keyword in _FIELDS:
         return f"no {_FIELDS[keyword]}" if value == "none" else _FIELDS[keyword]
     flag = _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))

@@ -30,8 +30,10 @@ from railsift.simulation.injection.running import RunningLog
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`: does the work on each job, anywhere, and yields the outcomes in order."""
 
-_BEYOND_DOUBT = {"false_alarms_per_100km": 0.05}
+_BEYOND_DOUBT_PER_100KM = 0.05
 """At a hundredth of the default rate, an event is taken for a real defect of the run."""
+_FALSE_SHARE = 0.01
+"""So is every event of a list in which only this share is expected to be false."""
 
 
 def simulated_pair(km: float, seed: int = 0) -> tuple[Recording, Recording]:
@@ -145,10 +147,21 @@ def events_of(run_scan: RunScan, model: Model) -> pd.DataFrame:
 def find_clear_defects(
     recording: Recording, progress: Progress, run_scan: RunScan | None = None
 ) -> pd.DataFrame:
-    """The run's own defects, which are no false alarms. `run_scan` is by the default settings."""
+    """The run's own defects, which are no false alarms. `run_scan` is by the default settings.
+
+    On damaged track the faint events far outnumber the false alarms that the rate allows, so they
+    are real too. The list is therefore cut by its false discovery rate: the rate is lowered until
+    the expected false alarms are a small share of the events that remain.
+    """
     settings = Settings()
     run_scan = run_scan or scan_run(recording, settings, make_detector(settings), progress)
-    return events_of(run_scan, build_model([run_scan]).changed(_BEYOND_DOUBT))
+    model, rate = build_model([run_scan]), settings.false_alarms_per_100km
+    while True:
+        events = events_of(run_scan, model.changed({"false_alarms_per_100km": rate}))
+        allowed = max(100 * _FALSE_SHARE * len(events) / run_scan.rail_km, _BEYOND_DOUBT_PER_100KM)
+        if allowed >= rate:
+            return events
+        rate = allowed
 
 
 def surroundings_m(defects: pd.DataFrame) -> Floats:

@@ -33,7 +33,7 @@ class Status:
     kind: Kind
     title: str
     subject: str | None = None
-    """The id of the result that it works on, if any."""
+    """The id of the result or the path of the line that it works on, if any."""
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     state: Literal["running", "cancelling", "done", "failed", "cancelled"] = "running"
     step: str = "Waiting for another job"

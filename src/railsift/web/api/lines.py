@@ -127,7 +127,7 @@ def add(here: Here, store: str, addition: Addition) -> Response:
             *added.notes,
         ]
 
-    return answer(here.jobs.start("line", f"Adding {name} to {store}", work))
+    return answer(here.jobs.start("line", f"Adding {name} to {store}", work, store))
 
 
 @router.get("/additions/{job}")

@@ -1,7 +1,6 @@
 """From files to a scan: group them, settle their channels, save that as a setup, and start."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -25,7 +24,7 @@ from railsift.web.reading.setups import (
     save_setup,
     select_opening,
 )
-from railsift.web.reading.sheet import describe_sheet, judge_reading
+from railsift.web.reading.sheet import check_reading, describe_sheet
 from railsift.web.reading.table import Table, name_columns, write_setup
 from railsift.web.results.record import Order
 from railsift.web.uploads import drafting_upload
@@ -75,7 +74,7 @@ class Saving(Filled):
 
 
 class Scan(Filled):
-    setup: str | None = None
+    train: str | None = None
     model: str | None = None
     changes: dict[str, Any] = Field(default_factory=dict)
 
@@ -117,11 +116,11 @@ def preview(here: Here, wanted: Wanted) -> Response:
     return answer([(name, previews[column]) for column, name in names.items()])
 
 
-@router.post("/sheet/verdict")
-def judge(here: Here, filled: Filled) -> Response:
+@router.post("/sheet/check")
+def check(here: Here, filled: Filled) -> Response:
     """A table that is not finished yet is no mistake, so its problem comes as a plain answer."""
     try:
-        return answer(judge_reading(here.folder, filled.first_run(here.folder), filled.table))
+        return answer(check_reading(here.folder, filled.first_run(here.folder), filled.table))
     except RailsiftError as error:
         about = vars(error) if isinstance(error, BadValueError) else {}
         return answer({"problem": here.folder.sentence(error), "notes": [], **about})
@@ -150,8 +149,8 @@ def start(here: Here, scan: Scan) -> Response:
     names = [run.recording(folder).name for run in runs]
     model = load_model(folder.path(scan.model)) if scan.model else None
     settings_of(model, scan.changes)
-    train = Path(scan.setup).stem if scan.setup else None
-    orders = [Order(reading=r, train=train, model=scan.model, changes=scan.changes) for r in runs]
+    choices = scan.model_dump(include={"train", "model", "changes"})
+    orders = [Order(reading=run, **choices) for run in runs]
     return answer(
         [
             here.jobs.start("run", name, partial(here.results.add, order, model))

@@ -21,7 +21,7 @@ from railsift.web.reading.table import Table, fill_table, name_columns, state_wh
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ReadingCheck:
     """How the run would be read. With a `problem`, it would be refused."""
 
     problem: str | None
@@ -50,14 +50,14 @@ def describe_sheet(folder: Folder, run: Reading) -> dict[str, Any]:
     }
 
 
-def judge_reading(folder: Folder, run: Reading, table: Table) -> Verdict:
+def check_reading(folder: Folder, run: Reading, table: Table) -> ReadingCheck:
     """Read the run to its end, as its setup says."""
     described = info(**run.keywords(folder))
     notes = (*_note_conflicts(run.source(folder), table), *described.notes)
     length_m = described.length_m
     if length_m is None and not described.problem:
         length_m = _measure_travel_m(run.recording(folder))
-    return Verdict(
+    return ReadingCheck(
         described.problem and folder.sentence(described.problem),
         tuple(map(folder.sentence, notes)),
         described.rate_hz,

@@ -102,6 +102,10 @@ def fill_table(source: Source, choices: Choices) -> Table:
             for lateral in find(split_choice(source, wheel.lateral or "")[0]):
                 is_used = row["role"] == "signal"
                 rows[lateral] |= {"wheel": names[column], "role": "lateral" if is_used else ""}
+    signals = [column for column, row in rows.items() if row["role"] == "signal"]
+    for column in _list_other_clocks(source, signals):
+        if any(row["role"] for other, row in rows.items() if other.group == column.group):
+            rows[column]["role"] = "time"
     if choices.wheels and all(wheel.lateral for wheel in choices.wheels.values()):
         for row in rows.values():
             row["role"] = "" if row["role"] == "lateral" and not row["wheel"] else row["role"]
@@ -112,6 +116,17 @@ def fill_table(source: Source, choices: Choices) -> Table:
         with_offset_s=choices.with_offset_s,
         vehicle=Vehicle().changed(choices.vehicle),
     )
+
+
+def _find_base(signals: list[Column]) -> Column:
+    """The signal onto whose rows the other channels are put."""
+    return max(signals, key=lambda column: column.samples or 0)
+
+
+def _list_other_clocks(source: Source, signals: list[Column]) -> list[Column]:
+    """The times of other groups of channels. Each places its own group, and needs no choice."""
+    group = _find_base(signals).group if signals else None
+    return [c for c in source.columns if signals and c.axis == "time" and c.group != group]
 
 
 def _guess_rows(source: Source, choices: Choices) -> dict[Column, dict[str, Any]]:
@@ -145,11 +160,13 @@ def write_setup(source: Source, table: Table) -> dict[str, Any]:
     if not signals:
         raise RailsiftError("No channel is used as a wheel signal; choose at least one.")
     setup: dict[str, Any] = {"signal": [_write_choice(name, used[name]) for name in signals]}
+    signal_columns = [columns[name] for name in signals]
+    clocks = _list_other_clocks(source, signal_columns)
     for role in _SINGLE_ROLES:
-        chosen = [name for name, row in used.items() if row.role == role]
+        chosen = [n for n, row in used.items() if row.role == role and columns[n] not in clocks]
         if chosen[1:]:
             raise _refuse(chosen[1], "role", f"{chosen[0]} is used as the {role} too; keep one")
-        recognised = _recognise(source, role, columns[signals[0]])
+        recognised = _recognise(source, role, _find_base(signal_columns))
         if not chosen:
             setup[role] = NOT_USED if recognised else None
         # The file's own time and coordinates are read with more care than a name can ask for.

@@ -35,9 +35,13 @@ def store_comparison(results: Results, comparison: Comparison) -> str:
             "rate": comparison.settings.false_alarms_per_100km,
             "rows": comparison.summary,
             "figures": [
-                {"heading": s.heading, "text": s.text, "name": s.figure and s.figure[0]}
-                for s in sections
-                if s.text
+                {
+                    "heading": section.heading,
+                    "text": section.text.removeprefix(comparison.conclusion),
+                    "name": section.figure and section.figure[0],
+                }
+                for section in sections
+                if section.text
             ],
         }
         (draft / PAGE_FILE).write_bytes(encoded(page))

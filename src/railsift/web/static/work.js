@@ -56,7 +56,8 @@ export async function finished(id, box, signal) {
     throw new Error(signal?.aborted ? `${job.title}: ${job.error}` : job.error);
   }
   if (job.state === "done" && signal?.aborted) {
-    const link = job.result && h("a", { href: page(job.kind, { id: job.result }) }, "Open");
+    const where = job.kind === "line" ? { store: job.subject, added: id } : { id: job.result };
+    const link = job.kind !== "rate" && h("a", { href: page(job.kind, where) }, "Open");
     announce(`${job.title}: done.`, link);
   }
   signal?.throwIfAborted();

@@ -2,7 +2,7 @@
 
 import { deleteButton, renameButton } from "../result/keeping.js";
 import { page } from "../server.js";
-import { badge, h } from "../views/dom.js";
+import { badge, fill, h } from "../views/dom.js";
 import { counted, number } from "../views/format.js";
 import { listingView, moment } from "./listing.js";
 
@@ -50,7 +50,7 @@ function defectsOf({ problem, events, severities, doubts }) {
   const counts = Object.entries(severities ?? {})
     .filter(([, count]) => count)
     .reverse()
-    .map(([severity, count]) => h("span.whole", `${number(count)} `, badge(severity), " "));
+    .map(([severity, count]) => [fill(badge(severity), `${number(count)} ${severity}`), " "]);
   return [
     counts.length ? counts : `${number(events)} `,
     doubts > 0 && h("b.unsaved.whole", counted(doubts, "doubt")),

@@ -17,7 +17,7 @@ const TYPING_REST_MS = 250;
 
 /** `ask(path, body)` sends a request about these files. */
 export function channelsView(sheet, choices, ask, left) {
-  const [rows, listing, verdict] = [new Map(), h("div.scroll.tall.channels"), h("div.verdict")];
+  const [rows, listing, findings] = [new Map(), h("div.scroll.tall.channels"), h("div.reading-check")];
   const columns = [
     { title: "Channel", value: ({ name, file }) => [name, file && h("div.quiet", file)] },
     { title: "Plot", value: (channel) => rows.get(channel.name).plot },
@@ -77,27 +77,27 @@ export function channelsView(sheet, choices, ask, left) {
     };
   }
 
-  const judged = latest(async () => ask("sheet/verdict", { table: table() }));
+  const checked = latest(async () => ask("sheet/check", { table: table() }));
   async function check() {
     if (left.aborted) return;
-    verdict.classList.add("stale");
+    findings.classList.add("stale");
     const refused = (error) => ({ ...error, problem: error.message, notes: [] });
-    const found = await judged().catch(refused);
+    const found = await checked().catch(refused);
     for (const control of node.elements) control.ariaInvalid = null;
     const error = Object.assign(new Error(found.problem), found);
     fill(
-      verdict,
+      findings,
       found.problem ? h("p.notice", pointAtField(node, error).message) : extentOf(found),
       found.notes.map((note) => h("p.notice", note)),
     );
-    verdict.classList.remove("stale");
+    findings.classList.remove("stale");
   }
 
   let timer;
   function changed({ target }) {
     if (!target.name) return;
     adapt();
-    verdict.classList.add("stale");
+    findings.classList.add("stale");
     clearTimeout(timer);
     timer = setTimeout(check, TYPING_REST_MS);
   }
@@ -123,11 +123,11 @@ export function channelsView(sheet, choices, ask, left) {
       hasCompanion && field("Add to the other file's clock (s)", offset),
     ),
     unitHints(choices.units),
-    h("div", { "aria-live": "polite" }, verdict),
+    h("div", { "aria-live": "polite" }, findings),
   );
   node.addEventListener("change", adapt);
   list("");
-  fill(verdict, h("p.quiet.waiting", "Measuring the run"));
+  fill(findings, h("p.quiet.waiting", "Measuring the run"));
 
   /** Run `work`, and word an error about one of these controls by its label. */
   async function explaining(work) {

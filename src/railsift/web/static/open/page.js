@@ -1,6 +1,6 @@
 // Before a scan: say what the files are, confirm their channels, and choose a detector.
 
-import { dialogButton, form, keepDraft, pathsOf } from "../forms.js";
+import { dialogButton, draftOf, form, keepDraft, pathsOf } from "../forms.js";
 import { get, page, post } from "../server.js";
 import { fill, h, waiting } from "../views/dom.js";
 import { counted } from "../views/format.js";
@@ -10,7 +10,8 @@ import { detectorView } from "./detector.js";
 import { filesView } from "./files.js";
 import { setupForm, setupView } from "./setups.js";
 
-export async function openPage({ search, setup, encoding, result, box, signal, choices }) {
+export async function openPage({ search, setup, encoding, result, ...visit }) {
+  const { box, signal, choices, reload } = visit;
   const paths = search.getAll("path");
   fill(box, waiting(`Reading ${paths[0]}`));
   const [sheet, entries, earlier] = await Promise.all([
@@ -42,14 +43,21 @@ export async function openPage({ search, setup, encoding, result, box, signal, c
   const channels = channelsView(sheet, choices, ask, signal);
   const detector = detectorView(choices, pathsOf(entries, "model"), earlier);
   const subject = JSON.stringify([paths.toSorted(), result]);
-  keepDraft(channels.node, `channels ${subject} ${sheet.setup} ${opening.encoding}`);
+  const keyOf = (path) => `channels ${subject} ${path || ""} ${opening.encoding}`;
+  keepDraft(channels.node, keyOf(sheet.setup));
   keepDraft(detector.node, `detector ${subject}`);
   channels.check();
 
-  const saving = dialogButton("Save as a setup", (close) =>
-    setupForm(channels, setups, ask, close),
+  /** The new setup holds all that was typed, so the form starts again from it. */
+  function openSaved(path) {
+    for (const own of [sheet.setup, path]) draftOf(keyOf(own)).forget();
+    if (path === setup && encoding === undefined) reload();
+    else reopen({ setup: path, encoding: undefined });
+  }
+  const saving = dialogButton("Save as a setup", () =>
+    setupForm(channels, setups.name, ask, openSaved),
   );
-  const train = h(
+  const reading = h(
     "section",
     h(
       "header",
@@ -61,11 +69,12 @@ export async function openPage({ search, setup, encoding, result, box, signal, c
   );
 
   async function start(_, status) {
-    const order = { table: channels.table(), setup: setups.chosen(), ...detector.order() };
+    const train = setups.name ?? (setup === undefined ? earlier?.train : null);
+    const order = { table: channels.table(), train, ...detector.order() };
     const [job, other] = await ask("runs", order).catch(detector.rethrow);
     if (other) location.hash = page("");
     else location.hash = page("run", { id: (await finished(job.id, status, signal)).result });
   }
   const label = runs > 1 ? `Find defects in ${runs} runs` : "Find defects";
-  return [top, form(label, [train, h("section", h("h2", "Detector"), detector.node)], start)];
+  return [top, form(label, [reading, h("section", h("h2", "Detector"), detector.node)], start)];
 }

@@ -1,7 +1,6 @@
 // Choosing the setup that fills the channel table, and saving the table as one.
 
 import { checkbox, form } from "../forms.js";
-import { announce } from "../notices.js";
 import { button, field, h, select } from "../views/dom.js";
 
 const ENCODINGS = ["gbk", "shift_jis", "euc_kr", "cp1250", "cp1251"];
@@ -19,7 +18,7 @@ export function setupView(sheet, isAsBefore, reopen) {
   const picker = select(options, setup || options[0][0], { onchange: () => choose(picker.value) });
   const encoding = h("input.short", {
     value: sheet.opening.encoding,
-    placeholder: "detected",
+    placeholder: "auto",
     list: "encodings",
     onchange: () => reopen({ encoding: encoding.value.trim() }),
     onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), encoding.blur()),
@@ -43,16 +42,11 @@ export function setupView(sheet, isAsBefore, reopen) {
         fitting.length > 1 &&
         h("p.notice", "Several setups fit this file; choose its train's:", offers),
     ],
-    chosen: () => (picker.value === AS_BEFORE ? null : picker.value || null),
-    add(path) {
-      [...picker.options].find((option) => option.value === path)?.remove();
-      picker.append(h("option", { value: path, selected: true }, path));
-    },
+    name: setup ? setup.match(/([^/]*?)(\.toml)?$/i)[1] : null,
   };
 }
 
-export function setupForm(channels, setups, ask, close) {
-  const current = setups.chosen()?.match(/([^/]*)\.toml$/i)[1];
+export function setupForm(channels, current, ask, onsaved) {
   const input = h("input", { name: "name", required: true, value: current ?? channels.train() });
   const fields = h(
     "div.rows",
@@ -64,9 +58,7 @@ export function setupForm(channels, setups, ask, close) {
     const path = await channels.explaining(() =>
       ask("setups", { table: channels.table(), name, replace }),
     );
-    close();
-    setups.add(path);
-    announce(`The setup is saved as ${path}.`);
+    onsaved(path);
   }
   return form("Save the setup", fields, save, { key: `setup ${location.hash}` });
 }
