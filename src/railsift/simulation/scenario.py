@@ -93,7 +93,7 @@ class Track(Options):
     """The standard deviation of the roughness's level along the track."""
     unrepeated_share: float = Field(0.0, ge=0, le=1)
     """The share of the roughness's power that each run draws anew, as its wheels take their own
-    path across the rail head."""
+    path across the rail head. The track's longer geometry always repeats."""
     times_ground: int = Field(0, ge=0, le=1000)
     """Each grinding draws the waves under 1 m anew, and leaves the longer ones."""
 

@@ -22,7 +22,7 @@ from railsift.line.change.registration import MOST_SHIFT_M, Passage
 from railsift.line.change.spectra import BLOCK, BLOCK_M, FRAMES_A_BLOCK, HOP_M, STEP_M, smooth
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, FOREIGN, Strip, load_envelopes
-from railsift.pipeline.tail import estimate_tail
+from railsift.pipeline.tail import Tail, estimate_tail
 
 _SUSPECT_SCORE = 11.0
 """No run joins the reference where it scores above this, since the threshold is not yet known."""
@@ -69,10 +69,25 @@ def compare_run(store: Store, run: int, followed: pd.DataFrame) -> Comparison:
     if any(len(piece.maxima) for piece in pieces):
         maxima = np.concatenate([piece.maxima for piece in pieces])
         tail = estimate_tail(maxima, km=km, prior=Matched.tail_prior, default=Matched.default_law)
-        threshold = max(tail.threshold(rate), SHOWING_SCORE)
+        scores = places["score"][places["followed"] == 0].to_numpy()
+        threshold = choose_threshold(tail, rate, km, scores)
         coherence = sum(piece.coherent_m for piece in pieces) / 1000 / km
     places = _decide(places.assign(rail=np.array(rails, object)), followed, threshold)
     return Comparison(places, threshold, km / len(alignment.rails), coherence)
+
+
+def choose_threshold(tail: Tail, rate: float, km: float, scores: Floats) -> float:
+    """The score above which `rate` changes are false in 100 km, or in 100 changes if that is more.
+
+    The second applies only where a run finds more than one change to a kilometre. A weak peak is
+    then far more likely to be a defect than on a quiet line. This is the step-up rule of Benjamini
+    and Hochberg: the k highest scores pass if chance gives at most k rate / 100 above the k-th.
+    """
+    threshold = tail.threshold(rate)
+    for count, score in enumerate(np.sort(scores)[::-1].tolist(), 1):
+        if count > km and score > (lower := tail.threshold(rate * count / km)):
+            threshold = lower
+    return max(threshold, SHOWING_SCORE)
 
 
 def _decide(places: pd.DataFrame, followed: pd.DataFrame, threshold: float) -> pd.DataFrame:

@@ -60,24 +60,24 @@ class Passage:
         middles = (np.arange(len(shifts_m)) + 0.5) * FRAMES_A_BLOCK - 0.5
         samples = np.interp(hops, middles, shifts_m) / STEP_M
         direction = np.sign(self.knots[-1] - self.knots[0])
-        signal = _interpolate(self.detail, self.knots + direction * samples, _SINCS)
+        signal = _interpolate(self.detail, self.knots + direction * samples, HOP, _SINCS)
         return np.where(self.usable, signal, np.float32(np.nan))
 
 
 @kernel
-def _interpolate(signal: Floats, knots: Floats, sincs: Floats) -> Floats:
-    """The signal at `HOP` even steps from each knot to the next; NaN beyond its ends."""
-    out = np.full((len(knots) - 1) * HOP, np.nan, np.float32)
+def _interpolate(signal: Floats, knots: Floats, steps: int, sincs: Floats) -> Floats:
+    """The signal at `steps` even steps from each knot to the next; NaN beyond its ends."""
+    out = np.full((len(knots) - 1) * steps, np.nan, np.float32)
     for hop in range(len(knots) - 1):
-        slope = (knots[hop + 1] - knots[hop]) / HOP
-        for i in range(HOP):
+        slope = (knots[hop + 1] - knots[hop]) / steps
+        for i in range(steps):
             place = knots[hop] + slope * i - (_TAPS // 2 - 1)
             if 0 <= place < len(signal) - _TAPS:
                 first = np.uint32(place)
                 phase, total = np.uint32((place - first) * _PHASES + 0.5), np.float32(0)
                 for tap in range(_TAPS):
                     total += sincs[phase, tap] * signal[first + tap]
-                out[hop * HOP + i] = total
+                out[hop * steps + i] = total
     return out
 
 

@@ -30,7 +30,7 @@ from railsift.line.change.spectra import (
 
 _FADE_COHERENCE = (0.08, 0.35)
 _EMPHASIS = 0.5
-_LEAST_RESIDUAL = 0.03
+_LEAST_RESIDUAL = 0.02
 _MISFIT = 0.35
 _OUTSTANDING = 4.0
 _NEAR_M = 0.4
@@ -45,7 +45,7 @@ class Residual:
         self._predicted = apply_by_block(fit.transfer, fit.reference_spectra)
         coherence = np.minimum(fit.coherence, 1 - _LEAST_RESIDUAL)
         left = fit.run_power / FRAMES_A_BLOCK * (1 - coherence) + np.float32(_LEAST_RESIDUAL)
-        broad = smooth(coherence, 3, 1)
+        broad = smooth(coherence, 6, 1)
         low, high = _FADE_COHERENCE
         fade = np.clip((broad - low) / (high - low), 0, 1)
         self._gains = fade / np.sqrt(smooth(left, 1, 1)) / (1 - broad) ** _EMPHASIS

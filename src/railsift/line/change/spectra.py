@@ -1,6 +1,6 @@
 """The short-time Fourier transform in which runs are compared, and averages over its blocks.
 
-A frame is 6.4 m long and overlaps the next by half. Its window is a sine, in analysis and again in
+A frame is 12.8 m long and overlaps the next by half. Its window is a sine, in analysis and again in
 synthesis, so the two together add up to one (weighted overlap-add). Frame j is centred on the start
 of hop j. Each estimate, such as a delay or a filter, has one value for each block of frames.
 """
@@ -15,8 +15,8 @@ from railsift.core.kernels import kernel
 from railsift.dsp.frames import frames
 
 STEP_M = 0.025
-HOP_M = 3.2
-FRAMES_A_BLOCK = 8
+HOP_M = 6.4
+FRAMES_A_BLOCK = 4
 BLOCK_M = HOP_M * FRAMES_A_BLOCK
 HOP, BLOCK = round(HOP_M / STEP_M), round(BLOCK_M / STEP_M)
 BINS = HOP + 1

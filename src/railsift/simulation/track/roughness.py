@@ -59,6 +59,11 @@ class Roughness:
         self._track, self._run_seed = track, run_seed
         self._seed, self._side, self._wander_db = seed, side, track.wander_db
         cycles_per_m = fft.rfftfreq(2 * _HOP, GRID_M)[1:]
+        # Where a wheel runs on the rail head changes the surface that it meets, but not the track's
+        # geometry, which is the rest of the spectrum.
+        geometry = compute_height_spectrum(track.changed({"roughness": "none"}), cycles_per_m)
+        surface = 1 - geometry / np.maximum(compute_height_spectrum(track, cycles_per_m), 1e-40)
+        self._surface_share = np.append(0, surface).clip(0, 1).astype(np.float32)
         # The contact patch averages out waves as short as itself. Its filter passes the share
         # 1 / (1 + pi / 4 (k a)^3) of the power, for wavenumber k and half length a.
         passed = 1 / (1 + np.pi / 4 * (2 * np.pi * cycles_per_m * _CONTACT_HALF_LENGTH_M) ** 3)
@@ -95,7 +100,8 @@ class Roughness:
         if times := self._track.times_ground:
             ground = _draw_waves(make_rng(self._seed, f"{self._side} rail ground {times}", block))
             waves[_FIRST_GROUND_WAVE:] = ground[_FIRST_GROUND_WAVE:]
-        if share := self._track.unrepeated_share:
+        if self._track.unrepeated_share:
+            share = self._track.unrepeated_share * self._surface_share
             own = _draw_waves(make_rng(self._run_seed, f"{self._side} wheel path", block))
             waves = (1 - share) ** 0.5 * waves + share**0.5 * own
         return np.asarray(waves * (self._amplitude * gain))
