@@ -1,4 +1,4 @@
-"""Kinds, trends and the line store's cost. All recordings here are simulated."""
+"""Trends and the line store's cost. All recordings here are simulated."""
 
 import shutil
 import tempfile
@@ -22,24 +22,10 @@ DEPTHS = {
 }
 
 
-def named(run: railsift.Recording, truth: pd.DataFrame) -> pd.DataFrame:
-    events = railsift.detect(run).events
-    rows = railsift.evaluate(events, truth).found_by
-    return truth[rows >= 0].assign(named=events["kind"].to_numpy()[rows[rows >= 0]])
-
-
 def confusion(title: str, table: pd.DataFrame, true: str, said: str) -> None:
     right = table[true] == table[said]
     print(f"\n{title}: {right.sum()} of {len(table)} right, {right.mean():.1%}")
     print(pd.crosstab(table[true].to_numpy(), table[said].to_numpy()).to_string())
-
-
-def kinds() -> None:
-    for quantity, seeds in {"force": range(500, 530), "acceleration": range(530, 540)}.items():
-        scenarios = [varied(seed, km=3, quantity=quantity) for seed in seeds]
-        truths = [place_defects(scenario, 54) for scenario in scenarios]
-        found = pd.concat(map(named, map(simulate, scenarios, truths), truths))
-        confusion(f"Kinds, {len(seeds)} held-out scenarios of {quantity}", found, "kind", "named")
 
 
 def against(store: Path, truth: pd.DataFrame) -> pd.DataFrame:
@@ -87,9 +73,6 @@ def classify_trends(folder: Path) -> None:
 
 
 def outside(data: Path, folder: Path) -> None:
-    truth = pd.read_csv(data / "full_size.truth.csv")
-    found = named(railsift.read(data / "full_size.parquet"), truth)
-    confusion("Kinds, independent simulator", found, "kind", "named")
     for run in range(1, 5):
         line.add_run(folder / "repeat.line", railsift.read(data / f"repeat_{run}.parquet"))
     table = against(folder / "repeat.line", pd.read_csv(data / "repeat.truth.csv"))
@@ -145,10 +128,9 @@ def crowd(store: Path) -> None:
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
-        kinds()
         classify_trends(Path(name))
         if data:
             outside(data / "yardstick", Path(name))
         else:
-            print("\nSkipped the independent simulator's kinds and trends: no data folder given.")
+            print("\nSkipped the independent simulator's trends: no data folder given.")
         speed(Path(name))

@@ -59,7 +59,9 @@ def report(title: str, errors: list[tuple[pd.DataFrame, pd.DataFrame]]) -> None:
         for name, error_db in table.items():
             given = error_db.dropna()
             accuracy = f"{(given.abs() <= 3).mean():.0%} within 3 dB, median {given.median():+.1f}"
-            print(f"  {name}: {len(given):,} of {len(error_db):,} given", accuracy * given.any())
+            print(
+                f"  {name}: {len(given):,} of {len(error_db):,} given", accuracy * (len(given) > 0)
+            )
 
 
 def outside(data: Path) -> None:

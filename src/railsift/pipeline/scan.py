@@ -75,7 +75,7 @@ class Scanner(ScanSetup):
             overview=outline_core(tile),
             coverage=coverage.scan_coverage(aligned),
             impacts=impact_scan,
-            kinds=kinds.scan_kinds(aligned, impact_scan.candidates),
+            kinds=kinds.scan_kinds(shapes, impact_scan.candidates),
             lateral=lateral.scan_lateral(aligned),
             loads=loads.scan_loads(aligned),
             roughness=roughness.scan_roughness(aligned, bands),

@@ -32,7 +32,7 @@ class Point:
     """A candidate that a rule has raised. It becomes an event unless a longer one stands for it."""
 
     candidate: Candidates
-    signature: Floats
+    curvatures: Floats
     depth: Depth
     travel_m: float
     grade: Grade
@@ -57,7 +57,7 @@ class PointFinder:
         self._recent: deque[Point] = deque(maxlen=_REMEMBERED_POINTS)
 
     def feed(
-        self, candidates: Candidates, signatures: Floats, depths: Depths
+        self, candidates: Candidates, curvatures: Floats, depths: Depths
     ) -> tuple[list[Point], list[Point]]:
         """The points in the track, and the disturbances that hit several axles at one instant."""
         criteria, thresholds = self._criteria, self._thresholds[able_wheels(candidates)]
@@ -69,7 +69,7 @@ class PointFinder:
         points, disturbances = [], []
         for row in np.flatnonzero(is_raised | candidates["past_limit"]):
             point = self._make_point(
-                candidates[row], signatures[row], depths[row], float(thresholds[row])
+                candidates[row], curvatures[row], depths[row], float(thresholds[row])
             )
             is_certain = point.candidate["past_limit"]
             if not is_certain and self._is_simultaneous(point):
@@ -80,7 +80,7 @@ class PointFinder:
         return points, disturbances
 
     def _make_point(
-        self, candidate: Candidates, signature: Floats, depth: Depth, threshold: float
+        self, candidate: Candidates, curvatures: Floats, depth: Depth, threshold: float
     ) -> Point:
         """Two defects within the radius are one event, so it takes the grade of the worse."""
         criteria, peak = self._criteria, float(candidate["peak"])
@@ -100,7 +100,7 @@ class PointFinder:
         graded = grade_depth(graded, "depth_mm", depth.likely_mm, criteria.settings.severity)
         travel_m = float(candidate["index"] * criteria.step_m)
         rule = self._choose_rule(candidate, threshold)
-        return Point(candidate, signature, depth, travel_m, graded, peak, *rule)
+        return Point(candidate, curvatures, depth, travel_m, graded, peak, *rule)
 
     def _choose_rule(self, candidate: Candidates, score_threshold: float) -> tuple[Rule, float]:
         """The first rule that raises a candidate, and that rule's threshold."""

@@ -53,9 +53,9 @@ class ImpactTracker:
         self._seen_score = criteria.threshold_at(1, _SEEN_PER_100KM)
         self._clear_score = _CLEAR_OVER_THRESHOLD * criteria.threshold(1)
 
-    def feed(self, scan: ImpactScan, signatures: Floats, depths: Depths) -> list[Point]:
+    def feed(self, scan: ImpactScan, curvatures: Floats, depths: Depths) -> list[Point]:
         """The points in the track. The last two have a row for each of this rail's candidates."""
-        points, disturbances = self._finder.feed(scan.candidates[self._rail], signatures, depths)
+        points, disturbances = self._finder.feed(scan.candidates[self._rail], curvatures, depths)
         for point in disturbances:
             position_m = self._criteria.direction * point.travel_m
             self._doubts.simultaneous_m.append(position_m)
@@ -74,7 +74,6 @@ class ImpactTracker:
                 self._doubts.note("one wheel alone", criteria.direction * point.travel_m)
             elif candidate["only_rings"]:
                 self._doubts.note("ringing", criteria.direction * point.travel_m)
-        kind, confidence = kinds.classify(point.signature)
         return criteria.make_event(
             self._rail,
             (point.travel_m, point.travel_m),
@@ -82,9 +81,7 @@ class ImpactTracker:
             speed_mps=candidate["speed_mps"],
             wheels_able=able,
             wheels_showing=showing,
-            kind=kind,
-            kind_confidence=confidence,
-            signature=tuple(point.signature.tolist()),
+            **kinds.name_kind(point.curvatures, float(candidate["speed_mps"]), criteria.quantity),
             peak=point.peak,
             peak_at_least=bool(candidate["clipped"]),
             extent_m=float(candidate["width"] * criteria.step_m),

@@ -1,23 +1,12 @@
-"""What an impact probably is, from its shape once the vehicle and track are filtered out."""
+"""What an impact probably is, from the shape that the rail was found to have there."""
 
 from railsift.diagnosis.kinds.network import (
     KINDS,
     SIGNATURE,
     KindClassifier,
-    classify,
+    name_kind,
     network_id,
     shipped_classifier,
-    signatures,
 )
-from railsift.diagnosis.kinds.shape import shapes
 
-__all__ = [
-    "KINDS",
-    "SIGNATURE",
-    "KindClassifier",
-    "classify",
-    "network_id",
-    "shapes",
-    "shipped_classifier",
-    "signatures",
-]
+__all__ = ["KINDS", "SIGNATURE", "KindClassifier", "name_kind", "network_id", "shipped_classifier"]

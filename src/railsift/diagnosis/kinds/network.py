@@ -1,14 +1,16 @@
-"""A small network from an impact's shape to its signature, and from that to a kind."""
+"""A small network from the rail's shape at an impact to its signature, and from that to a kind."""
 
 import hashlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
-from railsift.core.kernels import kernel
+from railsift.core.recording import Quantity
+from railsift.diagnosis.kinds.features import describe_shapes
 
 KINDS = ("squat", "weld", "joint")
 SIGNATURE = 8
@@ -33,25 +35,15 @@ def network_id() -> str:
     return hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()[:16]
 
 
-def signatures(shapes: Floats) -> Floats:
-    """The few numbers that are kept of each shape."""
-    for layer in _layers()[:-1]:
-        shapes = _rectified(shapes, layer)
-    return shapes
+def compute_signatures(features: Floats) -> Floats:
+    """The few numbers that are kept of each row of `describe_shapes`, in half precision."""
+    return apply_hidden_layers(features, _layers()[:-1]).astype(np.float16)
 
 
-@kernel
-def _rectified(rows: Floats, layer: Floats) -> Floats:
-    """Not BLAS, whose rounding depends on how many rows a tile happens to hold."""
-    out = np.empty((len(rows), layer.shape[1]), np.float32)
-    columns, inputs = np.ascontiguousarray(layer.T), rows.shape[1]
-    for n in range(len(rows)):
-        for unit in range(len(columns)):
-            total = columns[unit, inputs]
-            for i in range(inputs):
-                total += rows[n, i] * columns[unit, i]
-            out[n, unit] = max(total, np.float32(0))
-    return out
+def apply_hidden_layers(rows: Floats, layers: list[Floats]) -> Floats:
+    for layer in layers:
+        rows = np.maximum(rows @ layer[:-1] + layer[-1], 0)
+    return rows
 
 
 @dataclass(frozen=True)
@@ -92,9 +84,20 @@ def shipped_classifier() -> KindClassifier:
     return KindClassifier(_layers()[-1])
 
 
-def classify(signature: Floats) -> tuple[str, float]:
-    """The kind that the shipped classifier gives one signature, and its probability."""
-    (kind,), (probability,) = KindClassifier.named(
-        shipped_classifier().predict_proba(signature[None])
-    )
-    return kind, float(probability)
+def name_kind(curvatures: Floats, speed_mps: float, quantity: Quantity) -> dict[str, Any]:
+    """The fields of an `Event` that tell its kind, from a row of the stage's `cut_curvatures`.
+
+    Without the rail's shape the kind is unknown, and has no confidence.
+    """
+    if np.isnan(curvatures[0]) or not speed_mps > 0:
+        return {"kind": "unknown"}
+    # One event at a time, since a matrix product's rounding depends on how many rows it has.
+    row = curvatures[None].astype(np.float32)
+    features = describe_shapes(row, np.array([speed_mps]), np.array([quantity == "force"], float))
+    signature = compute_signatures(features)
+    (kind,), (confidence,) = KindClassifier.named(shipped_classifier().predict_proba(signature))
+    return {
+        "kind": kind,
+        "kind_confidence": float(confidence),
+        "signature": tuple(signature[0].tolist()),
+    }

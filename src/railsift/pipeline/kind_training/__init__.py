@@ -1,0 +1,1 @@
+"""Rebuild the shipped kind network from simulation: `python -m railsift.pipeline.kind_training`."""
