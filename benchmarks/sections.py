@@ -59,9 +59,8 @@ def report(title: str, errors: list[tuple[pd.DataFrame, pd.DataFrame]]) -> None:
         for name, error_db in table.items():
             given = error_db.dropna()
             accuracy = f"{(given.abs() <= 3).mean():.0%} within 3 dB, median {given.median():+.1f}"
-            print(
-                f"  {name}: {len(given):,} of {len(error_db):,} given", accuracy * (len(given) > 0)
-            )
+            count = f"{len(given):,} of {len(error_db):,} given"
+            print(f"  {name}: {count}", accuracy if len(given) else "")
 
 
 def outside(data: Path) -> None:
@@ -78,6 +77,8 @@ def run(data: Path | None) -> None:
     for quantity, seeds in {"force": SEEDS[::2], "acceleration": SEEDS[1::2]}.items():
         scenarios = [varied(seed, km=2, quantity=quantity, furnished=True) for seed in seeds]
         report(f"{len(seeds)} varied lines, {quantity}", [*map(errors_db, scenarios)])
+    fast = [varied(seed, km=2, speed={"min_kmh": 200, "max_kmh": 300}) for seed in SEEDS[:10]]
+    report("10 varied lines, force at 200 to 300 km/h", [*map(errors_db, fast)])
     sensor = {"quantity": "acceleration", "rate_hz": 10_000, "bandwidth_hz": 4000, "noise_rms": 0.1}
     slow = Scenario(km=1).at_speed(40).changed({"sensor": sensor})
     report("40 km/h, 4 kHz sensor, step_mm=3.125", [errors_db(slow, step_mm=3.125)])

@@ -68,7 +68,7 @@ def test_a_sensor_that_gives_no_shape_gives_no_kind():
 
 
 def test_the_shipped_network_fits_what_its_command_trains_on():
-    scenarios = [simulate_examples(seed) for seed in TRAINING_SEEDS[1:4]]
+    scenarios = [simulate_examples(seed) for seed in TRAINING_SEEDS[1:12:2]]
     right = [
         name_kind(curvatures, speed_mps, "force")["kind"] == KINDS[kind]
         for examples in scenarios

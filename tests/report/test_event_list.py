@@ -113,6 +113,19 @@ def test_the_map_opens_on_the_roughest_section_and_a_click_chooses_another(opene
     expect(fact(panel, "Track resonance")).to_have_text(f"{section['resonance_hz']:.1f} Hz")
 
 
+def test_the_grinding_plan_is_saved_and_leads_to_the_map(opened, result, tmp_path):
+    page = opened(result)
+    (saved,) = pd.read_csv(tmp_path / "grinding.csv").itertuples()
+    assert (saved.start_m, saved.end_m) == pytest.approx((600, 800), abs=15)
+    assert (saved.wavelength_m, saved.depth_mm) == pytest.approx((0.25, 0.3), rel=0.3)
+    row = page.locator(".condition tbody tr")
+    expect(row).to_contain_text(f"{saved.severity}left{saved.start_m:.0f}{saved.end_m:.0f}")
+    press(page, "Next section")
+    press(page, "Next section")
+    press(page, "Show on the map")
+    expect(page.locator(".condition aside h3")).to_contain_text(re.compile("^(600|700) to"))
+
+
 def test_a_narrow_window_needs_no_sideways_scrolling(opened, result):
     page = opened(result)
     page.set_viewport_size({"width": 400, "height": 800})

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from railsift.core.output_kinds import read_opening, table_kind, text_kind, without_added_columns
 from railsift.core.outputs import Output, OutputKind, staged
+from railsift.diagnosis.roughness import grinding
 from railsift.io import write_table
 from railsift.pipeline.merge import Event
 from railsift.pipeline.result import Result
@@ -39,6 +40,9 @@ RESULT_KINDS = {
     ),
     "roughness.csv": _result_table(
         "a table of roughness from `detect`", ",".join(ROUGHNESS_COLUMNS), ROUGHNESS_COLUMNS
+    ),
+    "grinding.csv": _result_table(
+        "a grinding plan from `detect`", ",".join(grinding.COLUMNS), grinding.COLUMNS
     ),
     "summary.json": text_kind("a summary from `detect`", r'\{.*"railsift_version": '),
     # A study's page has the same title, but it runs no script.

@@ -18,7 +18,13 @@ from railsift.pipeline.evidence import worst_first
 from railsift.pipeline.outlines import whole_run
 from railsift.pipeline.result import Result, Summary
 from railsift.report.condition import Rounded, describe_condition
-from railsift.report.reasons import explain_event, format_depth, format_score, name_grading
+from railsift.report.reasons import (
+    explain_event,
+    format_depth,
+    format_millimetres,
+    format_score,
+    name_grading,
+)
 from railsift.report.wheels import describe_sound_wheels
 
 _REPAIRED = ("spikes",)
@@ -46,6 +52,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "expected_false_alarms": rate * summary.rail_km_assessed / 100,
         "is_self_calibrated": summary.trained_on == (summary.input,),
         "condition": describe_condition(result),
+        "grinding": _describe_grinding(result.grinding),
         "shapes": _describe_shapes(result),
         "outlines": whole_run(result.overview, behind_m, direction=direction),
     }
@@ -65,6 +72,11 @@ def _describe_events(result: Result) -> pd.DataFrame:
         on_work_list=table["severity"] != "minor",
         is_impact=~table["kind"].isin(STRETCH_KINDS),
     ).reset_index(names="id")
+
+
+def _describe_grinding(plan: pd.DataFrame) -> pd.DataFrame:
+    texts = map(format_millimetres, plan["depth_mm"], plan["depth_at_least"])
+    return plan.assign(depth_text=list(texts))
 
 
 def _describe_shapes(result: Result) -> dict[int, dict[str, Any]]:

@@ -32,13 +32,18 @@ def format_score(event: Event) -> str:
 
 def format_depth(event: Event) -> str:
     """The depth in mm with its 95% error, or as a lower bound; empty where it is not known."""
-    if math.isnan(event.depth_mm):
+    return format_millimetres(event.depth_mm, event.depth_at_least, event.depth_error_mm)
+
+
+def format_millimetres(depth_mm: float, at_least: bool, error_mm: float = math.nan) -> str:
+    if math.isnan(depth_mm):
         return ""
-    decimals = 2 if event.depth_mm >= 0.1 else 3
-    if event.depth_at_least:
+    decimals = 2 if depth_mm >= 0.1 else 3
+    if at_least:
         # Rounding up would claim more than is known.
-        return f"≥ {math.floor(event.depth_mm * 10**decimals) / 10**decimals:.{decimals}f}"
-    return f"{event.depth_mm:.{decimals}f} ± {event.depth_error_mm:.{decimals}f}"
+        return f"≥ {math.floor(depth_mm * 10**decimals) / 10**decimals:.{decimals}f}"
+    error = "" if math.isnan(error_mm) else f" ± {error_mm:.{decimals}f}"
+    return f"{depth_mm:.{decimals}f}{error}"
 
 
 def name_grading(event: Event) -> str:

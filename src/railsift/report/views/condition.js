@@ -111,11 +111,11 @@ export function conditionView({ condition, grinding, unseen }) {
   const reach = shortest
     ? `Waves shorter than the ${shortest} mm band were seen nowhere on this run. ` +
       "The levels are checked on simulation only, and comply with no standard."
-    : "This run gives no roughness, and so no grinding plan. The findings below say why.";
+    : "This run gives no roughness. The findings below say why.";
   return h(
     "section.condition",
     h("header", h("h2", "Condition of the rails"), bands > 0 && mapKey(condition), controls),
     h("div.beside", h("div", stack, under, h("p.quiet", reach)), panel),
-    bands > 0 && grindingPlan(grinding, showStretch),
+    (bands > 0 || grinding.length > 0) && grindingPlan(grinding, showStretch),
   );
 }
