@@ -69,7 +69,16 @@ def count_finds(folder: Path, seed: int, unrepeated: float) -> list[dict[str, ob
             new = list_new_sites(trial, set(line.sites(store)["site"]))
             score = railsift.evaluate(new[["position_m"]], truth[["position_m"]])
             counts = {"true": score.true_positives, "false": score.false_positives}
-            rows.append({"seed": seed, "unrepeated": unrepeated, "earlier": earlier, "share": share, **counts, "missed": score.false_negatives})
+            rows.append(
+                {
+                    "seed": seed,
+                    "unrepeated": unrepeated,
+                    "earlier": earlier,
+                    "share": share,
+                    **counts,
+                    "missed": score.false_negatives,
+                }
+            )
     return rows
 
 

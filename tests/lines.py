@@ -116,3 +116,16 @@ def day(number):
 def northward():
     """A route along the meridian 9 E, where a degree of latitude is 111,132 m."""
     return pd.DataFrame({"position_m": [0, 2000], "lat": [45, 45 + 2000 / 111_132], "lon": 9.0})
+
+
+@cache
+def _dated():
+    path = Path(shutil.copy(_built(4), Path(_FOLDER.name, "dated.line")))
+    for number in range(4):
+        line.set_date(path, number + 1, day(30 * number))
+    return path
+
+
+def dated_store_in(folder):
+    """The four runs, 30 days apart."""
+    return Path(shutil.copy(_dated(), folder / "main.line"))

@@ -37,7 +37,11 @@ def test_format_1_opens_whole_and_only_a_change_migrates_it(old, changed):
     listed = pd.read_csv(FIXTURES / "format_1.sites.csv", dtype={"track": str})
     line.sites(old).to_csv(file := old.with_suffix(".csv"), index=False)
     now = pd.read_csv(file, dtype={"track": str})[listed.columns]
-    pd.testing.assert_frame_equal(now, listed)
+    # Growth is fitted anew, and starts afresh at a repair.
+    growth = ["growth_pct", "growth_error_pct", "growth_per"]
+    pd.testing.assert_frame_equal(now.drop(columns=growth), listed.drop(columns=growth))
+    not_repaired = listed["verdict"] != "repaired"
+    pd.testing.assert_frame_equal(now[growth][not_repaired], listed[growth][not_repaired], atol=3)
     assert list(line.runs(old)["date"]) == [f"2025-0{month}-02" for month in range(3, 7)]
     assert list(line.verdicts(old)["verdict"]) == ["confirmed", "repaired", "nothing found"]
     assert list(line.history(old, "S0003")["seen"]) == [True, True, True, False]

@@ -18,7 +18,12 @@ Outcome = TypeVar("Outcome")
 
 _INTERFACE: ContextVar[Interface] = ContextVar("interface", default="python")
 
-_FLAGS = {"rate_hz": "--rate", "with_files": "--with", "with_offset_s": "--with-offset"}
+_FLAGS = {
+    "asset_type": "--type",
+    "rate_hz": "--rate",
+    "with_files": "--with",
+    "with_offset_s": "--with-offset",
+}
 """The flags that are not simply their keyword with hyphens."""
 _NUMERIC = ("rate_hz", "pace", "with_offset_s", "journey", "start_with")
 _FIELDS = {
@@ -48,6 +53,7 @@ _FIELDS = {
 _FUNCTIONS = {
     "line add": "line.add_run",
     "line date": "line.set_date",
+    "line limits": "line.set_limits",
     "line place": "line.set_place",
     "line verdicts": "line.import_verdicts",
     "replay": "live.replay",

@@ -45,11 +45,15 @@ def test_assets_label_sites_and_hide_none(tmp_path):
     assets = "Name;Type;km;End km;Rail\nJ7;insulated joint;0,302;;sx\nB1;bridge;1,1;1,6;\n"
     assets += "J8;;0,6;;left\nTotal;;1,7;1,6;\n"
     line.set_place(store, assets=written(tmp_path, assets))
-    labels = [site_at(store, at)["asset"] for at in (300, 600, 1200, 1500, 1700)]
-    assert labels == ["J7 (insulated joint)", "", "B1 (bridge)", "B1 (bridge)", ""]
-    pd.testing.assert_frame_equal(
-        line.sites(store).drop(columns="asset"), before.drop(columns="asset")
+    after = line.sites(store).set_index("site").loc[before["site"]].reset_index()
+    labels = (
+        after.sort_values("position_m")["asset"]
+        .drop(before.index[before["trend"] == "repaired"])
+        .tolist()
     )
+    assert labels == ["J7 (insulated joint)", "", "B1 (bridge)", "B1 (bridge)", ""]
+    kept = ["site", "rail", "position_m", "severity", "trend", "on_work_list"]
+    pd.testing.assert_frame_equal(after[kept], before[kept])
 
 
 @pytest.mark.parametrize(

@@ -54,14 +54,14 @@ def test_a_crews_confirmation_outweighs_earlier_sound_runs(store, date):
 
 
 def test_a_severity_outlasts_the_runs_that_give_the_trend(store, monkeypatch):
-    monkeypatch.setattr("railsift.line.worklist.states._RECENT_RUNS", 1)
+    monkeypatch.setattr("railsift.line.growth.history.RECENT_RUNS", 1)
     add_in_turn(store, passage(), passage("slow", 4), passage("slow", 5))
     assert site_at(store, KEPT_M)["reason"] == Reason.WORSE_BEFORE
 
 
 def test_a_sensor_of_narrower_band_proves_nothing(store, monkeypatch):
     monkeypatch.setattr(
-        "railsift.line.worklist.grading._MOST_BLINDNESS", np.inf
+        "railsift.line.worklist.evidence._MOST_BLINDNESS", np.inf
     )  # The spectrum must tell.
     add_in_turn(store, passage(), passage("dull", 4, mended=True))
     assert site_at(store, MENDED_M)["reason"] == Reason.SLOWER

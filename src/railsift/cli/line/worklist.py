@@ -98,7 +98,9 @@ def _tally(works: "list[line.WorkList]") -> str:
 
 def _show_sites(work: "line.WorkList") -> None:
     print(f"{work.name}: {_tally([work])}.", *work.doubts, sep="\n")
-    shown = ["site", "address", "rail", "severity", "trend", "kind", "peak", "unit"]
+    shown = ["site", "address", "rail", "severity", "trend", "kind", "depth_mm", "peak", "unit"]
+    if (work.sites["limit_date"] != "").any():
+        shown.append("limit_date")
     show_table(work.sites[[*shown, "verdict", "reason", "asset"]], _SHOWN_ROWS)
     print(_describe_coverage(work.store))
 

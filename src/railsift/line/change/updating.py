@@ -16,6 +16,7 @@ from railsift.line.change.comparing import Comparison, compare_run
 from railsift.line.change.raising import raise_changes
 from railsift.line.change.reference import forget_spans
 from railsift.line.store import Store
+from railsift.line.store.cache import drop_sums
 
 _MOST_MISSES = 3
 """A change is no longer followed after so many runs in a row that could have shown it did not.
@@ -99,3 +100,4 @@ def _undo_steps(store: Store, steps: list[_Step], kept: int) -> None:
         "DELETE FROM comparisons WHERE step >= :kept",
     ):
         store.execute(statement, {"kept": kept})
+    drop_sums(store)

@@ -16,12 +16,12 @@ from railsift.core.errors import RailsiftError
 from railsift.io.tables import has_column
 from railsift.line.dates import check_date, infer_date_orders, parse_date
 from railsift.line.field.roll_ups import NoOwnRowsError, keep_own_rows
-from railsift.line.field.verdicts import Verdict, find_run_of_row, insert_verdict
+from railsift.line.field.verdicts import WHOLE_ASSET, Verdict, find_run_of_row, insert_verdict
 from railsift.line.store import File, Store, open_store
 from railsift.line.tables import Table, UserTable
-from railsift.line.worklist.grading import regrade
+from railsift.line.worklist.states import update_states
 
-_ROW_KEY = re.compile(r"r[0-9a-f]{8}-(\d+)-\d+")
+_ROW_KEY = re.compile(rf"r[0-9a-f]{{8}}-(\d+)-\d+(?:{WHOLE_ASSET})?")
 """The run that a row showed, the verdict that it showed, and how many the site had been given."""
 
 
@@ -57,6 +57,7 @@ class _NewVerdict:
     shown_run: int | None
     shown_day: str
     """The date that the export wrote in the row, if the crew left it there."""
+    row_key: str
     keys: tuple[str, str]
     """Two keys mark the row as imported: its content, and that with the file's time of saving."""
 
@@ -102,10 +103,12 @@ def import_verdicts(store: File, table: Table) -> int:
                     new_verdict.day,
                     new_verdict.shown_run,
                     new_verdict.shown_day,
+                    new_verdict.row_key,
                 )
                 line.execute("INSERT OR IGNORE INTO imported VALUES (?), (?)", new_verdict.keys)
                 sites.append(new_verdict.site)
-        regrade(line, sites)
+        if sites:
+            update_states(line)
     return len(sites)
 
 
@@ -172,8 +175,8 @@ def _read_new_verdicts(line: Store, rows: UserTable, saved_at: int | None) -> It
 def _find_site_at(line: Store, name: str, place_m: float) -> int:
     """Find a site by name. Its position must agree, or the workbook is another line's."""
     site = line.find_site(name)
-    (stored_m,) = line.execute("SELECT position_m FROM sites WHERE site = ?", (site,)).fetchone()
-    if abs(stored_m - place_m) > 1:
+    query = "SELECT position_m FROM sites LEFT JOIN states USING (site) WHERE ? IN (site, row_site)"
+    if all(abs(stored_m - place_m) > 1 for (stored_m,) in line.execute(query, (site,))):
         raise RailsiftError(f"Site {name} lies elsewhere in {line.path}; use this line's workbook.")
     return site
 
@@ -215,9 +218,8 @@ def _parse_if_new(
     # A day that the export put in the cell belongs to the verdict that was there before.
     shown_day = day if any(verdict.day == day for verdict in shown) else ""
     stated = check_date(datetime.date.fromisoformat(day), "visit") if day != shown_day else None
-    return _NewVerdict(
-        site, entered, stated, _find_shown_run(line, site, cells, orders), shown_day, keys
-    )
+    shown_run = _find_shown_run(line, site, cells, orders)
+    return _NewVerdict(site, entered, stated, shown_run, shown_day, cells.row_key, keys)
 
 
 def _load_verdicts(line: Store, site: int) -> list[_StoredVerdict]:
@@ -269,7 +271,7 @@ def _confirms_again(entered: Verdict, day: str, in_force: list[_StoredVerdict]) 
 def _find_shown_run(line: Store, site: int, cells: _Row, orders: set[str]) -> int | None:
     """The last run that the row knew of. None for a table that does not say."""
     if cells.row_key:
-        return find_run_of_row(line, site, cells.row_key)
+        return find_run_of_row(line, cells.row_key)
     if not (cells.last_seen or cells.runs_seen.isdecimal()):
         return None
     query = "SELECT run, name, date FROM events JOIN runs USING (run) WHERE site = ? ORDER BY run"

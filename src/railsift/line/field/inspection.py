@@ -118,7 +118,7 @@ def recall(store: File) -> Recall | None:
 
 def _compute_recall(line: Store) -> Recall:
     defects = Chainage.load(line).place_table(line.get_fact("inspection"), "the inspection")
-    sites = line.query("SELECT sites.* FROM sites JOIN states USING (site)")
+    sites = line.query("SELECT sites.* FROM sites JOIN states USING (site) WHERE runs_seen")
     pairs = find_near_pairs(defects, sites, line.get_fact("inspection_tolerance_m"))
     rows = match_one_to_one(pairs, len(defects))
     contrast = np.full(len(defects), np.nan)
@@ -126,7 +126,7 @@ def _compute_recall(line: Store) -> Recall:
         latest = np.full(len(defects), np.nan)
         for rail, envelope in load_envelopes(line, run).items():
             on_this_rail = defects.assign(
-                rail=defects["rail"].replace("unknown", rail), length_m=0.0
+                rail=defects["rail"].replace("unknown", rail), length_m=0.0, family="point"
             )
             on_this_rail = on_this_rail.assign(rail=rail) if rail == "unknown" else on_this_rail
             latest = np.fmax(latest, read_at_sites(on_this_rail, {rail: envelope})[CONTRAST])

@@ -11,11 +11,13 @@ from railsift.core.settings.severity import SEVERITIES
 from railsift.dsp.intervals import proportion
 from railsift.line.dates import check_date, latest_possible
 from railsift.line.store import File, Store, format_site_names, open_store
-from railsift.line.worklist.grading import regrade
+from railsift.line.worklist.states import update_states
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
 """What a crew can say of a site. The last two are closing verdicts."""
 VERDICTS_WITH_KIND = ("confirmed", "repaired")
+WHOLE_ASSET = "-all"
+"""This ends the `row_key` of a row that stands for an asset with all its parts."""
 LATEST_VERDICTS = """
 SELECT * FROM verdicts v WHERE entry = (
     SELECT entry FROM verdicts WHERE site = v.site AND NOT withdrawn
@@ -80,10 +82,10 @@ def record_verdict(
     """
     with open_store(store, "write") as line:
         number, entered = line.find_site(site), Verdict.parse(verdict, kind, note)
-        shown_run = find_run_of_row(line, number, row_key) if row_key else None
+        shown_run = find_run_of_row(line, row_key) if row_key else None
         day = check_date(date, "visit") if date else None
-        insert_verdict(line, number, entered, day, shown_run)
-        regrade(line, [number])
+        insert_verdict(line, number, entered, day, shown_run, row_key=row_key or "")
+        update_states(line)
 
 
 def withdraw_verdict(
@@ -130,17 +132,14 @@ def withdraw_verdict(
             raise RailsiftError(f"Site {site} has no {which}{dated}, so there is none to withdraw.")
         # The row stays, so that a workbook which still shows the verdict does not bring it back.
         line.execute("UPDATE verdicts SET withdrawn = 1 WHERE entry = ?", latest["entry"].tolist())
-        regrade(line, [number])
+        update_states(line)
     return latest.assign(site=format_site_names(latest["site"]))[_COLUMNS].iloc[0]
 
 
-def find_run_of_row(line: Store, site: int, row_key: str) -> int:
+def find_run_of_row(line: Store, row_key: str) -> int:
     """The last run that had raised the site when its row was listed; 0 if it was removed."""
-    query = (
-        "SELECT coalesce(max(run), 0) FROM events JOIN runs USING (run) "
-        "WHERE site = ? AND 'r' || substr(signal_key, 1, 8) = ?"
-    )
-    return int(line.execute(query, (site, row_key.partition("-")[0])).fetchone()[0])
+    query = "SELECT coalesce(max(run), 0) FROM runs WHERE 'r' || substr(signal_key, 1, 8) = ?"
+    return int(line.execute(query, (row_key.partition("-")[0],)).fetchone()[0])
 
 
 def insert_verdict(
@@ -150,10 +149,12 @@ def insert_verdict(
     day: str | None,
     shown_run: int | None,
     exported_day: str = "",
+    row_key: str = "",
 ) -> None:
     """Store a verdict.
 
-    `shown_run` is the last run that the crew knew of, or None for all.
+    `shown_run` is the last run that the crew knew of, or None for all. A verdict on the site that
+    names an asset's row holds for all its parts, unless `row_key` is from before it had any.
 
     A verdict without a `day` is dated today, with two exceptions:
 
@@ -162,15 +163,21 @@ def insert_verdict(
     - The row is outdated, since a later run has raised the site. The verdict may then be old, and
       must not outrank newer ones, so it takes the day of the run that it answers.
     """
+    parts = [
+        part for (part,) in line.execute("SELECT site FROM states WHERE row_site = ?", (site,))
+    ]
+    if not parts or (row_key and not row_key.endswith(WHOLE_ASSET)):
+        parts = [site]
     events = line.execute(
-        "SELECT run, severity, date, run = graded_run FROM events JOIN runs USING (run) "
-        "JOIN states USING (site) WHERE site = ?",
-        (site,),
+        "SELECT run, severity, date, CASE run WHEN graded_run THEN level END FROM states "
+        "JOIN events USING (site) JOIN runs USING (run) "
+        "WHERE site IN (SELECT value FROM json_each(?))",
+        (str(parts),),
     ).fetchall()
     (newest_run,) = line.execute("SELECT coalesce(max(run), 0) FROM runs").fetchone()
     shown_run = newest_run if shown_run is None else shown_run
     known_events = [event for event in events if event[0] <= shown_run]
-    graded = [severity for _, severity, _, grades in known_events if grades]
+    graded = [SEVERITIES[level] for *_, level in known_events if level is not None]
     severities = graded or [severity for _, severity, _, _ in known_events]
     assumed_day = datetime.date.today().isoformat()
     run_days = [
@@ -182,7 +189,7 @@ def insert_verdict(
         assumed_day = max(run_days)
     # Only a run added later may overrule a confirmation, even if the crew knew of fewer runs.
     after_run = newest_run if entered.verdict == "confirmed" else shown_run
-    line.execute(
+    inserted = line.execute(
         "INSERT INTO verdicts "
         "(site, verdict, found_kind, note, verdict_date, date_stated, severity, after_run) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -191,6 +198,8 @@ def insert_verdict(
             *(max(severities, key=SEVERITIES.index, default=None), after_run),
         ),
     )
+    rows = [(inserted.lastrowid, part) for part in parts if len(parts) > 1]
+    line.execute_many("INSERT INTO verdict_parts VALUES (?, ?)", rows)
 
 
 def verdicts(store: File) -> pd.DataFrame:

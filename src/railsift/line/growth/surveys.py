@@ -60,14 +60,22 @@ def update_surveys(store: Store) -> None:
 
 def load_surveys(store: Store, run: int) -> dict[str, Survey]:
     """By the line's name for the rail."""
-    query = "SELECT rail, first_section, levels, assessed FROM surveys WHERE run = ? ORDER BY rail"
-    surveys = {}
-    for rail, first, packed_levels, packed_counts in store.execute(query, (int(run),)):
-        levels = unpack_levels(packed_levels).reshape(DEEPEST_ROW + 1, -1)
+    query = "SELECT rail, first_section, levels FROM surveys WHERE run = ? ORDER BY rail"
+    surveys, assessed = {}, load_assessed(store, run)
+    for rail, first, packed in store.execute(query, (int(run),)):
+        levels = unpack_levels(packed).reshape(DEEPEST_ROW + 1, -1)
         levels[DEEPEST_ROW] *= _DEEPEST_UNIT_UM
-        shares = (unpack_levels(packed_counts).round() - 1) / CELL_M
-        surveys[rail] = Survey(Strip(first, levels), Strip(first * SECTION_M // CELL_M, shares))
+        surveys[rail] = Survey(Strip(first, levels), assessed[rail])
     return surveys
+
+
+def load_assessed(store: Store, run: int) -> dict[str, Strip]:
+    """`Survey.assessed` alone, by rail."""
+    query = "SELECT rail, first_section, assessed FROM surveys WHERE run = ?"
+    return {
+        rail: Strip(first * SECTION_M // CELL_M, (unpack_levels(counts).round() - 1) / CELL_M)
+        for rail, first, counts in store.execute(query, (int(run),))
+    }
 
 
 def to_decibels(height_um: Floats) -> Floats:

@@ -41,7 +41,7 @@ from railsift.pipeline.result import Result
 
 _LEAST_MATCH = 0.5
 """If less of the common track agrees than this, the run was mostly on another track."""
-_COUNT_SITES = "SELECT count(*) FROM sites WHERE site IN (SELECT site FROM states)"
+_COUNT_SITES = "SELECT count(*) FROM states WHERE runs_seen"
 
 
 @shown_as_card

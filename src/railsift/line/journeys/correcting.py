@@ -16,6 +16,7 @@ from railsift.line.dates import check_date
 from railsift.line.journeys.duplicates import assign_journey
 from railsift.line.journeys.notes import describe_unmatched
 from railsift.line.store import File, Store, open_store
+from railsift.line.store.cache import drop_cache
 from railsift.line.store.strips import load_reference, load_traces
 from railsift.line.worklist.linking import STAYS_WITHIN_M
 from railsift.line.worklist.states import update_states
@@ -44,6 +45,7 @@ def set_date(store: File, run: int | str, date: datetime.date) -> None:
     with open_store(store, "write") as line:
         row = check_date(date, "run"), _find_run(line, run)
         line.execute("UPDATE runs SET date = ? WHERE run = ?", row)
+        line.execute("DELETE FROM outlooks")  # They were forecast from the wrong date.
         update_states(line)
 
 
@@ -74,6 +76,7 @@ def remove_run(store: File, run: int | str) -> tuple[str, ...]:
     with open_store(store, "write") as line:
         number = _find_run(line, run)
         line.execute("DELETE FROM runs WHERE run = ?", (number,))
+        line.execute("DELETE FROM outlooks WHERE run > ?", (number,))
         notes = _rebuild(line, after=number)
         update_states(line)
         return tuple(notes)
@@ -92,6 +95,7 @@ def _find_run(line: Store, run: int | str) -> int:
 def _rebuild(line: Store, *, after: int) -> list[str]:
     """Rebuild the reference, and align and project again each run added after the removed one."""
     _reset_reference(line)
+    drop_cache(line)
     outdate_comparisons(line, from_run=after)
     count_events = "SELECT run, count(*) FROM events WHERE NOT faint GROUP BY run"
     events_before = dict(line.execute(count_events).fetchall())

@@ -8,8 +8,7 @@ from railsift.line.journeys.excerpts import is_copy, unpack_excerpts
 from railsift.line.journeys.fingerprints import is_same_journey
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, load_envelopes
-from railsift.line.worklist.readings import read_agreement, read_at_sites
-from railsift.line.worklist.trends import HEALTHY_CONTRAST_LIMIT
+from railsift.line.worklist.readings import HEALTHY_CONTRAST_LIMIT, read_agreement, read_at_sites
 
 _CLEAR_CONTRAST = 6.0
 """Every wheel shows a defect of this contrast. Weaker ones depend on the choice of wheels."""

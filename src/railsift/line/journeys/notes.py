@@ -15,8 +15,8 @@ from railsift.line.location.chainage import Chainage, format_address
 from railsift.line.location.place import add_addresses
 from railsift.line.store import Store, format_site_names
 from railsift.line.store.strips import FOREIGN, load_envelopes
-from railsift.line.worklist.grading import CLOSED
 from railsift.line.worklist.readings import read_agreement
+from railsift.line.worklist.reasons import CLOSED
 
 _MOST_NAMED = 10
 

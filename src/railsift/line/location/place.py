@@ -5,15 +5,14 @@ import pandas as pd
 
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
+from railsift.line.inventory.register import AT_ASSET_M
 from railsift.line.location.chainage import Chainage, format_address, parse_posts
 from railsift.line.location.checking import check_route, set_route
 from railsift.line.location.route import Route
 from railsift.line.store import File, Store, open_store
 from railsift.line.tables import Table, UserTable, parse_km
 from railsift.line.worklist.linking import find_near_pairs
-
-_AT_ASSET_M = 5.0
-"""A site this near an asset is labelled with its name."""
+from railsift.line.worklist.states import update_states
 
 
 def set_place(
@@ -92,6 +91,8 @@ def set_place(
                 Chainage.load(line).place_table(table, f"the {fact}")
         if not (route is None and start_km is None and posts is None):
             notes += check_route(line, is_new=route is not None)
+        if line.get_fact("assets"):
+            update_states(line)
     return tuple(notes) or None
 
 
@@ -118,7 +119,7 @@ def _parse_assets(rows: UserTable) -> dict[str, object]:
         f"{name} ({asset_type})" if name and asset_type else name or asset_type or "unnamed"
         for name, asset_type in zip(names, types, strict=True)
     ]
-    return {"asset": labels, "rail": rows.rails(), **rows.places()}
+    return {"asset": labels, "type": types, "rail": rows.rails(), **rows.places()}
 
 
 def add_addresses(store: Store, places: pd.DataFrame) -> pd.DataFrame:
@@ -127,7 +128,7 @@ def add_addresses(store: Store, places: pd.DataFrame) -> pd.DataFrame:
     labels: list[list[str]] = [[] for _ in position_m]
     if stored_assets := store.get_fact("assets"):
         assets = chainage.place_table(stored_assets, "the assets")
-        for row, asset in find_near_pairs(places, assets, _AT_ASSET_M):
+        for row, asset in find_near_pairs(places, assets, AT_ASSET_M):
             labels[row].append(stored_assets["asset"][asset])
     km = chainage.km_at(position_m)
     latitude, longitude = np.round(Route.load(store).at(position_m), 7)

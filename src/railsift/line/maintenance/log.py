@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from railsift.core.arrays import Mask
+from railsift.core.arrays import Ints, Mask
 from railsift.line.store import Store
 
 WORK_KINDS = ("grinding", "tamping", "renewal")
 """The kinds of work that can be recorded."""
 
 _WORK = """
-SELECT work, kind, date, start_m, end_m, rail, note, 1 AS recorded, 0 AS first_run FROM work
+SELECT work, kind, date, start_m, end_m, rail, note, 1 AS recorded, after_run AS first_run
+FROM work
 UNION ALL
 SELECT NULL, 'grinding', coalesce(date, ''), g.start_m, g.end_m, rail, '', 0, run
 FROM recognised_grinding g JOIN runs USING (run)
@@ -33,15 +34,28 @@ def read_work(store: Store, runs: pd.DataFrame | None = None) -> pd.DataFrame:
     if work.empty:
         return work.assign(first_place=0)
     runs = store.read_runs() if runs is None else runs
-    days, dated = runs["day"].to_numpy(), np.flatnonzero(runs["day"].notna())
-    work_days = work["date"].where(work["recorded"], "1970").to_numpy("datetime64[D]").astype(float)
-    by_date = np.append(dated, len(runs))[np.searchsorted(days[dated], work_days)]
+    by_date = find_first_after(runs, work["date"].where(work["recorded"], ""), work["first_run"])
     by_run = pd.Index(runs["run"]).get_indexer(pd.Index(work["first_run"]))
     work["first_place"] = np.where(work["recorded"], by_date, by_run)
     work["first_run"] = np.append(runs["run"].to_numpy(int), 0)[work["first_place"]]
     recorded = work[work["recorded"]]
     explained = [not row.recorded and _is_explained(row, recorded) for row in work.itertuples()]
     return work[~np.array(explained)].sort_values(["first_place", "date"], ignore_index=True)
+
+
+def find_first_after(
+    runs: pd.DataFrame, dates: "pd.Series[str]", last_known_runs: "pd.Series[int]"
+) -> Ints:
+    """For each entry, the row of the first run that followed it, or the number of rows if none did.
+
+    Where the entry or a run has no date, the run followed if it was added after the entry.
+    """
+    days = dates.to_numpy("datetime64[D]")
+    days = np.where(np.isnat(days), np.nan, days.astype(float))[:, None]
+    run_days = runs["day"].to_numpy()
+    added_later = runs["run"].to_numpy() > last_known_runs.to_numpy(int)[:, None]
+    followed = np.where(np.isnan(days + run_days), added_later, run_days >= days)
+    return np.asarray(np.pad(followed, ((0, 0), (0, 1)), constant_values=True).argmax(axis=1))
 
 
 def _is_explained(found: Any, recorded: pd.DataFrame) -> bool:

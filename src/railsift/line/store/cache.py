@@ -31,7 +31,13 @@ def drop_arrays(store: Store, prefix: str, *, but: list[str]) -> None:
     )
 
 
+def drop_sums(store: Store) -> None:
+    """Forget what was summed over the runs, since the events of an earlier one have changed."""
+    for prefix in ("evidence", "pool"):
+        drop_arrays(store, prefix, but=[])
+
+
 def drop_cache(store: Store) -> None:
-    """Forget all that was read from the runs, since their places or their events have changed."""
+    """Forget all that was read from the runs, since their places or the sites have moved."""
     for table in ("cache", "records", "surveys"):
         store.execute(f"DELETE FROM {table}")

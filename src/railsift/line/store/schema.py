@@ -52,11 +52,6 @@ CREATE TABLE events (
     severity_from TEXT,
     PRIMARY KEY (site, run)) WITHOUT ROWID;
 CREATE INDEX events_of_run ON events (run);
-CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
-CREATE TABLE states (
-    site INTEGER PRIMARY KEY REFERENCES sites, last_run INTEGER, runs_seen INTEGER, kind TEXT,
-    kind_confidence REAL, trend TEXT, growth_pct REAL, growth_error_pct REAL, growth_per TEXT,
-    graded_run INTEGER, reason TEXT);
 CREATE TABLE verdicts (
     entry INTEGER PRIMARY KEY, site INTEGER NOT NULL REFERENCES sites, verdict TEXT NOT NULL,
     found_kind TEXT NOT NULL, note TEXT NOT NULL, verdict_date TEXT NOT NULL, severity TEXT,
@@ -121,8 +116,7 @@ ALTER TABLE events ADD dip_mrad REAL;
 ALTER TABLE events ADD wavelength_m REAL;
 ALTER TABLE events ADD severity_from TEXT;
 UPDATE events SET envelope = peak;
-CREATE INDEX urgent_events ON events (site) WHERE severity != 'minor';
-ALTER TABLE states ADD reason TEXT;
+DROP TABLE states;
 ALTER TABLE verdicts ADD date_stated INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE verdicts ADD withdrawn INTEGER NOT NULL DEFAULT 0;
 {CHANGE_TABLES};

@@ -112,20 +112,27 @@ def load_reference(store: Store) -> dict[str, Strip]:
     }
 
 
-def pack_levels(values: Floats) -> bytes:
-    """Pack each value into one byte on a log scale, and compress them.
+def encode_levels(values: Floats) -> Ints:
+    """Each value as one byte on a log scale.
 
     The code is 16 log2(value) + 64, in steps of 4.4% from 0.065 to 3,900. Code 0 is NaN.
     """
     codes = _STEPS_AN_OCTAVE * np.log2(np.maximum(values, 1e-3)) + _CODE_OF_ONE
-    packed = np.nan_to_num(np.clip(codes.round(), 1, 255)).astype(np.uint8)
-    return zlib.compress(packed.tobytes(), 1)
+    return np.nan_to_num(np.clip(codes.round(), 1, 255)).astype(np.uint8)
+
+
+def decode_levels(codes: Ints) -> Floats:
+    levels = np.exp2((np.arange(256, dtype=np.float32) - _CODE_OF_ONE) / _STEPS_AN_OCTAVE)
+    levels[0] = np.nan
+    return levels[codes]
+
+
+def pack_levels(values: Floats) -> bytes:
+    return zlib.compress(encode_levels(values).tobytes(), 1)
 
 
 def unpack_levels(blob: bytes) -> Floats:
-    levels = np.exp2((np.arange(256, dtype=np.float32) - _CODE_OF_ONE) / _STEPS_AN_OCTAVE)
-    levels[0] = np.nan
-    return levels[_decompress(blob)]
+    return decode_levels(_decompress(blob))
 
 
 def _pack_texture(values: Floats, step: float) -> bytes:

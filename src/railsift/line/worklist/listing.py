@@ -1,4 +1,4 @@
-"""Read a line: its sites by urgency, its runs, and what each run saw at a site."""
+"""Read a line: its sites by urgency, and its runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,50 +9,46 @@ import pandas as pd
 
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings.severity import SEVERITIES
-from railsift.line.field.verdicts import LATEST_VERDICTS
+from railsift.line.field.verdicts import LATEST_VERDICTS, WHOLE_ASSET
+from railsift.line.growth.trends import LIMIT_DATES, TRENDS
+from railsift.line.inventory.rows import fold_assets, rank_by_type
 from railsift.line.journeys.notes import describe_unmatched
 from railsift.line.location.chainage import Chainage
 from railsift.line.location.place import add_addresses
 from railsift.line.location.route import Route
 from railsift.line.store import File, Store, format_site_names, open_store
-from railsift.line.store.strips import CONTRAST, PEAK, SPEED, load_envelopes
-from railsift.line.worklist.grading import CLOSED, OFF_THE_LIST
-from railsift.line.worklist.readings import read_agreement, read_at_sites
+from railsift.line.worklist.reasons import CLOSED, OFF_THE_LIST
 
-_TRENDS_BY_URGENCY = ("growing", "new", "not covered", "stable", "repaired")
-_COLUMNS = [
+COLUMNS = [
     *("site", "line", "track", "address", "rail", "severity", "trend", "kind", "kind_confidence"),
     *("peak", "unit", "peak_at_least", "force_kn", "speed_kmh"),
     *("growth_pct", "growth_error_pct", "growth_per", "asset", "on_work_list"),
     *("verdict", "found_kind", "note", "verdict_date", "runs_seen", "last_seen"),
-    *("km", "end_km", "position_m", "length_m", "latitude", "longitude", "reason", "row_key"),
+    *("km", "end_km", "position_m", "length_m", "latitude", "longitude", "reason"),
+    *("depth_mm", "depth_error_mm", "depth_at_least", "dip_mrad", "wavelength_m"),
+    *("growth_mm", "growth_of", "next_limit", "limit_mm", *LIMIT_DATES),
+    *("asset_type", "rank", "rank_of", "accepted", "parts", "row_key"),
 ]
 _RUN_COLUMNS = [
     *("run", "name", "date", "direction", "start_m", "end_m", "km_assessed", "match"),
     *("odometer_error", "events", "vehicle", "unit", "doubts"),
 ]
-_MOST_CELLS = 5_000_000
-"""The most rows that `envelopes` returns, which bounds its memory."""
-
-# `row_key` tells a later import what an exported row showed. Its three parts are the last run that
-# raised the site, the site's verdict, and its count of verdicts. The run is named by the hash of
-# its signal, since a date can be edited. CROSS JOIN fixes the order of the join, which keeps SQLite
-# from walking every event.
-_SITES = f"""
-SELECT s.*, t.runs_seen, t.kind, t.kind_confidence, t.trend, t.growth_pct, t.growth_error_pct,
-    t.growth_per, e.severity, e.peak, e.peak_at_least, e.force_kn, e.speed_kmh,
-    coalesce(r.date, r.name) AS last_seen, v.verdict, v.found_kind, v.note, v.verdict_date,
-    t.reason, (SELECT unit FROM runs WHERE run = t.graded_run) AS unit,
-    (SELECT 'r' || substr(signal_key, 1, 8) FROM runs
-        WHERE run = (SELECT max(run) FROM events WHERE site = t.site))
-    || '-' || coalesce(v.entry, 0)
-    || '-' || (SELECT count(*) FROM verdicts WHERE site = t.site) AS row_key
-FROM states t CROSS JOIN sites s USING (site)
-CROSS JOIN events e ON e.site = t.site AND e.run = t.graded_run
-CROSS JOIN runs r ON r.run = t.last_run
-LEFT JOIN ({LATEST_VERDICTS}) v ON v.site = t.site
+_NUMBERS = [
+    *("kind_confidence", "peak", "force_kn", "speed_kmh", "contrast", "limit_mm", "days_left"),
+    *("depth_mm", "depth_error_mm", "dip_mrad", "wavelength_m", "position_m", "length_m"),
+    *("growth_pct", "growth_error_pct", "growth_mm"),
+]
+_INTEGERS = ["site", "row_site", "level", "runs_seen", "last_run", "key_run", "graded_run"]
+_VERDICT_TEXTS = ["verdict", "found_kind", "note", "verdict_date"]
+# CROSS JOIN fixes the order of the join, which keeps SQLite from walking every event.
+_STATES = """
+SELECT t.*, rail, position_m, length_m, family, label, peak, peak_at_least, force_kn, speed_kmh
+FROM states t CROSS JOIN sites USING (site) LEFT JOIN assets USING (site)
+LEFT JOIN events e ON e.site = t.site AND e.run = t.graded_run
+"""
+_VERDICTS = f"""
+SELECT site, {", ".join(_VERDICT_TEXTS)}, entry FROM ({LATEST_VERDICTS})
 """
 
 
@@ -114,7 +110,8 @@ def sites(store: File) -> pd.DataFrame:
     pandas.DataFrame
         A row for each site: those `on_work_list` first, then by `severity`, `trend` and `peak`.
         `site` is its name, `address` its km post, and `reason` why it is on or off the work list.
-        The other columns give its kind, growth, asset, verdict and coordinates.
+        The other columns give its kind, depth, growth, `limit_date`, verdict and coordinates. An
+        asset is one row, with the names of its sites in `parts`.
 
     Examples
     --------
@@ -123,7 +120,7 @@ def sites(store: File) -> pd.DataFrame:
     ['S0001', 'S0002', 'S0003', 'S0004', 'S0005']
     """
     with open_store(store) as line:
-        return _list_sites(line)
+        return list_rows(line)[COLUMNS]
 
 
 def work_list(
@@ -158,10 +155,10 @@ def work_list(
             f"There is no severity {at_least}; choose from {', '.join(SEVERITIES)}."
         )
     with open_store(store) as line:
-        table = _list_sites(line)
+        table = list_rows(line)[COLUMNS]
         kept = table["severity"].isin(SEVERITIES[SEVERITIES.index(at_least) :])
         if only:
-            kept &= table["site"].isin(format_site_names(pd.Series([*map(line.find_site, only)])))
+            kept &= table["site"].isin(format_site_names(find_rows(line, only)))
         if open_only:
             kept &= table["on_work_list"]
         name = " ".join(
@@ -172,30 +169,63 @@ def work_list(
         return WorkList(chosen, name, line.path, Route.load(line), Chainage.load(line), doubts)
 
 
-def _list_sites(line: Store) -> pd.DataFrame:
-    table = add_addresses(line, line.query(_SITES))
-    texts = ["verdict", "found_kind", "note", "verdict_date"]
-    numbers = ["kind_confidence", "force_kn", "speed_kmh", "growth_pct", "growth_error_pct"]
-    table[texts] = table[texts].astype(object).fillna("")
-    table = table.astype(dict.fromkeys(numbers, float) | {"peak_at_least": bool})
-    has_found_kind = table["found_kind"] != ""
+def find_rows(line: Store, names: Sequence[str]) -> "pd.Series[int]":
+    """The sites that name the rows of these sites, some of which may be parts of an asset."""
+    query = "SELECT DISTINCT row_site FROM states WHERE site IN (SELECT value FROM json_each(?))"
+    return line.query(query, str([*map(line.find_site, names)]))["row_site"]
+
+
+def list_rows(line: Store) -> pd.DataFrame:
+    """`sites`, with the further columns of the table `states`."""
+    states = line.query(_STATES)
+    states = states.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_INTEGERS, int))
+    for flag in ("peak_at_least", "depth_at_least"):
+        states[flag] = states[flag] == 1
+    states["on_work_list"] = ~states["reason"].isin(OFF_THE_LIST)
+    runs = line.read_runs().set_index("run")
+    table = add_addresses(line, rank_by_type(fold_assets(states, runs.index)))
+    table = _add_verdicts(line, table)
+    has_found_kind, labels = table["found_kind"] != "", runs["date"].fillna(runs["name"])
     table = table.assign(
         site=format_site_names(table["site"]),
+        severity=np.array(SEVERITIES)[table["level"]],
         kind=table["found_kind"].where(has_found_kind, table["kind"]),
         kind_confidence=table["kind_confidence"].mask(has_found_kind, 1.0),
-        growth_per=table["growth_per"].where(table["growth_pct"].notna(), ""),
-        on_work_list=~table["reason"].isin(OFF_THE_LIST),
+        asset=table["label"].astype(object).fillna(table["asset"]).astype(str),
+        unit=runs["unit"].reindex(table["graded_run"], fill_value="").to_numpy(),
+        last_seen=labels.reindex(table["last_run"], fill_value="").to_numpy(),
     )
     order = np.lexsort(
         (
             -table["peak"].to_numpy(float),
-            pd.Index(_TRENDS_BY_URGENCY).get_indexer(pd.Index(table["trend"])),
-            -pd.Index(SEVERITIES).get_indexer(pd.Index(table["severity"])),
+            pd.Index(TRENDS).get_indexer(pd.Index(table["trend"])),
+            -table["level"],
             table["reason"].isin(CLOSED) | (table["trend"] == "repaired"),
             ~table["on_work_list"],
         )
     )
-    return table[_COLUMNS].take(order).reset_index(drop=True)
+    return table.take(order).reset_index(drop=True)
+
+
+def _add_verdicts(line: Store, table: pd.DataFrame) -> pd.DataFrame:
+    """Add each row's latest verdict, and the `row_key` that tells a later import what it showed.
+
+    The key's three parts are the last run that raised the site, the site's verdict, and its count
+    of verdicts. The run is named by the hash of its signal, since a date can be edited.
+    """
+    latest = line.query(_VERDICTS).set_index("site").reindex(table["site"])
+    counts = dict(line.execute("SELECT site, count(*) FROM verdicts GROUP BY site").fetchall())
+    hashes = dict(line.execute("SELECT run, substr(signal_key, 1, 8) FROM runs").fetchall())
+    # A quiet asset has no event, so its row shows all the runs so far.
+    hashes[0] = hashes[max(hashes)] if hashes else ""
+    entries = latest["entry"].astype(float).fillna(0).astype(int)
+    columns = (table["site"], table["key_run"], entries, table["label"].notna())
+    keys = [
+        f"r{hashes[run]}-{entry}-{counts.get(site, 0)}{WHOLE_ASSET * is_asset}"
+        for site, run, entry, is_asset in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    texts = {name: latest[name].astype(object).fillna("").to_numpy() for name in _VERDICT_TEXTS}
+    return table.assign(**texts, row_key=keys)
 
 
 def runs(store: File) -> pd.DataFrame:
@@ -256,98 +286,3 @@ def _describe_newest_run(line: Store) -> list[str]:
             notes.append(f"The newest run has doubts: {run['doubts']}")
         notes += describe_unmatched(line, run["run"])
     return notes
-
-
-def history(store: File, site: str | int) -> pd.DataFrame:
-    """Show one site in every run, whether or not the run raised an event there.
-
-    Parameters
-    ----------
-    store : str or path
-        The line store.
-    site : str
-        The site's name, such as `S0001`.
-
-    Returns
-    -------
-    pandas.DataFrame
-        A row for each run, oldest first. `covered` says whether the run assessed the site, and
-        `seen` whether it raised an event. `contrast`, `envelope` (the peak) and `speed_kmh` are
-        known even without an event. `severity`, `kind`, `peak` and `run_position_m` are the
-        event's.
-
-    Examples
-    --------
-    >>> from railsift import line
-    >>> line.history("north.line", "S0001")["seen"].tolist()
-    [True, True]
-    """
-    with open_store(store) as line:
-        number, table = line.find_site(site), line.read_runs()[["run", "name", "date"]]
-        place = line.query("SELECT * FROM sites WHERE site = ?", number)
-        values, agreements = [], []
-        for run in table["run"]:
-            strips = load_envelopes(line, run)
-            values.append(read_at_sites(place, strips)[:, 0])
-            agreements.append(read_agreement(place, strips).recognised[0])
-        peak, contrast, speed = np.reshape(values, (-1, 3)).T
-        query = "SELECT run, severity, kind, peak, run_position_m FROM events WHERE site = ?"
-        events = line.query(query, number).astype({"run": int})
-    seen = table["run"].isin(events["run"])
-    table = table.assign(
-        covered=seen | (~np.isnan(contrast) & np.array(agreements, bool)),
-        seen=seen,
-        contrast=contrast.round(1),
-        envelope=peak.round(1),
-        speed_kmh=(speed * KMH_PER_MPS).round(),
-    )
-    return table.merge(events, how="left", on="run")
-
-
-def envelopes(store: File, site: str | int, *, around_m: float = 50.0) -> pd.DataFrame:
-    """Show the track around one site in every run, metre by metre.
-
-    Parameters
-    ----------
-    store : str or path
-        The line store.
-    site : str
-        The site's name, such as `S0001`.
-    around_m : float
-        How much track to show on each side.
-
-    Returns
-    -------
-    pandas.DataFrame
-        `run`, `position_m`, `envelope` (the metre's peak), `contrast` and `speed_kmh`. NaN is track
-        that was not assessed.
-
-    Examples
-    --------
-    >>> from railsift import line
-    >>> metres = line.envelopes("north.line", "S0001", around_m=10)
-    >>> metres.pivot(index="position_m", columns="run", values="contrast").columns.tolist()
-    [1, 2]
-    """
-    with open_store(store) as line:
-        query = "SELECT rail, position_m, length_m FROM sites WHERE site = ?"
-        rail, start_m, length_m = line.execute(query, (line.find_site(site),)).fetchone()
-        numbers = line.read_runs()["run"].tolist()
-        if not 0 <= 2 * around_m * len(numbers) <= _MOST_CELLS:
-            raise RailsiftError(
-                f"Cannot show {around_m:g} m around a site; give a shorter length, of 0 m or more."
-            )
-        cells = np.arange(np.floor(start_m - around_m), start_m + length_m + around_m).astype(int)
-        values = np.full((3, len(numbers), len(cells)), np.nan)
-        for row, run in enumerate(numbers):
-            if strip := load_envelopes(line, run).get(rail):
-                values[:, row] = strip.at(cells)[: SPEED + 1]
-    return pd.DataFrame(
-        {
-            "run": np.repeat(numbers, len(cells)),
-            "position_m": np.tile(cells + 0.5, len(numbers)),
-            "envelope": values[PEAK].ravel(),
-            "contrast": values[CONTRAST].ravel(),
-            "speed_kmh": values[SPEED].ravel() * KMH_PER_MPS,
-        }
-    )

@@ -9,6 +9,14 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.events import LATERAL_KIND
 from railsift.line.store.strips import CONTRAST, FOREIGN, LOAD_SHIFT, PEAK, RECOGNISED, SPEED, Strip
 
+# No derivation of these values is recorded. benchmarks/trends.py measures how often they give the
+# right trend on simulated lines.
+HEALTHY_CONTRAST_LIMIT = 3.6
+"""Healthy rail, whose usual contrast is 2.3, stays under this."""
+CONTRAST_SD = 0.55
+"""The standard deviation of a contrast between runs."""
+STEP_SIGMAS = 2.5
+"""A step in contrast is at least so many standard deviations."""
 _HEALTHY_CONTRAST = 2.3
 """The usual contrast of healthy rail, as the largest of three metres."""
 _FLANK_M = 100

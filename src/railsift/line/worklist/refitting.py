@@ -4,7 +4,8 @@ from railsift.core.errors import RailsiftError
 from railsift.diagnosis.kinds import KINDS, network_id, shipped_classifier
 from railsift.line.field.verdicts import LATEST_VERDICTS
 from railsift.line.store import File, open_store
-from railsift.line.worklist.states import unpack_signatures, update_states
+from railsift.line.worklist.kinds import unpack_signatures
+from railsift.line.worklist.states import update_states
 
 _FEWEST_TO_REFIT = 5
 

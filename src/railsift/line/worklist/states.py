@@ -1,154 +1,152 @@
-"""Each site's state, worked out whenever the runs change so that listing is one query."""
+"""Each site's state, worked out whenever the line changes so that listing is one query."""
 
-from itertools import combinations
+import json
 
 import numpy as np
 import pandas as pd
 
-from railsift.core.arrays import Floats, Mask
-from railsift.core.recording import KMH_PER_MPS
-from railsift.diagnosis.kinds import SIGNATURE, KindClassifier, network_id, shipped_classifier
+from railsift.core.arrays import Floats, Ints
 from railsift.line.change.updating import update_changes
+from railsift.line.growth.history import load_history
+from railsift.line.growth.records import ASSET_FAMILY, drop_cache_if_moved, load_sites
+from railsift.line.growth.timeline import read_timeline
+from railsift.line.growth.trends import Context, assess_trends
+from railsift.line.inventory.limits import Limits
+from railsift.line.inventory.register import assign_assets, register_assets
+from railsift.line.maintenance.log import covers, find_first_after, read_work
+from railsift.line.maintenance.recognition import recognise_grinding
 from railsift.line.store import Store
-from railsift.line.store.strips import CONTRAST, load_envelopes
-from railsift.line.worklist.grading import Reason, regrade
-from railsift.line.worklist.readings import read_agreement, read_at_sites
-from railsift.line.worklist.trends import Histories, classify_trends
+from railsift.line.worklist.answers import load_acceptances, load_verdicts
+from railsift.line.worklist.evidence import SOUND_RUNS, Evidence, give_reasons
+from railsift.line.worklist.grading import Rules, grade_sites
+from railsift.line.worklist.kinds import classify_kinds
+from railsift.line.worklist.outlooks import update_outlooks
+from railsift.line.worklist.reasons import CLOSED, OFF_THE_LIST, Reason
 
-_RECENT_RUNS = 12
-"""Trends and kinds are judged over this many runs, which bounds the work of adding one."""
-_MONTH_DAYS = 30
-_SAME_CONTRAST = 1.4
-"""Two recordings of one journey agree within this ratio, even if their wheels differ."""
+NEWS = (
+    *("new", "worse", "changed since accepted", "now due", "now growing", "not covered"),
+    *("looks repaired", "proved sound"),
+)
+"""What the newest run can change at a site, from the most urgent to the least."""
+
+_EVENT_NUMBERS = [
+    *("run", "envelope", "contrast", "speed_kmh", "faint", "kind_confidence"),
+    *("depth_mm", "depth_error_mm", "depth_at_least", "dip_mrad", "wavelength_m"),
+]
+_EVENTS = f"""
+SELECT site, kind, signature, change, {", ".join(_EVENT_NUMBERS)} FROM json_each(?) pair
+CROSS JOIN events ON site = CAST(pair.key AS INTEGER) AND run = pair.value
+"""
 
 
 def update_states(store: Store) -> None:
-    """Work out each site's kind, trend and grade again, and replace the table `states`."""
+    """Work out each site's kind, grade, trend and forecast, and replace the table `states`."""
     update_changes(store)
     store.execute("DELETE FROM states")
-    sites = store.query(
-        "SELECT * FROM sites JOIN (SELECT site, count(*) AS runs_seen FROM events GROUP BY site) "
-        "USING (site) ORDER BY site"
-    )
-    if sites.empty:
+    runs = read_timeline(store)
+    register_assets(store)
+    sites = load_sites(store)
+    drop_cache_if_moved(store, sites)
+    recognise_grinding(store, runs)
+    if sites.empty or runs.empty:
         return
-    runs = store.read_runs()
-    recent = runs.tail(_RECENT_RUNS)
-    events = _load_recent_events(store, runs, sites)
-    last_events = events.drop_duplicates("site", keep="last").set_index("site").loc[sites["site"]]
-    kinds = _classify_kinds(store, events, last_events, runs)
+    sites = assign_assets(store, sites)
+    numbers = sites["site"].to_numpy()
+    rules = Rules(Limits.load(store), load_verdicts(store), load_acceptances(store, numbers))
+    evidence = grade_sites(store, runs, sites, rules)
+    verdicts = rules.verdicts.groupby("site")["verdict"].last().reindex(numbers)
+    reasons = give_reasons(evidence, verdicts, rules.acceptances["entry"].notna().to_numpy())
 
-    # The first column holds a site's last event if that came before the recent runs.
-    older = last_events[["peak", "contrast", "speed_kmh"]].to_numpy(float).T / [
-        [1],
-        [1],
-        [KMH_PER_MPS],
-    ]
-    older[:, last_events["run"].isin(recent["run"])] = np.nan
-    raised = np.zeros((len(sites), len(recent) + 1), bool)
-    column = pd.Index(recent["run"]).get_indexer(pd.Index(events["run"])) + 1
-    raised[np.searchsorted(sites["site"], events["site"]), column] = True
-    values = np.dstack([older, _read_recent_runs(store, sites, recent, raised)])
-    _count_journeys_once(values[:, :, 1:], raised[:, 1:], recent["journey"].tolist())
-    time, time_unit = _choose_time_axis(runs)
-    time = np.append(time[max(len(runs) - len(recent) - 1, 0)], time[-len(recent) :])
-    histories = Histories(values, raised, time, kinds["kind"].tolist(), _read_changes(store, sites))
-    states = pd.concat([sites[["site", "runs_seen"]], kinds, classify_trends(histories)], axis=1)
-    # These values stay for a site that was never worse than minor. `regrade` sets all others.
-    last_run = last_events["run"].to_numpy()
-    states = states.assign(last_run=last_run, graded_run=last_run, reason=str(Reason.MINOR))
-    store.insert("states", states.assign(growth_per=time_unit))
-    regrade(store)
+    first, last = (
+        _load_events(store, runs, numbers, evidence[end]) for end in ("first_run", "last_run")
+    )
+    kinds = classify_kinds(store, last, runs)
+    next_level = np.where(np.isin(reasons, CLOSED), 0, evidence["level"]) + 1
+    limit_mm = rules.limits.find_next_mm(sites, next_level)
+    restarts = _find_restarts(store, runs, sites, rules.verdicts)
+    last["gone"] = evidence["gone"]
+    context = Context(first, last, kinds["kind"], *restarts, next_level, limit_mm)
+    trends = assess_trends(load_history(store, runs, sites), runs, context)
 
-
-def _read_changes(store: Store, sites: pd.DataFrame) -> pd.DataFrame:
-    """For each site, what change detection said of its first event and of its last."""
-    query = """
-        SELECT (SELECT change FROM events LEFT JOIN comparisons USING (run) WHERE site = s.site
-                ORDER BY step, run) AS first,
-            (SELECT faint FROM events LEFT JOIN comparisons USING (run) WHERE site = s.site
-                ORDER BY step DESC, run DESC) AS faint,
-            (SELECT outcome FROM changes WHERE site = s.site ORDER BY step DESC) AS last
-        FROM sites s WHERE site IN (SELECT value FROM json_each(?)) ORDER BY site"""
-    return store.query(query, str(sites["site"].tolist()))
+    states = pd.concat([sites[["site", "row_site", "asset_type"]], kinds, trends], axis=1).assign(
+        **{name: evidence[name] for name in ("last_run", "key_run", "graded_run", "level")},
+        runs_seen=np.where(sites["family"] == ASSET_FAMILY, 0, evidence["runs_seen"]),
+        reason=reasons,
+        accepted=rules.acceptances["accepted"].astype(object).fillna("").to_numpy(),
+    )
+    _look_ahead(store, runs, states, evidence, rules, limit_mm)
+    store.insert("states", states[sites["last_kind"].notna() | sites["is_listed"]])
 
 
-def _read_recent_runs(
-    store: Store, sites: pd.DataFrame, recent: pd.DataFrame, raised: Mask
-) -> Floats:
-    """Peak, contrast and speed by site and run; NaN where the run does not cover the site.
+def _load_events(store: Store, runs: pd.DataFrame, numbers: Ints, of_runs: Ints) -> pd.DataFrame:
+    """One event for each site, with its run's `place` and `unit`; NaN if that run has none."""
+    pairs = json.dumps(dict(zip(numbers.tolist(), of_runs.tolist(), strict=True)))
+    events = store.query(_EVENTS, pairs).astype({"site": int}).set_index("site").reindex(numbers)
+    events = events.astype(dict.fromkeys(_EVENT_NUMBERS, float)).reset_index(names="site")
+    timeline = runs[["run", "unit"]].astype({"run": float}).reset_index(names="place")
+    return events.merge(timeline, how="left", on="run")
 
-    A run that misses a known defect could make it look repaired. So that reading counts only if the
-    run has no doubts and was recognised as being on the same rail.
+
+def _find_restarts(
+    store: Store, runs: pd.DataFrame, sites: pd.DataFrame, verdicts: pd.DataFrame
+) -> tuple[Ints, Ints]:
+    """`restarted_at` and `ground_at`, as `Context` has them.
+
+    Grinding that was only recognised may be a mistake, so a defect keeps its history across the
+    last one, with an allowance for the step. Corrugation is what grinding removes, so it does not.
     """
-    missed = np.logical_or.accumulate(raised, axis=1) & ~raised
-    columns = []
-    for column, (run, doubts) in enumerate(zip(recent["run"], recent["doubts"], strict=True), 1):
-        envelopes = load_envelopes(store, run)
-        values, agreement = read_at_sites(sites, envelopes), read_agreement(sites, envelopes)
-        untrusted = missed[:, column] & (bool(doubts) | ~agreement.recognised)
-        values[:, untrusted | (agreement.foreign & ~raised[:, column])] = np.nan
-        columns.append(values)
-    return np.stack(columns, axis=2)
+    restarted_at, ground_at = np.zeros((2, len(sites)), int)
+    is_corrugation = (sites["family"] == "corrugation").to_numpy()
+    for work in read_work(store, runs).itertuples():
+        reached = covers(work, sites)
+        restarts = reached & (is_corrugation | bool(work.recorded))
+        stepped = reached & ~restarts & (ground_at != work.first_place)
+        restarted_at[restarts] = work.first_place
+        restarted_at[stepped] = np.maximum(restarted_at, ground_at)[stepped]
+        ground_at[stepped] = work.first_place
+    repairs = verdicts[verdicts["verdict"] == "repaired"]
+    dates = repairs["verdict_date"].where(repairs["date_stated"] == 1, "")
+    rows = np.searchsorted(sites["site"], repairs["site"])
+    np.maximum.at(restarted_at, rows, find_first_after(runs, dates, repairs["after_run"]))
+    return restarted_at, ground_at
 
 
-def _count_journeys_once(values: Floats, raised: Mask, journeys: list[int]) -> None:
-    """Blank a run's readings where a later run of the same journey repeats them."""
-    for earlier, later in combinations(range(len(journeys)), 2):
-        if journeys[earlier] == journeys[later]:
-            ratio = values[CONTRAST, :, earlier] / values[CONTRAST, :, later]
-            repeated = np.abs(np.log(ratio)) < np.log(_SAME_CONTRAST)
-            raised[repeated, later] |= raised[repeated, earlier]
-            values[:, repeated, earlier], raised[repeated, earlier] = np.nan, False
+def _look_ahead(
+    store: Store,
+    runs: pd.DataFrame,
+    states: pd.DataFrame,
+    evidence: Evidence,
+    rules: Rules,
+    limit_mm: Floats,
+) -> None:
+    """List the sites that their trend makes urgent, and give each state its `news`."""
+    newest, *earlier = runs["run"].tolist()[:-3:-1]
+    trend, reason = states["trend"], states["reason"].copy()
+    is_sound = evidence["sound_runs"] >= SOUND_RUNS
+    settled = (reason.isin(CLOSED) | is_sound | (trend == "stable")).to_numpy()
+    outlooks = update_outlooks(store, newest, states, limit_mm, settled)
+    due, was_due = (outlooks[when] <= rules.limits.horizon_days for when in ("ever", "before"))
+    due &= ~settled
 
+    # An accepted asset has changed if a part of it grows, or if a new part has appeared.
+    accepted_after = rules.acceptances["after_run"].groupby(states["row_site"].to_numpy())
+    accepted_after_run = accepted_after.transform("max").to_numpy()
+    grew = (trend == "growing") & (newest > accepted_after_run) & (evidence["level"] > 0)
+    appeared = (trend == "new") & (evidence["first_run"] > accepted_after_run)
+    is_quiet = reason.isin([Reason.MINOR, Reason.ACCEPTED])
+    states.loc[is_quiet & due, "reason"] = str(Reason.FORECAST)
+    states.loc[is_quiet & (grew | appeared), "reason"] = str(Reason.CHANGED)
 
-def _choose_time_axis(runs: pd.DataFrame) -> tuple[Floats, str]:
-    """Each run's time and its unit: months if every run has a date, and otherwise runs."""
-    if runs["day"].notna().all() and runs["day"].nunique() > 1:
-        return runs["day"].to_numpy() / _MONTH_DAYS, "month"
-    return np.arange(len(runs), dtype=float), "run"
-
-
-def _load_recent_events(store: Store, runs: pd.DataFrame, sites: pd.DataFrame) -> pd.DataFrame:
-    """The events of the recent runs, and the last one of every other site; oldest first."""
-    query = (
-        "SELECT site, run, kind, kind_confidence, peak, contrast, speed_kmh, signature FROM events"
-    )
-    among = "IN (SELECT value FROM json_each(?))"
-    events = store.query(f"{query} WHERE run {among}", str(runs["run"].tolist()[-_RECENT_RUNS:]))
-    absent = np.setdiff1d(sites["site"], events["site"].to_numpy(int))
-    order = {run: order for order, run in enumerate(runs["run"])}
-
-    def sort_by_run(table: pd.DataFrame) -> pd.DataFrame:
-        return table.sort_values("run", key=lambda run: run.map(order))
-
-    older = sort_by_run(store.query(f"{query} WHERE site {among}", str(absent.tolist())))
-    parts = [older.drop_duplicates("site", keep="last"), sort_by_run(events)]
-    return pd.concat([part for part in parts if len(part)], ignore_index=True)
-
-
-def unpack_signatures(events: pd.DataFrame, runs: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
-    """The events whose shape signatures suit the current kind network, and those signatures."""
-    current = runs["run"][runs["network"] == network_id()]
-    events = events[events["signature"].notna() & events["run"].isin(current)]
-    packed = np.frombuffer(b"".join(events["signature"]), "<f2")
-    return events, packed.reshape(-1, SIGNATURE).astype(float)
-
-
-def _classify_kinds(
-    store: Store, events: pd.DataFrame, last_events: pd.DataFrame, runs: pd.DataFrame
-) -> pd.DataFrame:
-    """Each site's kind by its mean probabilities over recent events, or as last named."""
-    refitted_weights = store.get_fact("namers", {}).get(network_id())
-    classifier = (
-        KindClassifier(np.array(refitted_weights)) if refitted_weights else shipped_classifier()
-    )
-    events, signatures = unpack_signatures(events, runs)
-    probabilities = (
-        pd.DataFrame(classifier.predict_proba(signatures)).groupby(events["site"].to_numpy()).mean()
-    )
-    kinds = last_events[["kind", "kind_confidence"]].astype({"kind_confidence": float})
-    names, confidences = classifier.named(probabilities.to_numpy())
-    kinds.loc[probabilities.index, "kind"] = names
-    kinds.loc[probabilities.index, "kind_confidence"] = confidences.round(2)
-    return kinds.reset_index(drop=True)
+    is_worse, was_raised = evidence["worse_run"] == newest, np.isin(evidence["last_run"], earlier)
+    is_first, is_open = evidence["first_run"] == newest, ~states["reason"].isin(OFF_THE_LIST)
+    news = {
+        "new": is_first & ((trend == "new") | is_open) & (states["runs_seen"] > 0),
+        "worse": is_worse & (reason != Reason.CHANGED),
+        "changed since accepted": is_worse | (grew & is_quiet & ~outlooks["was_growing"]),
+        "now due": due & ~was_due,
+        "now growing": (trend == "growing") & ~outlooks["was_growing"],
+        "not covered": (trend == "not covered") & is_open,
+        "looks repaired": (trend == "repaired") & was_raised,
+        "proved sound": (evidence["proved_run"] == newest) & (reason == Reason.SOUND),
+    }
+    states["news"] = np.select([np.asarray(news[name], bool) for name in NEWS], NEWS, "")

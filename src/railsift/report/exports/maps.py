@@ -13,7 +13,7 @@ import pandas as pd
 
 from railsift.core.output_kinds import text_kind
 from railsift.line import WorkList
-from railsift.line.worklist.grading import CLOSED
+from railsift.line.worklist.reasons import CLOSED
 from railsift.report.line.tables import label_stores
 
 COLOURS = {"minor": "DDDDDD", "alert": "F0E442", "intervention": "E69F00", "immediate": "D55E00"}

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from railsift.line import VERDICTS
-from railsift.line.worklist.grading import CLOSED
+from railsift.line.worklist.reasons import CLOSED
 from railsift.report.exports.maps import COLOURS, list_records
 
 _FOUND_KINDS = ["squat", "weld", "joint", "corrugation", "other"]

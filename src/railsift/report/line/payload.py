@@ -11,7 +11,7 @@ from railsift import line
 from railsift.core.settings.severity import SEVERITIES
 from railsift.line import WorkList
 from railsift.line.location.chainage import format_address
-from railsift.line.worklist.grading import CLOSED
+from railsift.line.worklist.reasons import CLOSED
 from railsift.report.line.tables import collect_tables, label_stores, roll_up_sites
 
 _ROUTE_POINTS = 2000

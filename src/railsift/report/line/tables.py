@@ -10,7 +10,7 @@ from railsift import line
 from railsift.core.errors import RailsiftError
 from railsift.core.settings.severity import SEVERITIES
 from railsift.line import WorkList
-from railsift.line.worklist.grading import CLOSED
+from railsift.line.worklist.reasons import CLOSED
 
 
 def label_stores(works: Sequence[WorkList]) -> list[str]:

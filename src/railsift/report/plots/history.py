@@ -8,7 +8,7 @@ import pandas as pd
 from railsift import line
 from railsift.core.arrays import Floats
 from railsift.line.store import File
-from railsift.line.worklist.trends import HEALTHY_CONTRAST_LIMIT
+from railsift.line.worklist.readings import HEALTHY_CONTRAST_LIMIT
 from railsift.report.plots import style
 
 if TYPE_CHECKING:

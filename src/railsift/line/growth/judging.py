@@ -1,0 +1,138 @@
+"""Whether each site's growth is shown, ruled out, or neither.
+
+A site that stands well out of the rail's roughness is judged by its depth. The depth of a fainter
+one is mostly that roughness, which does not grow, so it is judged by its contrast. So is a site
+whose runs give no millimetres.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from railsift.core.arrays import Floats, Ints, Mask
+from railsift.dsp.missing import mean_of_known
+from railsift.line.growth.history import DEPTH_TIME, TIME, History
+from railsift.line.growth.records import BACKGROUND, DEPTH, LEVEL
+from railsift.line.growth.regression import Growth, Series, fit_growth
+from railsift.line.store.strips import CONTRAST, PEAK, SPEED
+from railsift.line.worklist.readings import CONTRAST_SD
+
+LEAST_GROWTH = 1.15
+"""Growth counts only if it adds up to this factor."""
+MOST_STABLE_RATE = 0.12
+"""A site is stable if a faster growth than this a month, or a run, is ruled out. At this rate it
+would double in half a year."""
+_SURE_GROWING, _SURE_STABLE = 0.99, 0.95
+"""One-sided confidences. Most sites do not grow, so growth needs the higher."""
+_PROMINENT = 2.5
+"""From this ratio of depth to background, a simulated defect that doubled read nearly double."""
+
+# The noise and the priors were read off 16 varied simulated lines, each run by two vehicles.
+_RELATIVE_SD = 0.04
+_BACKGROUND_SHARE = 0.2
+"""The standard deviation of a depth between runs, as a share of the background's depth."""
+_POOLED_SD = 0.02
+"""Part of the noise is common to neighbouring runs, and does not average out."""
+_PRIORS = {
+    # Powers of: speed, level, the sensor's band, direction, and having been before a grinding.
+    # The level follows the gain, which an unstated mass leaves uncertain, but also the track.
+    DEPTH: ([0.0, 0.6, 0.0, 0.0, 0.0], [0.2, 0.5, 0.2, 0.03, 0.15]),
+    CONTRAST: ([0.0, 0.0, 0.2, 0.0, -0.3], [0.0, 0.2, 0.4, 0.05, 0.4]),
+    PEAK: ([1.0, 0.0, 0.0, 0.0, 0.0], [0.7, 0.0, 0.0, 0.05, 0.0]),
+}
+_VEHICLE_SD = {DEPTH: 0.15, CONTRAST: 0.3, PEAK: 3.0}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One value for each site."""
+
+    growing: Mask
+    stable: Mask
+    by_depth: Mask
+    """Whether `slope` is that of the depth, rather than of the contrast."""
+    slope: Floats
+    slope_error: Floats
+    """Half of the 95% interval."""
+    depth: Growth
+
+
+def judge_growth(
+    history: History, used: Mask, ground_at: Ints, speed_powers: Floats, now: float
+) -> Judgement:
+    """Judge by the columns `used`. `ground_at` is as in `trends.Context`."""
+    logs = np.where(used, history.logs, np.nan)
+
+    def fit(field: int) -> Growth:
+        return fit_growth(_build_series(history, logs, field, ground_at, speed_powers, now))
+
+    depth, contrast = fit(DEPTH), fit(CONTRAST)
+    has_depth = ~np.isnan(depth.slope)
+    prominent = has_depth & find_prominent(logs)
+    depth_grows, contrast_grows = _is_growing(depth), _is_growing(contrast)
+    if (contrast_grows & ~has_depth).any():
+        # Without millimetres no grinding is recognised. It raises the contrast, but not the peak.
+        contrast_grows &= has_depth | (fit(PEAK).slope > contrast.slope / 2)
+    # The newest runs may have no millimetres, and then only their contrast can show growth.
+    lapsed = np.isnan(logs[DEPTH, :, -1]) & ~np.isnan(logs[CONTRAST, :, -1])
+    by_contrast = contrast_grows & ~depth_grows & (~prominent | lapsed)
+    by_depth = (prominent | depth_grows) & ~by_contrast
+    growing = depth_grows | by_contrast
+    stable = np.where(prominent, _is_stable(depth), _is_stable(contrast)) & ~growing
+    errors = [stdtrit(fit.freedom, 0.975) * fit.slope_se for fit in (depth, contrast)]
+    slope = np.where(by_depth, depth.slope, contrast.slope)
+    return Judgement(growing, stable, by_depth, slope, np.where(by_depth, *errors), depth)
+
+
+def find_prominent(logs: Floats) -> Mask:
+    """Whether each site's depth stands well out of its background."""
+    return np.asarray(mean_of_known(logs[DEPTH] - logs[BACKGROUND], axis=1) > np.log(_PROMINENT))
+
+
+def estimate_noise(logs: Floats, field: int) -> Floats:
+    """The standard deviation of the logarithm of one run's reading."""
+    if field == DEPTH:
+        floor = _BACKGROUND_SHARE * np.exp(np.nan_to_num(logs[BACKGROUND] - logs[DEPTH]))
+    else:
+        floor = CONTRAST_SD * np.exp(-logs[CONTRAST])
+    return np.asarray(np.hypot(floor, _RELATIVE_SD))
+
+
+def _build_series(
+    history: History, logs: Floats, field: int, ground_at: Ints, powers: Floats, now: float
+) -> Series:
+    columns = history.columns
+    runs = np.maximum(history.counts[field], 1)
+    time = logs[DEPTH_TIME if field == DEPTH else TIME].astype(float)
+    band, direction = columns["log_band"].to_numpy(), columns["direction"].to_numpy()
+    unground = (columns["first"] + columns["last"]).to_numpy() / 2 < ground_at[:, None]
+    covariates = logs[SPEED], logs[LEVEL], band, direction, unground
+    priors = np.repeat(np.array(_PRIORS[field])[:, None], len(time), axis=1)
+    if field == CONTRAST:
+        priors[:, :, 0] = powers
+    return Series(
+        log_size=logs[field].astype(float),
+        sd=np.sqrt(estimate_noise(logs, field) ** 2 / runs + _POOLED_SD**2 * (1 - 1 / runs)),
+        time=time - now,
+        covariates=np.dstack(np.broadcast_arrays(*covariates)),
+        powers=priors,
+        vehicles=pd.factorize(columns["setup"])[0],
+        vehicle_sd=_VEHICLE_SD[field],
+        typical=history.families == "point",
+    )
+
+
+def _is_growing(growth: Growth) -> Mask:
+    sure = growth.slope > stdtrit(growth.freedom, _SURE_GROWING) * growth.slope_se
+    return np.asarray(sure & (growth.slope * growth.span > np.log(LEAST_GROWTH)))
+
+
+def _is_stable(growth: Growth) -> Mask:
+    """A site that seems to grow, or that clearly shrank without known work, is not stable."""
+    margin = stdtrit(growth.freedom, _SURE_STABLE) * growth.slope_se
+    least_change = (np.abs(growth.slope) - margin) * growth.span
+    seems_to_grow = (least_change > 0) & (growth.slope * growth.span > np.log(LEAST_GROWTH))
+    ruled_out = growth.slope + margin < MOST_STABLE_RATE
+    return np.asarray(ruled_out & ~seems_to_grow & (least_change < np.log(LEAST_GROWTH)))

@@ -1,0 +1,1 @@
+"""The line's assets: turnouts, joints and the like, followed even when they are quiet."""

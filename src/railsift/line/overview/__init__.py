@@ -1,0 +1,1 @@
+"""Tables of the line as a whole, for its report."""

@@ -1,0 +1,83 @@
+"""Work restarts a trend, is recognised if nobody records it, and proves nothing by itself."""
+
+import pandas as pd
+import pytest
+from lines import KEPT_M, SHORT, add_run, dated_store_in, day, passage, site_at
+from runs import joints, simulated
+
+from railsift import RailsiftError, line
+
+
+def test_recorded_work_restarts_the_trends_in_its_range_until_it_is_withdrawn(tmp_path):
+    before = line.sites(store := dated_store_in(tmp_path))
+    number = line.record_work(store, "grinding", date=day(75), from_km="0+950", to_km=0.2)
+    assert site_at(store, 300)[["trend", "limit_date", "on_work_list"]].tolist() == [
+        "unclear",
+        "",
+        True,
+    ]
+    assert site_at(store, 1500)["trend"] == "stable"
+    assert line.history(store, site_at(store, 300)["site"])["work"].tolist() == [
+        "",
+        "",
+        "",
+        "grinding",
+    ]
+    (done,) = line.work(store).itertuples()
+    assert (done.span, done.run_before, done.run_after) == ("0+200 to 0+950", 3, 4)
+    assert (done.sites, done.sites_gone) == (3, 1)
+    assert abs(done.roughness_after_db - done.roughness_before_db) < 1.5
+    line.withdraw_work(store, number)
+    pd.testing.assert_frame_equal(line.sites(store), before)
+
+
+def test_the_rail_of_work_is_named_facing_rising_kilometres(tmp_path):
+    line.set_place(store := dated_store_in(tmp_path), start_km=5, falling=True)
+    line.record_work(store, "grinding", date=day(75), rail="right")
+    assert (site_at(store, 300)["rail"], site_at(store, 300)["trend"]) == ("right", "unclear")
+    assert line.work(store)["rail"].tolist() == ["right"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"kind": "welding"}, "choose from grinding"),
+        ({"from_km": 1}, "two different places"),
+        ({"from_km": 7, "to_km": 8}, "misses the line"),
+        ({"date": day(40_000)}, "yet to come"),
+        ({"rail": "up"}, "choose left"),
+    ],
+)
+def test_a_bad_record_names_its_fault_and_changes_nothing(tmp_path, changes, message):
+    before = (store := dated_store_in(tmp_path)).read_bytes()
+    with pytest.raises(RailsiftError, match=message):
+        line.record_work(store, **{"kind": "tamping", "date": day(5)} | changes)
+    assert store.read_bytes() == before
+
+
+def test_grinding_is_recognised_and_a_wrong_gain_is_not(store):
+    ground = {"track.times_ground": 1, "track.roughness_db": SHORT.track.roughness_db - 8}
+    later = [simulated(joints(KEPT_M, depth_mm=2.0), SHORT, seed=seed, **ground) for seed in (1, 2)]
+    for number, recording in enumerate([passage(), passage("gain", 4)]):
+        add_run(store, recording, date=day(30 * number))
+    assert line.work(store).empty
+    line.remove_run(store, 2)
+    for number, recording in enumerate(later, 1):
+        add_run(store, recording, date=day(30 * number))
+    (found,) = line.work(store).itertuples()
+    assert (found.recorded, found.date) == (False, str(day(30)))
+    assert found.end_m - found.start_m > 700
+    assert found.roughness_before_db - found.roughness_after_db == pytest.approx(8, abs=2.5)
+    assert site_at(store, KEPT_M)["trend"] in ("stable", "unclear")
+    line.record_work(store, "grinding", date=day(20))
+    assert line.work(store)["recorded"].tolist() == [True]
+
+
+def test_the_command_records_lists_and_withdraws(railsift_command, tmp_path):
+    dated_store_in(tmp_path)
+    work = "line", "work", "main.line"
+    assert "--date" in railsift_command(*work, "tamping").err
+    assert "Work 1: tamping" in railsift_command(*work, "tamping", "--date", day(45)).out
+    assert "Level went from" in railsift_command(*work).out
+    railsift_command(*work, "--withdraw", 1)
+    assert "No work" in railsift_command(*work).out
