@@ -1,28 +1,26 @@
-"""Trends and the line store's cost. All recordings here are simulated."""
+"""The line store's cost. All recordings here are simulated."""
 
+import datetime
 import shutil
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import RAILSIFT, command, once
+from timing import RAILSIFT, command
 
 import railsift
 from railsift import line
-from railsift.line.store import open_store
+from railsift.line.store import Store, open_store
+from railsift.line.store.cache import drop_cache
 from railsift.line.worklist.states import update_states
-from railsift.simulation import Scenario, place_defects, seen_from, simulate, varied
+from railsift.simulation import Scenario, place_defects, seen_from, simulate
 
-
-
-def confusion(title: str, table: pd.DataFrame, true: str, said: str) -> None:
-    right = table[true] == table[said]
-    print(f"\n{title}: {right.sum()} of {len(table)} right, {right.mean():.1%}")
-    print(pd.crosstab(table[true].to_numpy(), table[said].to_numpy()).to_string())
-
-
-def outside(data: Path) -> None:
+FIRST_DAY = datetime.date(2020, 1, 1)
+TABLES = ("sites", "since_last_run", "forecast", "grinding_plan", "condition", "unseen")
 
 
 def timed(title: str, *arguments: object) -> None:
@@ -30,52 +28,90 @@ def timed(title: str, *arguments: object) -> None:
     print(f"{title}: {cost.wall_s:.2f} s, {cost.cpu_s:.2f} s of CPU")
 
 
+def cpu_s(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def write_runs(folder: Path, km: float, count: int) -> list[Path]:
+    base, files = Scenario(km=km).changed({"track.seed": 1}), []
+    for number in range(count):
+        changes = {"seed": number, "start_m": 30 * number, "sensor.odometer_error": 0.002 * number}
+        scenario = base.changed(changes)
+        files.append(folder / f"{km} km {number}.parquet")
+        railsift.write(simulate(scenario, seen_from(scenario, place_defects(base))), files[-1])
+    return files
+
+
 def speed(folder: Path) -> None:
-    base, store = Scenario(km=113).changed({"track.seed": 1}), folder / "long.line"
-    later = base.changed({"seed": 1, "start_m": 60, "sensor.odometer_error": 0.004})
-    for name, scenario in {"first": base, "later": later}.items():
-        run = simulate(scenario, seen_from(scenario, place_defects(base)))
-        railsift.write(run, folder / f"{name}.parquet")
-    print()
-    timed("line add, first 113 km", "line", "add", store, folder / "first.parquet")
+    (first, later), store = write_runs(folder, 113, 2), folder / "long.line"
+    timed("line add, first 113 km", "line", "add", store, first)
     size = store.stat().st_size
-    timed("detect, 113 km", "detect", folder / "later.parquet", "-o", folder / "out")
-    timed("line add, later 113 km", "line", "add", store, folder / "later.parquet")
+    timed("detect, 113 km", "detect", later, "-o", folder / "out")
+    timed("line add, later 113 km", "line", "add", store, later)
     print(f"Store: {size / 1e6:.2f} MB, and {(store.stat().st_size - size) / 1e6:.2f} MB a run")
 
-    crowd(Path(shutil.copy(store, crowded := folder / "crowded.line")))
-    sites, wall_s = once(lambda: line.sites(crowded))
-    print(f"sites(), {len(sites):,} sites and 100 runs: {wall_s:.2f} s")
-    timed("line sites", "line", "sites", crowded)
-    timed("line sites -o CSV", "line", "sites", crowded, "-o", folder / "sites.csv")
+
+def repeat_run(store: Store, count: int) -> None:
+    """Copy the last run's rows in every table, a day apart, until the store has so many runs."""
+    (last,) = store.execute("SELECT max(run) FROM runs").fetchone()
+    tables = ["runs", "run_samples", "envelopes", "sizes", "sensors", "events", "comparisons"]
+    own = {
+        "run": "n.value",
+        "journey": "n.value",
+        "step": "n.value - 1",
+        "learned": "0",
+        "date": f"date('{FIRST_DAY}', n.value || ' days')",
+        "signal_key": "hex(randomblob(32))",
+    }
+    for table in tables:
+        names = store.query(f"SELECT * FROM {table} LIMIT 0").columns
+        store.execute(
+            f"INSERT INTO {table} SELECT {', '.join(own.get(n, f't.{n}') for n in names)} "
+            f"FROM {table} t, json_each(?) n WHERE t.run = ?",
+            (str(list(range(last + 1, count + 1))), last),
+        )
+    drop_cache(store)
+    update_states(store)
 
 
-def crowd(store: Path) -> None:
-    """Copy rows until the store has 100 runs that each saw the same 10,000 sites."""
-    with open_store(store, "write") as rows:
-        run, event = (rows.table(f"SELECT * FROM {name} LIMIT 1") for name in ("runs", "events"))
-        rows.insert("runs", run.loc[[0] * 98].assign(run=range(3, 101), journey=range(3, 101)))
-        rows.execute(
-            "INSERT INTO envelopes SELECT r.run, rail, first_m, levels, agreement "
-            "FROM runs r, envelopes e WHERE r.run > 2 AND e.run = 1"
+def crowd(store: Store, count: int, length_m: float) -> None:
+    """Add sites that every run raised, with the figures of the first site."""
+    (last,) = store.execute("SELECT max(site) FROM sites").fetchone()
+    places = pd.DataFrame({"position_m": np.linspace(150, length_m - 150, count - last)})
+    store.insert("sites", places.assign(rail="left", length_m=0))
+    names = ", ".join(store.query("SELECT * FROM events LIMIT 0").columns[1:])
+    query = f"INSERT INTO events SELECT s.site, {names} FROM sites s, events e "
+    store.execute(f"{query} WHERE s.site > ? AND e.site = 1", (last,))
+
+
+def scale(folder: Path, km: float = 20) -> None:
+    """The cost of a store's age. Its older runs are copies, and the run that is added is not."""
+    *files, newest = write_runs(folder, km, 3)
+    for number, file in enumerate(files):
+        date = FIRST_DAY + datetime.timedelta(days=number)
+        line.add_run(young := folder / "young.line", railsift.read(file), date=date)
+    add = partial(line.add_run, recording=railsift.read(newest), date=datetime.date(2024, 1, 1))
+    for count in (10, 1000):
+        with open_store(old := Path(shutil.copy(young, folder / "old.line")), "write") as store:
+            repeat_run(store, count - 1)
+        copies = (shutil.copy(old, folder / "tried.line") for _ in range(3))
+        print(
+            f"Adding run {count:,} of {km} km: {min(cpu_s(partial(add, c)) for c in copies):.2f} s"
         )
-        for name in ("states", "events", "sites"):
-            rows.execute(f"DELETE FROM {name}")
-        places = pd.DataFrame({"position_m": np.linspace(50, 112_900, 10_000)})
-        rows.insert("sites", places.assign(rail="left", length_m=0))
-        values = (
-            event.iloc[0, 2:].astype(object).map(lambda v: v.item() if hasattr(v, "item") else v)
+    with open_store(old := Path(shutil.copy(young, folder / "old.line")), "write") as store:
+        crowd(store, 10_000, 1000 * km)
+        repeat_run(store, 500)
+    for name in TABLES:
+        print(
+            f"{name}, 10,000 sites and 500 runs: {cpu_s(partial(getattr(line, name), old)):.2f} s"
         )
-        marks = ", ".join("?" * len(values))
-        rows.execute(f"INSERT INTO events SELECT site, run, {marks} FROM sites, runs", list(values))
-        wall_s = once(lambda: update_states(rows))[1]
-    print(f"Trends of that many, on each add: {wall_s:.2f} s")
+    print(f"Adding a run to that: {cpu_s(partial(add, old)):.2f} s")
+    timed("line sites on it", "line", "sites", old)
 
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
-        if data:
-            outside(data / "yardstick")
-        else:
-            print("\nSkipped the independent simulator's trends: no data folder given.")
         speed(Path(name))
+        scale(Path(name))
