@@ -18,8 +18,6 @@ _HIDDEN_UNITS = (128, 48, SIGNATURE)
 _PASSES = 40
 _HELD_OUT = 9
 """One scenario in so many is kept from the network, to calibrate its confidence."""
-_CALIBRATING_STRENGTH = 1.5
-"""Those are distorted this much more than any that it learnt from, as by an unknown train."""
 _PADDED_SAMPLES = 192
 _OCTAVES_PER_M = np.arange(-2, 6)
 
@@ -33,12 +31,12 @@ def fit_layers(scenarios: Sequence[Examples], *, passes: int = _PASSES) -> list[
     learnt = _join([own for n, own in enumerate(scenarios) if n % _HELD_OUT])
     network = MLPClassifier(_HIDDEN_UNITS, alpha=0.01, batch_size=256, random_state=0)
     for rate in np.geomspace(4e-3, 1e-4, passes):
-        rows = _describe_distorted(learnt, 1, rng)
+        rows = _describe_distorted(learnt, rng)
         network.partial_fit(rows, learnt.kinds, classes=range(len(KINDS)))
         network._optimizer.learning_rate_init = rate  # The network has no public schedule.
     pairs = zip(network.coefs_, network.intercepts_, strict=True)
     *hidden, last = (np.vstack(pair) for pair in pairs)
-    rows = _describe_distorted(held_out, _CALIBRATING_STRENGTH, rng)
+    rows = _describe_distorted(held_out, rng)
     last /= _fit_temperature(last, apply_hidden_layers(rows, hidden), held_out.kinds)
     # Nothing is known of how common each kind is, so the examples' own shares are taken out.
     last[-1] -= np.log(np.bincount(learnt.kinds) / len(learnt.kinds))
@@ -65,20 +63,18 @@ def _fit_temperature(last: Floats, signatures: Floats, kinds: Ints) -> float:
     return float(min(np.geomspace(0.5, 4, 43), key=measure_loss))
 
 
-def _describe_distorted(examples: Examples, strength: float, rng: np.random.Generator) -> Floats:
+def _describe_distorted(examples: Examples, rng: np.random.Generator) -> Floats:
     """The features, with rougher rail and a wrong response for four examples in five."""
     curvatures = examples.curvatures.astype(np.float32)
     chosen = rng.random(len(curvatures)) < 0.8
-    rougher = examples.backgrounds[chosen] * rng.normal(0, 0.5 * strength, (chosen.sum(), 1))
+    rougher = examples.backgrounds[chosen] * rng.normal(0, 0.5, (chosen.sum(), 1))
     spectra = np.fft.rfft((curvatures[chosen] + rougher).astype(np.float32), _PADDED_SAMPLES)
-    spectra *= _draw_response_errors(examples.speed_mps[chosen], strength, rng)
+    spectra *= _draw_response_errors(examples.speed_mps[chosen], rng)
     curvatures[chosen] = np.fft.irfft(spectra)[:, : features.SAMPLES]
     return features.describe_shapes(curvatures, examples.speed_mps, examples.is_upright)
 
 
-def _draw_response_errors(
-    speed_mps: Floats, strength: float, rng: np.random.Generator
-) -> Complexes:
+def _draw_response_errors(speed_mps: Floats, rng: np.random.Generator) -> Complexes:
     """For each example and wavenumber, the product of four errors.
 
     They are a wrong scale; a smooth error in gain and phase; some of a low-pass filter that the
@@ -100,6 +96,6 @@ def _draw_response_errors(
     fall = np.abs(pairs) * rng.uniform(-0.2, 0.6, each) * np.log(np.abs(poles))
     missed = -fall - 1j * pairs * np.angle(poles)
     mode = draw_resonance((120, 500), (0.04, 0.2))
-    coupling = strength * draw_log_uniform(rng, 0.02, 0.3, each) * (rng.random(each) < 0.5)
-    errors = np.exp((scale + strength * (smooth + missed)).astype(np.complex64))
+    coupling = draw_log_uniform(rng, 0.02, 0.3, each) * (rng.random(each) < 0.5)
+    errors = np.exp((scale + smooth + missed).astype(np.complex64))
     return np.asarray(errors * (1 + coupling * (mode.real - 1) / mode))
