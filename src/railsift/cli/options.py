@@ -96,6 +96,9 @@ class Reader(OptionGroup):
             "--with-offset", metavar="SECONDS", help="Add this to the clock of the --with files."
         ),
     ] = None
+    journey: Annotated[
+        int | None, Option(metavar="N", help="Only this journey of a day's file; info lists them.")
+    ] = None
     encoding: Annotated[
         str | None,
         Option(metavar="NAME", help="Of text not in UTF-8, UTF-16 or Windows-1252, such as gbk."),

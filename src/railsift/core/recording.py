@@ -117,7 +117,9 @@ class Recording:
     started : datetime or None
         When the first sample was taken, by the file's own clock.
     speed_source : {"channel", "slow channel", "constant"}
-        Where the packets' speed comes from. The last two are steadied by the vibration.
+        Where the packets' speed comes from. The last two are always steadied by the vibration.
+    journey : int or None
+        Which journey of its files this is, if they hold several.
     vehicle : mapping
         The `name` and `unsprung_kg` that its setup file gives. The setting `vehicle` overrides it.
 
@@ -141,6 +143,7 @@ class Recording:
     doubts: tuple[str, ...] = ()
     started: datetime | None = None
     speed_source: SpeedSource = "channel"
+    journey: int | None = None
     vehicle: Mapping[str, str | float] = field(default_factory=dict, hash=False)
 
     @property

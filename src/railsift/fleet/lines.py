@@ -11,17 +11,21 @@ from pathlib import Path
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import cores
 from railsift.core.progress import Progress, quietly
+from railsift.core.recording import Recording
 from railsift.core.remedies import command, option
 from railsift.fleet.archive import Order, describe_failure
+from railsift.fleet.days import SHORTEST_M, describe_left, describe_short, may_have_turned
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, read_fixes
 from railsift.line.dates import check_date, find_moment
-from railsift.line.journeys.adding import Added, add_measured
+from railsift.line.journeys.adding import Added, OffLineError, add_measured
 from railsift.line.journeys.measuring import Measured, measure
 from railsift.line.journeys.sources import KnownSources
-from railsift.line.store import File
+from railsift.line.store import File, is_started
 from railsift.pipeline.configuration import configure
 from railsift.pipeline.model import load_model
+from railsift.preprocess.journeys.cutting import check_journey, split_journeys
+from railsift.preprocess.journeys.finding import find_journeys
 
 _NOT_RECORDINGS = (
     *(".line", ".lock", "-journal", ".model", ".toml", ".tdms_index", ".db", ".ini", ".lnk"),
@@ -46,6 +50,8 @@ class Outcome:
         What `railsift.line.add_run` would return. None if the run failed.
     error : str
         Why it failed, and what to do about it.
+    is_left : bool
+        Whether it is a journey of a day's file that lies on other track, which is no failure.
 
     Examples
     --------
@@ -59,6 +65,7 @@ class Outcome:
     name: str
     added: Added | None = None
     error: str = ""
+    is_left: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,13 +84,15 @@ def add_runs(
     join: bool = False,
     date: datetime.date | None = None,
     renewed: bool = False,
+    start_with: int | None = None,
     scheduler: str | None = None,
     progress: Progress = quietly,
 ) -> Iterator[Outcome]:
     """Scan many runs at once, and add them to a line in order of time.
 
     Each run is added as the iterator reaches it, in a transaction of its own. A run that fails
-    does not stop the others, and a file that the line has already is not scanned again.
+    does not stop the others, and a file that the line has already is not scanned again. A file
+    in which the train reverses is split into its journeys, and those on the line are added.
 
     Parameters
     ----------
@@ -99,6 +108,8 @@ def add_runs(
         The day of the run, if there is only one.
     renewed : bool
         As in `railsift.line.add_run`.
+    start_with : int, optional
+        The journey of a day's file that defines a new line. By default it is the first whole one.
     scheduler : str, optional
         The address of a Dask scheduler. By default there is a local process for each core.
     progress : callable, optional
@@ -130,17 +141,37 @@ def add_runs(
         )
     if date:
         check_date(date, "run")
+    if start_with is not None and is_started(store):
+        raise RailsiftError(
+            f"{store} has its line already, so no journey can start it; "
+            f"leave out {option('start_with')}."
+        )
     task = _Task(order, KnownSources.load(store))
     for scanned in _scan(task, jobs, scheduler, progress):
-        if isinstance(scanned, Outcome):
-            yield scanned
-            continue
-        if len(jobs) == 1:
-            progress(f"Aligning {scanned.name}", None)
-        try:
-            yield Outcome(scanned.name, add_measured(store, scanned, date=date, renewed=renewed))
-        except RailsiftError as error:
-            yield Outcome(scanned.name, error=str(error))
+        for run in scanned if is_started(store) else _put_first(scanned, start_with):
+            if isinstance(run, Outcome):
+                yield run
+                continue
+            if len(jobs) == 1:
+                progress(f"Aligning {run.name}", None)
+            try:
+                yield Outcome(run.name, add_measured(store, run, date=date, renewed=renewed))
+            except RailsiftError as error:
+                is_left = isinstance(error, OffLineError) and len(scanned) > 1
+                reason = describe_left(run) if is_left else str(error)
+                yield Outcome(run.name, error=reason, is_left=is_left)
+
+
+def _put_first(runs: list[Measured | Outcome], number: int | None) -> list[Measured | Outcome]:
+    """A file's journeys, led by the one that is to define the line. A shunting move must not."""
+    if number is None:
+        lengths = [run.result.summary.km if isinstance(run, Measured) else 0.0 for run in runs]
+        number = next(n for n, km in enumerate(lengths, 1) if km >= max(lengths) / 2)
+    elif len(runs) > 1 or isinstance(runs[0], Measured):
+        check_journey(runs[0].name.removesuffix(", journey 1"), len(runs), number, "start_with")
+        if isinstance(first := runs[number - 1], Outcome):
+            raise RailsiftError(f"{first.error} It cannot start the line.")
+    return [*runs[number - 1 : number], *runs[: number - 1], *runs[number:]]
 
 
 def _list_files(runs: Sequence[File], *, besides: list[Path]) -> list[Path]:
@@ -185,10 +216,10 @@ def _sort_by_time(files: list[Path], order: Order, progress: Progress) -> list[P
 
 def _scan(
     task: _Task, jobs: list[list[Path]], scheduler: str | None, progress: Progress
-) -> Iterator[Measured | Outcome]:
-    """Each run ready to be added, or else the outcome that says why it is not."""
+) -> Iterator[list[Measured | Outcome]]:
+    """For each job, its journeys: ready to be added, or else the outcome that says why not."""
     if len(jobs) == 1 and not scheduler:
-        yield from _measure_file(task, jobs[0], progress)
+        yield _measure_file(task, jobs[0], progress)
         return
     work = partial(_measure_on_worker, replace(task, order=task.order.absolute()))
     batch = _JOBS_ON_A_CLUSTER if scheduler else _JOBS_A_CORE * cores()
@@ -196,7 +227,7 @@ def _scan(
     for first in range(0, len(jobs), batch):
         paths = [[path.absolute() for path in job] for job in jobs[first : first + batch]]
         for done, runs in enumerate(map_jobs(work, paths, scheduler=scheduler, lost=_lose), 1):
-            yield from runs
+            yield runs
             progress(step, (first + done) / len(jobs))
 
 
@@ -206,11 +237,30 @@ def _measure_file(
     order = task.order
     try:
         recording = read(paths, **order.reading)
-        if run := task.known.find_run(recording):
-            return [Outcome(recording.name, Added(run))]
         how = configure(load_model(order.model) if order.model else None, None, order.changes)
-        fixes = read_fixes(recording)
-        return [measure(recording, how, progress, fixes)]
+
+        def scan(run: Recording) -> Measured | Outcome:
+            try:
+                if number := task.known.find_run(run):
+                    return Outcome(run.name, Added(number))
+                return measure(run, how, progress, read_fixes(run))
+            except RailsiftError as error:
+                return Outcome(run.name, error=str(error))
+
+        whole = scan(recording)
+        if recording.journey or (
+            whole.added if isinstance(whole, Outcome) else not may_have_turned(whole)
+        ):
+            return [whole]
+        progress(f"Finding the journeys of {recording.name}", None)
+        if len(journeys := find_journeys(recording)) < 2:
+            return [whole]
+        return [
+            scan(run)
+            if journey.length_m > SHORTEST_M
+            else Outcome(run.name, error=describe_short(run.name, journey), is_left=True)
+            for journey, run in zip(journeys, split_journeys(recording, journeys), strict=True)
+        ]
     except RailsiftError as error:
         return [Outcome(paths[0].name, error=str(error))]
 

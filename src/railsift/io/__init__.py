@@ -6,10 +6,12 @@ from railsift.io.inventory_text import info_text, setup_text
 from railsift.io.reading import read
 from railsift.io.tables import read_events, read_table, write_table
 from railsift.io.writing import write
+from railsift.preprocess.journeys import Journey
 
 __all__ = [
     "ChannelInfo",
     "Info",
+    "Journey",
     "info",
     "info_text",
     "read",

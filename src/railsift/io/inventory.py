@@ -26,6 +26,7 @@ from railsift.io.companions import attach_companions, open_companions
 from railsift.io.packets.conversion import read_rows
 from railsift.io.reading import Readable, build_recording, open_sources
 from railsift.io.source import AXES, Clock, Column, Source
+from railsift.preprocess.journeys import STOPPED_MPS, Journey
 
 Use = Role | Literal["pulses", "latitude", "longitude"]
 _COORDINATES: tuple[Use, ...] = ("latitude", "longitude")
@@ -65,6 +66,8 @@ class Info:
     notes: tuple[str, ...] = ()
     estimated: bool = False
     """Whether the numbers of samples are estimates."""
+    journeys: tuple[Journey, ...] = ()
+    """The parts between the train's reversals. It is empty if the train never reverses."""
 
 
 @checked
@@ -87,7 +90,7 @@ def info(
     Returns
     -------
     Info
-        Its `channels`, `rate_hz`, `duration_s`, `length_m`, `notes` and `problem`.
+        Its `channels`, `rate_hz`, `duration_s`, `length_m`, `journeys`, `notes` and `problem`.
 
     Examples
     --------
@@ -103,7 +106,12 @@ def info(
     first = attach_companions(with_unix_units(sources[0]), companions)
     try:
         recording, plan = build_recording(sources, choices, companions)
-        samples, duration_s, length_m = _measure_extent(recording)
+        journeys: tuple[Journey, ...] = ()
+        samples, duration_s, length_m, may_stop = _measure_extent(recording)
+        if may_stop and (choices.journey is None or length_m is None):
+            journeys = _list_journeys(recording)
+        if length_m is None or len(journeys) > 1:
+            length_m = sum(journey.length_m for journey in journeys) or None
     except RailsiftError as error:
         channels = describe_channels(first, None, None, None)
         rates = {channel.rate_hz for channel in channels}
@@ -117,7 +125,7 @@ def info(
     channels = describe_channels(first, plan, recording.rate_hz, samples)
     return Info(
         recording.name, first.format, channels, choices, recording.rate_hz, duration_s, length_m,
-        notes=(*recording.doubts, *recording.notes),
+        notes=(*recording.doubts, *recording.notes), journeys=journeys * (len(journeys) > 1),
     )  # fmt: skip
 
 
@@ -172,17 +180,28 @@ def _measure_rate_hz(source: Source, column: Column, plan: Plan | None) -> float
     return None
 
 
-def _measure_extent(recording: Recording) -> tuple[int, float | None, float | None]:
-    """Read the whole run, and return its samples, duration in seconds and length in metres.
+def _list_journeys(recording: Recording) -> tuple[Journey, ...]:
+    from railsift.preprocess.journeys.finding import find_journeys
+
+    try:
+        return find_journeys(recording)
+    except RailsiftError:  # It can be read, and `detect` will say why it cannot be placed.
+        return ()
+
+
+def _measure_extent(recording: Recording) -> tuple[int, float | None, float | None, bool]:
+    """Read the whole run, and return its samples, duration in seconds and length in metres, and
+    whether the train may stop. One that never does cannot reverse.
 
     The length is the sum of the distance's steps, or else the mean speed times the duration.
     """
     samples, speeds, speed_sum = 0, 0, 0.0
     ends_s: list[float] = []
-    length_m = None
+    length_m, may_stop = None, False
     latest_m: Floats = np.empty(0)
     for packet in recording.packets():
         samples += len(packet)
+        may_stop |= packet.speed_mps is None or bool((packet.speed_mps < STOPPED_MPS).any())
         if packet.time_s is not None and len(known := packet.time_s[np.isfinite(packet.time_s)]):
             ends_s += [float(known[0]), float(known[-1])]
         if packet.distance_m is not None:
@@ -195,4 +214,4 @@ def _measure_extent(recording: Recording) -> tuple[int, float | None, float | No
     duration_s = abs(ends_s[-1] - ends_s[0]) if ends_s else None
     if length_m is None and duration_s is not None and speeds:
         length_m = abs(speed_sum) / speeds * duration_s
-    return samples, duration_s, length_m
+    return samples, duration_s, length_m, may_stop

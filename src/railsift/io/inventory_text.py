@@ -1,6 +1,8 @@
 """What `info` found, as a table to read and as a setup file to edit."""
 
 import json
+from collections.abc import Sequence
+from datetime import timedelta
 
 from railsift.core.recording import Channel
 from railsift.core.remedies import option
@@ -9,6 +11,9 @@ from railsift.io.channels.choices import NOT_USED, Wheel
 from railsift.io.channels.picks import Role
 from railsift.io.inventory import ChannelInfo, Info
 from railsift.io.source import AXES
+from railsift.preprocess.journeys import Journey
+
+_JOURNEY_HEADS = ("journey", "starts after", "lasts", "length", "vehicle runs")
 
 
 def info_text(info: Info) -> str:
@@ -32,11 +37,27 @@ def info_text(info: Info) -> str:
         rate = f"{channel.rate_hz:g} Hz" if channel.rate_hz else "-"
         count = "-" if channel.samples is None else f"{'~' * info.estimated}{channel.samples:,}"
         rows.append((channel.name, channel.unit or "-", rate, count, use))
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    table = _align_columns(rows)
+    if info.journeys:
+        table += ["", *_align_columns([_JOURNEY_HEADS, *map(_describe_journey, info.journeys)]), ""]
+        table += [f"The train reverses; take one journey with {option('journey', 'N')}."]
     remarks = [*info.notes, *([f"Not settled: {info.problem}"] if info.problem else [])]
     lines = [f"{info.name}: {', '.join(facts)}", "", *table, *([""] if remarks else []), *remarks]
     return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+
+
+def _align_columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _describe_journey(journey: Journey) -> tuple[str, ...]:
+    times = (
+        "-" if seconds is None else str(timedelta(seconds=round(seconds)))
+        for seconds in (journey.start_s, journey.duration_s)
+    )
+    way = "backwards" if journey.backwards else "forwards"
+    return str(journey.number), *times, f"{journey.length_m / 1000:,.2f} km", way
 
 
 def setup_text(info: Info) -> str:

@@ -49,6 +49,7 @@ def read(
     longitude: str | None = None,
     with_files: File | Sequence[File] | None = None,
     with_offset_s: float | None = None,
+    journey: int | None = None,
     encoding: str | None = None,
     setup: File | Mapping[str, Any] | None = None,
 ) -> Recording:
@@ -78,6 +79,8 @@ def read(
         stamps, or else by times that count from the same zero.
     with_offset_s : float, optional
         Seconds to add to the clock of those files.
+    journey : int, optional
+        Read only this journey of a file in which the train reverses. `info` lists them, from 1.
     encoding : str, optional
         Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as ``"gbk"``.
     setup : path or dict, optional
@@ -108,6 +111,7 @@ def read(
         longitude=longitude,
         with_files=with_files,
         with_offset_s=with_offset_s,
+        journey=journey,
         encoding=encoding,
         setup=setup,
     )
@@ -183,6 +187,11 @@ def build_recording(
         vehicle=choices.vehicle,
         speed_source=_classify_speed(sources[0], first.plan),
     )
+    if choices.journey is not None:
+        # This loads the compiled kernels, which plain reading does without.
+        from railsift.preprocess.journeys.cutting import select_journey
+
+        recording = select_journey(recording, choices.journey)
     return recording, first.plan
 
 

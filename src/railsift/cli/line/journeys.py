@@ -33,37 +33,55 @@ def add(
     renewed: Annotated[
         bool, Option("--renewed", help="Track that does not match the line was relaid.")
     ] = False,
+    start_with: Annotated[
+        int | None, Option(metavar="N", help="The journey of a day's file that starts a new line.")
+    ] = None,
     join: Join = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Detect defects and changes in runs, oldest first, and link them into the line's sites.
 
     Without --date, a run takes the day on which its file says that it began, or that its name has.
+    Of a file in which the train reverses, the journeys that lie on the line are added.
     """
     from railsift.fleet.archive import Order
     from railsift.fleet.lines import add_runs
 
     changes = settings.changes(false_alarms_per_100km=false_alarms_per_100km)
     is_single = join or (len(runs) == 1 and not runs[0].is_dir())
-    count = failures = 0
+    count, left, errors = 0, 0, []
+    told: set[str] = set()
     with progress_bar() as progress:
         for outcome in add_runs(
             store, runs, Order(model, changes, reader.keywords), join=join, date=date,
-            renewed=renewed, scheduler=scheduler, progress=progress,
+            renewed=renewed, start_with=start_with, scheduler=scheduler, progress=progress,
         ):  # fmt: skip
             count += 1
             if outcome.added:
-                _show_added(outcome.name, outcome.added)
-            elif is_single:
-                raise RailsiftError(outcome.error)
+                _show_added(outcome.name, outcome.added, told)
+            elif outcome.is_left:
+                left += 1
+                print(outcome.error)
             else:
-                failures += 1
-                print(f"Error: {outcome.error}", file=sys.stderr)
-    if failures:
-        raise RailsiftError(f"{failures} of {count} runs were not added.")
+                errors.append(outcome.error)
+    if is_single and len(errors) == count == 1:
+        raise RailsiftError(errors[0])
+    for error in errors:
+        print(f"Error: {error}", file=sys.stderr)
+    if errors:
+        raise RailsiftError(f"{len(errors)} of {count} runs were not added.")
+    if left == count:
+        raise RailsiftError(
+            f"No journey lies on the line in {store}; check that it is the right one."
+        )
+    if left:
+        print(
+            "To start another track's store from a journey that was left out, use --start-with N."
+        )
 
 
-def _show_added(name: str, added: "line.Added") -> None:
+def _show_added(name: str, added: "line.Added", told: set[str]) -> None:
+    """A routine note that was `told` of an earlier run is not repeated."""
     if added.result is None:
         print(f"{name} is already run {added.run}; nothing changed.")
         return
@@ -78,8 +96,9 @@ def _show_added(name: str, added: "line.Added") -> None:
         print(f"  {doubt}")
     findings = (*summary.wheel_findings, *summary.sensor_findings)
     for note in (*added.notes, *(finding.text for finding in findings), *summary.notes):
-        if note not in added.doubts:
+        if note not in added.doubts and note not in told:
             print(note)
+    told.update(summary.notes)
 
 
 def runs(store: Store) -> None:

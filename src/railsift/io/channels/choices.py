@@ -25,6 +25,7 @@ class ReadingOptions(TypedDict, total=False):
     longitude: str | None
     with_files: str | PathLike[str] | Sequence[str | PathLike[str]] | None
     with_offset_s: float | None
+    journey: int | None
     encoding: str | None
     setup: str | PathLike[str] | Mapping[str, Any] | None
 
@@ -72,3 +73,4 @@ class Choices:
     longitude: str | None = None
     with_files: tuple[Path, ...] = ()
     with_offset_s: float | None = None
+    journey: int | None = None

@@ -63,6 +63,7 @@ def gather_choices(**reading: Unpack[ReadingOptions]) -> Choices:
         signals=signals or base.signals,
         speed=reading.get("speed") or base.speed,
         encoding=encoding,
+        journey=reading.get("journey"),
         latitude=reading.get("latitude") or base.latitude,
         longitude=reading.get("longitude") or base.longitude,
     )

@@ -11,7 +11,7 @@ from typing import Unpack
 from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
-from railsift.core.remedies import command
+from railsift.core.remedies import command, option
 from railsift.io.channels.choices import Choices, ReadingOptions
 from railsift.io.channels.setup import gather_choices
 from railsift.io.companions import open_companions
@@ -91,6 +91,10 @@ def follow(
             f"A feed cannot end after {idle_s} s without data; give a time above 0."
         )
     choices = gather_choices(**reading)
+    if choices.journey is not None:
+        raise RailsiftError(
+            f"The journeys of a feed are not known until it ends; leave out {option('journey')}."
+        )
     file = None if path is None else Path(path)
     if file and file.is_file() and file.stat().st_size:
         module, format = format_of(file, may_be_frames=bool(choices.frames))

@@ -36,8 +36,9 @@ class KnownSources:
 
 
 def identify_source(recording: Recording, sha256: Sequence[str]) -> str | None:
-    """The hashes of the files and the names of the wheels; None for a run made in memory."""
+    """The hashes of the files, and its wheels and journey; None for a run made in memory."""
     wheels = sorted(channel.name for channel in recording.channels)
+    wheels += [f"#{recording.journey}"] if recording.journey else []
     return " ".join([*sha256, *wheels]) if sha256 else None
 
 

@@ -9,6 +9,7 @@ from railsift.core.findings import Finding
 from railsift.core.remedies import option
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag
 from railsift.preprocess.arrangement import Arrangement
+from railsift.preprocess.position.motion_log import advise_on_journeys
 
 _NEAR_M = 0.5
 """A wheel that is out by less than this, and 3% of its offset, still gives the same events."""
@@ -52,7 +53,7 @@ class AxleCheck:
                 text = (
                     f"After the halt at {halt_m:,.0f} m, {names} meet the track in the other "
                     "order, so the train has reversed. Later positions are wrong, and defects "
-                    "may be doubled or missed; give each journey its own file."
+                    f"may be doubled or missed; {advise_on_journeys()}."
                 )
                 return Finding("reversal", text, None, {"first_at_m": halt_m}, doubt=True)
             if as_stated < CLEAR_PEAK / 2 or (stated_m == 0 and as_stated < peak):

@@ -5,6 +5,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.core.findings import Finding
 from railsift.dsp.phase_correlation import correlation_by_lag, equalise_slopes, phase_spectra
+from railsift.preprocess.position.motion_log import advise_on_journeys
 
 _NEAR_M, _ECHO_M = 5.0, 12.0
 """The halt's place is known to the first. Ringing spreads the correlation over the second."""
@@ -27,6 +28,6 @@ def check_reversal(values: Floats, valid: Mask, step_m: float, halt_m: float) ->
     text = (
         f"After the halt at {halt_m:,.0f} m the rail is the mirror image of that before it, so the "
         "train has reversed. Positions count on as the distance travelled, so a defect that was "
-        "passed twice has two positions; give each journey its own file."
+        f"passed twice has two positions; {advise_on_journeys()}."
     )
     return Finding("reversal", text, None, {"first_at_m": halt_m}, doubt=True)

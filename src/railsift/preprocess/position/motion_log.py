@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from railsift.core.findings import Finding
-from railsift.core.remedies import option
+from railsift.core.remedies import command, option
 
 _PLACES_TOLD = 5
 SURE_M = 10.0
@@ -85,10 +85,15 @@ _KINDS = {
     ),
     "reversal": (
         "The train reverses near {places}. Positions count on as the distance travelled, so a "
-        "defect that was passed twice has two positions; give each journey its own file.",
+        "defect that was passed twice has two positions; {one_journey}.",
         True,
     ),
 }
+
+
+def advise_on_journeys() -> str:
+    """The remedy for a run in which the train reverses."""
+    return f"take one of the journeys that {command('info')} lists with {option('journey', 'N')}"
 
 
 @dataclass
@@ -98,11 +103,14 @@ class MotionLog:
     direction: int = 1
     estimate: Finding | None = None
     """What the positions rest on, if they had to be estimated."""
+    turns_m: list[float] = field(default_factory=list)
+    """The travel at every reversal."""
     _places_m: dict[str, list[float]] = field(default_factory=dict)
     _metres: dict[str, float] = field(default_factory=dict)
 
     def add(self, kind: str, travel_m: float, metres: float) -> None:
         """`metres` is infinite where all that follows is affected."""
+        self.turns_m += [float(travel_m)] * (kind == "reversal")
         places_m = self._places_m.setdefault(kind, [])
         place_m = self.direction * float(travel_m) + 0.0  # The sum turns -0.0 into 0.0.
         if kind in _TOLD_BY_START and places_m:
@@ -124,6 +132,7 @@ class MotionLog:
                 text = text.format(
                     places=places,
                     metres=f"{metres:,.0f} m",
+                    one_journey=advise_on_journeys(),
                     rate=option("rate_hz", "HZ"),
                     no_distance=option("distance", "none"),
                 )
