@@ -1,11 +1,12 @@
 """Whether each site's growth is shown, ruled out, or neither.
 
-A site that stands well out of the rail's roughness is judged by its depth. The depth of a fainter
-one is mostly that roughness, which does not grow, so it is judged by its contrast. So is a site
-whose runs give no millimetres.
+Each run gives two measures of a site: its depth, which is the same for every vehicle, and its
+contrast, which is the steadier for a faint defect. A site is judged by both slopes together. Its
+rate is told by depth if it stands well out of the rail's roughness, and otherwise by contrast, as
+it is where the runs give no millimetres.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,9 @@ LEAST_GROWTH = 1.15
 MOST_STABLE_RATE = 0.12
 """A site is stable if a faster growth than this a month, or a run, is ruled out. At this rate it
 would double in half a year."""
-_SURE_GROWING, _SURE_STABLE = 0.99, 0.95
-"""One-sided confidences. Most sites do not grow, so growth needs the higher."""
+_SURE_GROWING, _SURE_STABLE, _HINT_OF_GROWTH = 0.99, 0.95, 0.9
+"""One-sided confidences. Most sites do not grow, so growth needs the highest. A hint of
+growth in either measure keeps a site from being stable."""
 _PROMINENT = 2.5
 """From this ratio of depth to background, a simulated defect that doubled read nearly double."""
 
@@ -33,12 +35,16 @@ _PROMINENT = 2.5
 _RELATIVE_SD = 0.04
 _BACKGROUND_SHARE = 0.2
 """The standard deviation of a depth between runs, as a share of the background's depth."""
+_LEAST_OWN_SHARE, _ERROR_CORRELATION = 0.3, 0.3
+"""See `_find_own_share` and `_combine`. The correlation is a guess: the measures share a signal."""
+_CORRUGATION_SD = 0.06
+"""Corrugation is read over its whole length, so its noise is a share of its own level."""
 _POOLED_SD = 0.02
 """Part of the noise is common to neighbouring runs, and does not average out."""
 _PRIORS = {
     # Powers of: speed, level, the sensor's band, direction, and having been before a grinding.
     # The level follows the gain, which an unstated mass leaves uncertain, but also the track.
-    DEPTH: ([0.0, 0.6, 0.0, 0.0, 0.0], [0.2, 0.5, 0.2, 0.03, 0.15]),
+    DEPTH: ([0.0, 0.6, 0.0, 0.0, 0.0], [0.2, 0.5, 0.2, 0.03, 0.08]),
     CONTRAST: ([0.0, 0.0, 0.2, 0.0, -0.3], [0.0, 0.2, 0.4, 0.05, 0.4]),
     PEAK: ([1.0, 0.0, 0.0, 0.0, 0.0], [0.7, 0.0, 0.0, 0.05, 0.0]),
 }
@@ -70,7 +76,7 @@ def judge_growth(
 
     depth, contrast = fit(DEPTH), fit(CONTRAST)
     has_depth = ~np.isnan(depth.slope)
-    prominent = has_depth & find_prominent(logs)
+    prominent = has_depth & _find_prominent(logs)
     depth_grows, contrast_grows = _is_growing(depth), _is_growing(contrast)
     if (contrast_grows & ~has_depth).any():
         # Without millimetres no grinding is recognised. It raises the contrast, but not the peak.
@@ -79,24 +85,53 @@ def judge_growth(
     lapsed = np.isnan(logs[DEPTH, :, -1]) & ~np.isnan(logs[CONTRAST, :, -1])
     by_contrast = contrast_grows & ~depth_grows & (~prominent | lapsed)
     by_depth = (prominent | depth_grows) & ~by_contrast
-    growing = depth_grows | by_contrast
-    stable = np.where(prominent, _is_stable(depth), _is_stable(contrast)) & ~growing
+    both = _combine(depth, contrast, _find_own_share(logs))
+    growing = depth_grows | by_contrast | _is_growing(both)
+    stable = np.where(prominent, _is_stable(depth), _is_stable(contrast))
+    stable = np.where(np.isnan(both.slope) | lapsed, stable, _is_stable(both)) & ~growing
+    stable &= ~_seems_to_grow(depth) & ~_seems_to_grow(contrast)
     errors = [stdtrit(fit.freedom, 0.975) * fit.slope_se for fit in (depth, contrast)]
     slope = np.where(by_depth, depth.slope, contrast.slope)
     return Judgement(growing, stable, by_depth, slope, np.where(by_depth, *errors), depth)
 
 
-def find_prominent(logs: Floats) -> Mask:
+def _find_prominent(logs: Floats) -> Mask:
     """Whether each site's depth stands well out of its background."""
     return np.asarray(mean_of_known(logs[DEPTH] - logs[BACKGROUND], axis=1) > np.log(_PROMINENT))
 
 
-def estimate_noise(logs: Floats, field: int) -> Floats:
+def _find_own_share(logs: Floats) -> Floats:
+    """The share of a defect's growth that shows in its depth d, over a background of b.
+
+    The two add roughly in squares, so the share is 1 - (b / d)^2.
+    """
+    ratio = np.exp(mean_of_known(logs[BACKGROUND] - logs[DEPTH], axis=1))
+    return np.asarray(np.maximum(1 - ratio**2, _LEAST_OWN_SHARE))
+
+
+def _combine(depth: Growth, contrast: Growth, own_share: Floats) -> Growth:
+    """The mean of the two slopes, weighted by their precisions. Their errors partly coincide."""
+    slopes = np.array([depth.slope / own_share, contrast.slope])
+    errors = np.array([depth.slope_se / own_share, contrast.slope_se])
+    weights = errors**-2 / (errors**-2).sum(axis=0)
+    parts = weights * errors
+    slope_se = np.sqrt((parts**2).sum(axis=0) + 2 * _ERROR_CORRELATION * parts.prod(axis=0))
+    return replace(
+        depth,
+        slope=(weights * slopes).sum(axis=0),
+        slope_se=slope_se,
+        span=np.fmin(depth.span, contrast.span),
+        freedom=depth.freedom + contrast.freedom,
+    )
+
+
+def _estimate_noise(logs: Floats, field: int, is_corrugation: Mask) -> Floats:
     """The standard deviation of the logarithm of one run's reading."""
     if field == DEPTH:
         floor = _BACKGROUND_SHARE * np.exp(np.nan_to_num(logs[BACKGROUND] - logs[DEPTH]))
     else:
         floor = CONTRAST_SD * np.exp(-logs[CONTRAST])
+    floor[is_corrugation] = _CORRUGATION_SD
     return np.asarray(np.hypot(floor, _RELATIVE_SD))
 
 
@@ -109,12 +144,13 @@ def _build_series(
     band, direction = columns["log_band"].to_numpy(), columns["direction"].to_numpy()
     unground = (columns["first"] + columns["last"]).to_numpy() / 2 < ground_at[:, None]
     covariates = logs[SPEED], logs[LEVEL], band, direction, unground
+    noise = _estimate_noise(logs, field, history.families == "corrugation")
     priors = np.repeat(np.array(_PRIORS[field])[:, None], len(time), axis=1)
     if field == CONTRAST:
         priors[:, :, 0] = powers
     return Series(
         log_size=logs[field].astype(float),
-        sd=np.sqrt(estimate_noise(logs, field) ** 2 / runs + _POOLED_SD**2 * (1 - 1 / runs)),
+        sd=np.sqrt(noise**2 / runs + _POOLED_SD**2 * (1 - 1 / runs)),
         time=time - now,
         covariates=np.dstack(np.broadcast_arrays(*covariates)),
         powers=priors,
@@ -124,8 +160,12 @@ def _build_series(
     )
 
 
-def _is_growing(growth: Growth) -> Mask:
-    sure = growth.slope > stdtrit(growth.freedom, _SURE_GROWING) * growth.slope_se
+def _seems_to_grow(growth: Growth) -> Mask:
+    return _is_growing(growth, _HINT_OF_GROWTH)
+
+
+def _is_growing(growth: Growth, confidence: float = _SURE_GROWING) -> Mask:
+    sure = growth.slope > stdtrit(growth.freedom, confidence) * growth.slope_se
     return np.asarray(sure & (growth.slope * growth.span > np.log(LEAST_GROWTH)))
 
 
@@ -133,6 +173,5 @@ def _is_stable(growth: Growth) -> Mask:
     """A site that seems to grow, or that clearly shrank without known work, is not stable."""
     margin = stdtrit(growth.freedom, _SURE_STABLE) * growth.slope_se
     least_change = (np.abs(growth.slope) - margin) * growth.span
-    seems_to_grow = (least_change > 0) & (growth.slope * growth.span > np.log(LEAST_GROWTH))
     ruled_out = growth.slope + margin < MOST_STABLE_RATE
-    return np.asarray(ruled_out & ~seems_to_grow & (least_change < np.log(LEAST_GROWTH)))
+    return np.asarray(ruled_out & ~_seems_to_grow(growth) & (least_change < np.log(LEAST_GROWTH)))

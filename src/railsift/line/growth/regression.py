@@ -66,6 +66,8 @@ class Growth:
     """Of the errors in those two."""
     span: Floats
     """From the window's first reading to its last."""
+    count: Floats
+    """Of the columns in the window that have a reading."""
     freedom: Floats
     scatter: Floats
     """The site's own estimate of s^2."""
@@ -140,6 +142,7 @@ def _solve(design: Floats, weight: Floats, series: Series, vehicles: Ints, other
         log_size_se=blank * size_se,
         correlation=covariance[:, 0, 1] / (size_se * slope_se),
         span=np.where(span > 0, span, np.nan),
+        count=used.sum(axis=1).astype(float),
         freedom=freedom,
         scatter=np.maximum(chi_squared, 0) / np.maximum(freedom, 1),
     )

@@ -22,6 +22,8 @@ LIMIT_DATES = ["limit_date", "limit_date_earliest", "limit_date_latest"]
 
 _NEW_FOR_RUNS, _NEW_FOR_DAYS = 3, 7
 """A site that appeared is new for so many runs or, where trains are frequent, so many days."""
+_FEWEST_TO_FORECAST = 3
+"""Two runs cannot show how far a reading strays, and a forecast puts a site on the work list."""
 _MOST_SLOPE_ERROR = 1.0
 """A rate that is less certain than a factor of e says nothing, so it is not shown."""
 _QUIET_ERROR, _QUIET_ERROR_MM = 0.1, 0.025
@@ -58,7 +60,7 @@ def assess_trends(history: History, runs: pd.DataFrame, context: Context) -> pd.
     appeared = (first["change"] == "appeared") | (stepped_up & first["change"].isna())
 
     used = columns["first"].to_numpy() >= context.restarted_at[:, None]
-    used &= ~(stepped_up[:, None] & (columns["first"].to_numpy() < first_place[:, None]))
+    used &= ~((stepped_up & appeared.to_numpy())[:, None] & (columns["first"].to_numpy() < first_place[:, None]))
     used &= ~(repaired[:, None] & (columns["last"].to_numpy() > last_place[:, None]))
     judged = judge_growth(history, used, context.ground_at, powers, now)
 
@@ -137,6 +139,7 @@ def _forecast(
 ) -> pd.DataFrame:
     """The dates of `LIMIT_DATES`, and the days from the newest run to the first of them."""
     deepens = judged.depth.slope > judged.depth.slope_se
+    deepens &= judged.depth.count >= _FEWEST_TO_FORECAST
     rows = np.flatnonzero(growing & deepens & (context.limit_mm > 0) & is_dated(runs))
     share = (sizes["depth_error_mm"] / sizes["depth_mm"] / Z95).fillna(_QUIET_ERROR).to_numpy()
     at_least = sizes["depth_at_least"].to_numpy(float)

@@ -1,7 +1,7 @@
 """Recognise grinding that nobody recorded, from the fall in the rail's short roughness.
 
-Grinding lowers the short waves and leaves the long ones. A wrong gain or a wrong mass lowers both,
-so the fall that counts is that of the short waves beyond any fall of the long.
+Grinding lowers the short waves and leaves the long ones. A wrong gain or a wrong mass scales both,
+so the fall that counts is that of the short waves against the long.
 """
 
 import numpy as np
@@ -26,7 +26,8 @@ _EARLIER_RUNS = 3
 _SMOOTHED_SECTIONS = 5
 _SURE_FALL_DB, _EDGE_FALL_DB = 3.0, 1.5
 """A ground stretch falls by the first in the median, and reaches as far as the second does."""
-_SHORTEST_M = 200
+_SHORTEST_M = 300
+"""On simulated rail that was not ground, such falls were up to 200 m long."""
 
 
 def recognise_grinding(store: Store, runs: pd.DataFrame | None = None) -> None:
@@ -62,7 +63,7 @@ def measure_fall_db(survey: Survey, earlier: list[Survey]) -> Floats:
     for other in earlier:
         fall_db = to_decibels(other.sections.at(sections) / survey.sections.values)
         gain_db = np.nan_to_num(median_of_known(fall_db[LEVEL_ROW], axis=0))
-        short_db = mean_of_known(fall_db[GROUND_BANDS], axis=0) - max(float(gain_db), 0)
+        short_db = mean_of_known(fall_db[GROUND_BANDS], axis=0) - gain_db
         least_db = np.fmin(least_db, short_db)
     return least_db
 
