@@ -64,4 +64,5 @@ def _add_kilometres(work: WorkList, spans: pd.DataFrame) -> pd.DataFrame:
 
 def collect_sheets(works: Sequence[WorkList]) -> dict[str, pd.DataFrame]:
     """The workbook's sheets after that of the sites, by title."""
-    return {"Runs": collect_tables(works)["runs"]}
+    grinding = roll_up(works, [line.grinding_plan(work.store) for work in works])
+    return {"Grinding": grinding, "Runs": collect_tables(works)["runs"]}
