@@ -1,4 +1,4 @@
-"""What a survey shows at a model's threshold: events, gaps, findings and their summary."""
+"""What a run's scan shows at a model's threshold: events, gaps, findings and their summary."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

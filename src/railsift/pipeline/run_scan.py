@@ -27,7 +27,8 @@ from railsift.preprocess.sensors.inspector import Inspector
 
 @dataclass(frozen=True)
 class RunScan:
-    """It knows no threshold, so any false-alarm rate can be read from it."""
+    """All that one pass over a run saw. It knows no threshold, so any false-alarm rate can be
+    read from it."""
 
     recording: Recording
     scanner: Scanner
@@ -64,7 +65,8 @@ def scan_run(
     keep: bool = False,
     traced: bool = False,
 ) -> RunScan:
-    """With `keep`, the survey's `profile` does not have to read the run again."""
+    """Read, check, resample and scan a run. With `keep`, its resampled signal is stored too, so
+    that showing it needs no second reading. `traced` adds what a line needs to compare runs."""
     read = partial(resample_run, recording, settings)
     arrangement = arrange(recording, settings.step_m(recording.quantity), read)
     scanner = Scanner(detector, settings, arrangement, recording.quantity, traced)

@@ -1,4 +1,12 @@
-"""What is left of a wheel flat's blow after subtraction, since no two blows are quite alike."""
+"""Discount the score of what a wheel flat leaves after its mean impact has been subtracted.
+
+No two impacts of a flat are quite alike, so a remainder comes at the same place in every turn. Each
+score there is divided by a measure of what that place on the wheel scored in earlier turns:
+
+    divisor = max(1, 2 * usual / _ORDINARY - 1)
+
+The constants are empirical, from simulated flats of 25 to 70 mm.
+"""
 
 import numpy as np
 
@@ -8,7 +16,9 @@ from railsift.preprocess.periodic.averaging import Turns
 from railsift.preprocess.periodic.periods import BLOCK_M
 
 _REMEMBERED_BLOCKS = 3
+"""A flat does not heal, so it is assumed for this many blocks after the last that showed it."""
 _SLACK_M = 0.1
+"""The same place on the wheel is sought within this distance of a whole number of turns."""
 _FEWEST_TURNS, _TURNS = 3, 12
 _ORDINARY = 3.0
 """Healthy track's highest score within the slack, on average."""
@@ -27,9 +37,11 @@ def discount_flat(score: Floats, turns: Turns, step_m: float) -> Floats:
 
 @kernel
 def _discount(score: Floats, periods: Floats, block: int, slack: int) -> Floats:
-    """The quieter turns bound the divisor, so defects a few turns apart never hide each other.
+    """Apply the discount. `usual` is the mean of the earlier turns without the loudest, but at most
+    three times a quiet turn's score, so that defects a few turns apart never hide each other.
 
-    With too few turns before it, a blow cannot be told from a defect: that track is not assessed.
+    With too few turns before it, a flat's impact cannot be told from a defect, so that track is
+    not assessed.
     """
     out, earlier = score.copy(), np.empty(_TURNS, np.float32)
     for index in range(2, len(periods)):
