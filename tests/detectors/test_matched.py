@@ -41,10 +41,12 @@ def test_what_repeats_is_removed_and_its_period_found():
     turn = 2 * np.pi * METRES / 2.731
     wheel = sum(np.cos(order * turn + order**2) for order in range(2, 20))
     sleepers = 3 * np.sin(2 * np.pi * METRES / 0.62)
-    rest, blows, turns, _ = subtract_periodic(np.float32(noise() + wheel + sleepers), ONES, STEP_M)
+    rest, impacts, turns, _ = subtract_periodic(
+        np.float32(noise() + wheel + sleepers), ONES, STEP_M
+    )
     assert np.median(turns.circumference_m) == pytest.approx(2.731, abs=0.001)
     assert (rest - noise())[SETTLED].std() < 0.3
-    assert not blows.any()
+    assert not impacts.any()
 
 
 def test_a_giant_impact_leaves_no_ghost_a_turn_away():

@@ -121,8 +121,8 @@ def test_a_large_blow_on_both_axles_at_once_is_an_event_or_a_doubt(passed_on, li
     apart = {"vehicle.axles_behind_m": [0, 17.5]}
     run = simulated(km=1, **apart)
     packet = samples_of(run)
-    blow = samples_of(simulated(joints(500, depth_mm=2), km=1, **apart)).values - packet.values
-    packet.values[:] += np.outer([1, passed_on], blow[0])
+    impact = samples_of(simulated(joints(500, depth_mm=2), km=1, **apart)).values - packet.values
+    packet.values[:] += np.outer([1, passed_on], impact[0])
     events, doubts = events_and_doubts(from_samples(run, packet))
     assert any(abs(event.position_m - 500) < 1 for event in events) == listed
     assert ("large disturbance" in [doubt.kind for doubt in doubts]) != listed

@@ -29,7 +29,7 @@ _TEXTS: dict[Cause, str] = {
         "the same; a run at another speed tells."
     ),
     "large disturbance": (
-        "At {places}, a blow large enough for the work list hit several axles at one instant, so "
+        "At {places}, an impact large enough for the work list hit several axles at once, so "
         "it is not listed as a defect. Check the wiring and each channel's behind_m, and if they "
         "are right, the track there."
     ),

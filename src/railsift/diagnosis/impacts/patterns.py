@@ -10,10 +10,13 @@ from railsift.core.recording import Quantity
 from railsift.preprocess.periodic.periods import WHEEL_M
 
 _HALF_PULSE_M = 0.4
+"""The signal this far to each side of an impact is the template with which others are sought."""
 _REPEATS = 4
 _SLACK_M = 0.025
+"""An impact recurs if so many more follow or precede it, each within this of an even spacing."""
 _LEAST_MEAN_SHARE, _LEAST_SHARE = 0.4, 0.2
-"""The next blows need hold only part of this one, since some of it is noise."""
+"""A share is the multiple of the template that fits a place best. The next impacts need hold only
+part of this one, since some of it is noise."""
 _OVER_BACKGROUND = 2.2
 """A steady wave, such as the sleepers', recurs too, but peaks at only 1.4 times its RMS."""
 REACH_M = _REPEATS * WHEEL_M[1] + _HALF_PULSE_M + 2 * _SLACK_M
@@ -23,9 +26,12 @@ _RINGING_S = 0.05
 _LOWEST_MODE_HZ = 120.0
 """The wheel bounces on the track more slowly than this, and every real impact sets that off."""
 _MODE_WIDTH = 0.15
+"""The power within this share of the strongest frequency counts as that mode's."""
 _LEAST_PURITY = {"force": 0.62, "acceleration": 0.8}
-"""Above 98% of simulated defects. An axle box passes on more of the wheelset's modes."""
+"""98% of simulated defects put less than this share of their power into one mode. An axle box passes
+on more of the wheelset's modes, so its limit is higher."""
 _SLOWEST_MPS = 4.0
+"""Below this speed, `_RINGING_S` spans too few grid samples for a spectrum."""
 
 
 def recurs(values: Floats, valid: Mask, place: int, step_m: float) -> bool:

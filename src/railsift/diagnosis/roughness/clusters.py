@@ -40,7 +40,7 @@ class ClusterFilter:
     def feed(
         self, stretches: list[Stretch], reached_m: float, undecided_from_m: float
     ) -> list[Stretch]:
-        """Those that are certain now, given where any blows began that may yet be a series."""
+        """Those that are certain now, given where any impacts began that may yet be a series."""
         ready: list[Stretch] = []
         waiting: list[Stretch] = []
         for stretch in [*self._waiting, *stretches]:

@@ -13,9 +13,11 @@ from railsift.preprocess.periodic.periods import BLOCK_M, SLEEPER_M
 from railsift.preprocess.tiles import Tile
 
 _FEWEST_BLOCKS = 8
+"""A finding needs this many blocks of evidence, which is about 200 m."""
 _KEPT_BLOCKS = 4000
 """A median is taken over the last 100 km or so, which keeps memory flat."""
 _LINE_BINS = 3
+"""A spectral line spreads over this many bins to each side, through the window and the odometer."""
 _POLYGON_OVER_RAIL = 10.0
 """A polygon's line holds this many times the power of all else in its third of an octave."""
 _POLYGON_PER_M = (0.6, 15.0)
@@ -26,6 +28,7 @@ _MAINS_WITHIN = 0.015
 _STEADY_SPREAD = 0.03
 """Where the speed varies by a larger share than this, a fixed frequency makes no lasting line."""
 _WHOLE_ORDER_WITHIN = 0.1
+"""A wave on the wheel fits its circumference a whole number of times, to within this."""
 _SAME_WAVE_WITHIN, _CORRUGATED_SHARE = 0.1, 0.25
 """Corrugation on less of the run than this share leaves no line in a mean of logarithms."""
 
@@ -39,7 +42,7 @@ class WheelEvidence:
     turning: int
     flats: Floats
     """For the first and the latest blocks that had a flat: rows of position, peak, and whether
-    the blows may be the rail's."""
+    the impacts may be the rail's."""
     log_power: Floats
     """The sum of `spectra` log spectra, in which only what lasts stands out."""
     spectra: int
@@ -126,17 +129,17 @@ def _flat_finding(name: str, evidence: WheelEvidence, unit: str, direction: int)
     first_m = round(float(direction * places_m[0]), 1)
     figures = {"peak": peak, "circumference_m": turn_m, "first_seen_m": first_m}
     every = f", every {turn_m:.2f} m" if turn_m else ""
-    blows = f"a blow of about {peak:.3g} {unit} once a turn{every}"
+    impacts = f"an impact of about {peak:.3g} {unit} once a turn{every}"
     unsure_m = places_m[may_be_the_rail > 0]
     if len(unsure_m) < _FEWEST_BLOCKS:
-        text = f"{name} has a wheel flat: {blows}, first seen near {first_m:,.0f} m."
+        text = f"{name} has a wheel flat: {impacts}, first seen near {first_m:,.0f} m."
         return Finding("wheel flat", text, name, figures)
     ends_m = direction * np.array([unsure_m[0], unsure_m[-1] + BLOCK_M])
     start_m, end_m = sorted((ends_m + 0.0).round(1).tolist())
     text = (
         f"{name} has a wheel flat, or its rail has defects at that spacing from {start_m:,.0f} to "
-        f"{end_m:,.0f} m: {blows}, and no second wheel on the rail shows that the blows are this "
-        "wheel's own. Events there may also be its harder blows. Inspect the wheel, and if it is "
+        f"{end_m:,.0f} m: {impacts}, and no second wheel on the rail shows that they are this "
+        "wheel's own. Events there may also be its harder impacts. Inspect the wheel, and if it is "
         "sound, that track."
     )
     figures |= {"start_m": start_m, "end_m": end_m}

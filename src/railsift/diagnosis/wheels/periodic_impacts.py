@@ -1,4 +1,4 @@
-"""What the wheels of one rail, taken together, show of blows that come once a turn."""
+"""What the wheels of one rail, taken together, show of impacts that come once a turn."""
 
 from collections.abc import Sequence
 
@@ -26,10 +26,10 @@ def measure_periodic_impacts(
 ) -> Floats:
     """A row for each of `core_blocks` the tile, from the `turns` of one rail's wheels.
 
-    The columns are the blow's peak, its spacing, its steepness, whether two wheels felt it at the
+    The columns are the impact's peak, its spacing, its steepness, whether two wheels felt it at the
     same places, and the speed. A defect strikes every wheel of its rail, so the least of the wheels
-    counts. The peak is zero where no blow came, and NaN where every wheel was masked.
-    `subtracted` holds each wheel's blows, moved to where the wheel was on the track.
+    counts. The peak is zero where no impact came, and NaN where every wheel was masked.
+    `subtracted` holds each wheel's impacts, moved to where the wheel was on the track.
     """
     (blocks, rows), gridded = core_blocks(tile), tile.signal
     by_wheel = [
@@ -47,10 +47,10 @@ def measure_periodic_impacts(
     return np.column_stack([peak, spacing_m, steepness, together, gridded.speed_mps[starts]])
 
 
-def may_be_the_rail(turns: Sequence[Turns], blows: Floats, tile: Tile) -> Mask:
-    """For the same blocks, whether no second wheel shows that a wheel's blows are its own."""
+def may_be_the_rail(turns: Sequence[Turns], impacts: Floats, tile: Tile) -> Mask:
+    """For the same blocks, whether no second wheel shows that a wheel's impacts are its own."""
     alone = _able(turns, core_blocks(tile)[1]).sum(axis=0) < 2
-    return np.asarray(alone | (blows[:, 3] > 0))
+    return np.asarray(alone | (impacts[:, 3] > 0))
 
 
 def _able(turns: Sequence[Turns], rows: slice) -> Mask:
@@ -58,7 +58,7 @@ def _able(turns: Sequence[Turns], rows: slice) -> Mask:
 
 
 def _coincide(signals: Sequence[Floats], slack: int) -> bool:
-    """Whether the slopes of all the wheels with blows correlate, within `slack` samples."""
+    """Whether the slopes of all the wheels with impacts correlate, within `slack` samples."""
     slopes = [np.diff(signal) for signal in signals if signal.any()]
     return len(slopes) > 1 and all(
         np.correlate(slopes[0], other[slack:-slack]).max()

@@ -1,13 +1,13 @@
 """Rail defects spaced like a wheel's turns, which the detector subtracts as if they were a flat.
 
-Blows that come once a turn on every wheel of a rail are a series of defects if any of these holds:
+Impacts that come once a turn on every wheel of a rail are defects if any of these holds:
 
 - Two wheels feel them at the same places. Each wheel's own flat would fall somewhere else.
 - They stop, since a flat does not heal. A small flat does sink into the noise and come out again,
-  so the synchronous average must show that the blow itself has gone.
+  so the synchronous average must show that the impact itself has gone.
 - They begin with events, at a spacing that is not the wheel's own circumference.
 
-Any other blows stay a wheel finding, which says that it is in doubt.
+Any other impacts stay a wheel finding, which says that it is in doubt.
 """
 
 import math
@@ -22,23 +22,25 @@ from railsift.diagnosis.impacts.points import Point
 from railsift.preprocess.periodic.periods import BLOCK_M
 
 ONSET_M = 100.0
-"""The first blows are events, until there are enough of them to be subtracted."""
+"""The first impacts are events, until there are enough of them to be subtracted."""
 _FEWEST_ONSET_POINTS = 2
 _CLEAR_BLOCKS = 8
-"""Without blows, both before and after."""
+"""A series needs this many blocks without impacts, about 200 m, both before and after it."""
 _FEWEST_BLOCKS = 3
 _SHARE_TOGETHER = 0.7
+"""Two wheels feel a series at the same places if they do so in this share of its blocks."""
 _GONE_SHARE = 0.5
 """A simulated flat that sinks into the noise keeps more than this share of its steepness."""
 _LONGEST_WAIT_M = 1500.0
 """A point waits this far to be taken into a series. After that it is an event of its own."""
 _REMEMBERED_BLOCKS, _FEWEST_OWN_TURNS = 80, 2
 _SAME_SPACING, _SAME_SPEED = 0.015, 0.1
+"""Two spacings, or two speeds, count as the same if they differ by less than these shares."""
 
 
 @dataclass
 class Series:
-    """Blows that come once a turn. Places are metres of travel."""
+    """Impacts that come once a turn. Places are metres of travel."""
 
     start_m: float
     stop_m: float
@@ -54,13 +56,13 @@ class Series:
     blocks: int = 0
     blocks_together: int = 0
     steepness: deque[float] = field(default_factory=lambda: deque(maxlen=2 * _FEWEST_BLOCKS))
-    """Of the synchronous average, in the latest blocks with blows."""
+    """The synchronous average's steepest slope, in the latest blocks with impacts."""
     steepness_after: list[float] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
-    """Those that it stands for."""
+    """The single impacts that the series stands for."""
 
     def would_show(self, spacing_m: float, speed_mps: float) -> bool:
-        """Whether a flat that made these blows would still show in a block like this."""
+        """Whether a flat that made these impacts would still show in a block like this."""
         # A flat too small to raise events also softens as the speed changes.
         other_speed = abs(speed_mps - self.last_speed_mps) > _SAME_SPEED * self.last_speed_mps
         comparable = self.begins_with_points or not other_speed
@@ -77,7 +79,7 @@ class Series:
 
 
 class SeriesFinder:
-    """Follows one rail. It gives each series once it has ended, and the points outside them."""
+    """Follows one rail. It gives each series once that has ended, and the points outside them."""
 
     def __init__(self) -> None:
         self._waiting: list[Point] = []
@@ -90,23 +92,23 @@ class SeriesFinder:
 
     @property
     def undecided_from_m(self) -> float:
-        """Where the blows began that may yet turn out to be a series."""
+        """Where the impacts began that may yet turn out to be a series."""
         return self._open.start_m if self._open else math.inf
 
     def feed(
-        self, start_m: float, blows: Floats, recurring: list[Point]
+        self, start_m: float, impacts: Floats, recurring: list[Point]
     ) -> tuple[list[Series], list[Point]]:
-        """`blows` is the rail's `Sighting.blows`, for the blocks from `start_m` on."""
+        """`impacts` is from `measure_periodic_impacts`, for the blocks from `start_m` on."""
         self._onset += recurring
         # What needs action at once never waits.
         released = [point for point in recurring if point.grade.severity == "immediate"]
         self._waiting += [point for point in recurring if point.grade.severity != "immediate"]
         ended = []
-        for block, (peak, spacing_m, steepness, together, speed_mps) in enumerate(blows.tolist()):
+        for block, (peak, spacing_m, steepness, together, speed_mps) in enumerate(impacts.tolist()):
             block_m = start_m + block * BLOCK_M
             if peak > 0:
                 series = self._open = self._open or self._begin(block_m, spacing_m, speed_mps)
-                # A block shows blows only if its neighbours have them too.
+                # A block shows impacts only if its neighbours have them too.
                 series.stop_m, series.peak = block_m + 2 * BLOCK_M, max(peak, series.peak)
                 series.last_speed_mps = speed_mps
                 series.blocks += 1
@@ -125,7 +127,7 @@ class SeriesFinder:
                     self._turns_m.append(spacing_m)
             wanted_m = min(self.undecided_from_m, block_m - ONSET_M)
             released += self._release_before(max(wanted_m, block_m - _LONGEST_WAIT_M))
-        oldest_m = start_m + len(blows) * BLOCK_M - ONSET_M
+        oldest_m = start_m + len(impacts) * BLOCK_M - ONSET_M
         self._onset = [point for point in self._onset if point.travel_m >= oldest_m]
         return ended, released
 
