@@ -14,13 +14,18 @@ from railsift.pipeline.tail import Tail, estimate_tail, fit_tail
 
 _BLOCK_M = 50.0
 _HELD_OUT_ONE_IN = 4
+"""A learner is kept from one block of track in four, on which its threshold is then set. Short
+blocks spread that track over all of the run's speeds."""
 _NEVER_HELD_OUT_M = 200.0
 _FEWEST_JOINT_MAXIMA = 100
+"""The combined score of several wheels gets a tail of its own from this many local maxima."""
 _HUGE_OVER_HEALTHY = 2.0
+"""A peak is huge at this multiple of what healthy track reaches once in 100 km."""
 
 # The peaks of the median simulated vehicle. `_HUGE_OVER_HEALTHY` gives the margin for the others.
 _DEFAULT_PEAKS = DefaultLaw(location=1.05, scale=0.16, shape=0.01, relative=True)
 _JOINT_SCALE_SPREAD = 0.2
+"""Combining wheels narrows the score's tail by an unknown amount, so its scale is left freer."""
 _EXPONENTIAL = Prior(shape_spread=0.01)
 
 

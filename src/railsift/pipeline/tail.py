@@ -16,12 +16,16 @@ from railsift.detectors.tail_prior import DefaultLaw, Prior
 
 _TOP_SHARE = 0.06
 _TOP_COUNT = 150
+"""The fit uses this share of the highest maxima, but at least this many. It is an empirical
+balance: fewer would scatter more, and more would reach the bulk, which follows another law."""
 _FEWEST_TO_FIT = 20
 _USUAL_MAXIMA_PER_100KM = 16_000.0
 """What healthy track gives when a maximum is the highest score within 3 m."""
 _REACH = 10.0
 """Scores more than this many scales above the anchor are defects, and take no part in the fit."""
 _BINS = np.linspace(0, _REACH, 41)
+# The posterior is evaluated on a grid of three axes: multiples of the first guess of the scale, the
+# shape in standard deviations of its prior (never exactly zero), and the share of defects.
 _SCALES = np.geomspace(0.5, 2.0, 71)[:, None, None, None]
 _SHAPES = np.linspace(-3, 3, 13)[:, None, None] + 1e-3
 _OUTLIER_SHARES = np.array([1e-4, 0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2, 0.3, 0.45, 0.6])

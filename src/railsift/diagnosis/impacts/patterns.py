@@ -28,8 +28,8 @@ _LOWEST_MODE_HZ = 120.0
 _MODE_WIDTH = 0.15
 """The power within this share of the strongest frequency counts as that mode's."""
 _LEAST_PURITY = {"force": 0.62, "acceleration": 0.8}
-"""98% of simulated defects put less than this share of their power into one mode. An axle box passes
-on more of the wheelset's modes, so its limit is higher."""
+"""98% of simulated defects put less than this share of their power into one mode. An axle box
+passes on more of the wheelset's modes, so its limit is higher."""
 _SLOWEST_MPS = 4.0
 """Below this speed, `_RINGING_S` spans too few grid samples for a spectrum."""
 
