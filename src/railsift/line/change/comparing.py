@@ -29,8 +29,6 @@ _SUSPECT_SCORE = 11.0
 _CLEAR_SCORE, _AS_COHERENT = 30.0, 0.9
 """A change is gone only if it scored this clearly, and the run that misses it is as coherent. Noise
 takes a score of 30 under `SHOWING_SCORE` about once in 5,000 runs."""
-_PREDICTED_SHARE = 0.45
-"""A defect was there before if the reference predicts this share of it."""
 _ALIGNMENT_REACH = 10
 """In blocks. The knots of an alignment scatter by 0.1 m, which is smoothed out over this reach."""
 _SLIP_M = 0.6
@@ -99,9 +97,9 @@ def _decide(places: pd.DataFrame, followed: pd.DataFrame, threshold: float) -> p
     as_coherent = places["coherence"] >= _AS_COHERENT * before["shown_coherence"]
     outcomes = {
         "appeared": shows,
-        "gone": (before["shown_score"] >= _CLEAR_SCORE) & as_coherent & places["predicted"].isna(),
+        "gone": (before["shown_score"] >= _CLEAR_SCORE) & as_coherent & ~places["raised"],
         "missed": is_known,
-        "unchanged": places["predicted"] > _PREDICTED_SHARE,
+        "unchanged": places["predicted"],
     }
     places = places.assign(
         outcome=np.select(list(outcomes.values()), list(outcomes), ""),

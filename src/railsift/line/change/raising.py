@@ -28,13 +28,13 @@ def raise_changes(store: Store, run: int, step: int, places: pd.DataFrame) -> No
     query = "SELECT * FROM sites JOIN events USING (site) WHERE run = ? AND family = 'point'"
     own = store.query(query, run)
     pairs = find_near_pairs(places, own, SAME_PLACE_M)
-    rails = places["rail"].tolist(), own["rail"].tolist()
-    rows = match_one_to_one([(p, e) for p, e in pairs if rails[0][p] == rails[1][e]], len(places))
+    rails, own_rails = places["rail"].where(places["raised"]).tolist(), own["rail"].tolist()
+    rows = match_one_to_one([(p, e) for p, e in pairs if rails[p] == own_rails[e]], len(places))
     sites = np.where(rows >= 0, np.append(own["site"].to_numpy(int), 0)[rows], places["site"])
     outcomes = places["outcome"].to_numpy()
     faint = (rows < 0) & (outcomes == "appeared")
     if (unlinked := faint & (sites == 0)).any():
-        sites[unlinked] = link_events(store, places[unlinked])
+        sites[unlinked] = link_events(store, places[unlinked], besides=[*own["site"], *sites])
     places["site"] = sites
 
     marked = (rows >= 0) & np.isin(outcomes, ["appeared", "unchanged"])

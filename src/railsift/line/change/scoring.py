@@ -9,7 +9,6 @@ and leaves the single run's.
 from functools import cache
 
 import numpy as np
-from scipy import fft
 
 from railsift.core.arrays import Complexes, Floats, Ints
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_shapes
@@ -28,13 +27,19 @@ from railsift.line.change.spectra import (
     synthesise,
 )
 
+# These were tuned on simulated lines other than those of benchmarks/change.py.
 _FADE_COHERENCE = (0.08, 0.35)
+"""A band counts for nothing below the first coherence, and in full from the second."""
 _EMPHASIS = 0.5
+"""A matched filter divides by the noise's power, and whitening only by its root. This is the rest."""
 _LEAST_RESIDUAL = 0.02
-_MISFIT = 0.35
-_OUTSTANDING = 4.0
+"""Rounding leaves about this share of the power, so no band is taken to cancel better."""
+_MISFIT, _OUTSTANDING = 0.35, 4.0
+"""The share e in `_discount`, and the most that plain rail gives there, over its mean power."""
 _NEAR_M = 0.4
-_WEAK_SCORE = 6.0
+_WEAK_SCORE = 8.0
+"""Lower scores are not discounted, since they raise nothing and lie below the fitted tail."""
+_LEAST_NOISE = 0.02
 
 
 class Residual:
@@ -82,9 +87,10 @@ class Residual:
         """The share of the run's strongest pulse near each place that the reference predicts."""
         frames = np.rint(places_m / HOP_M).astype(int)
         run, predicted = (
-            _filter_frames(spectra[frames]) for spectra in (self._fit.run_spectra, self._predicted)
+            _filter_near(spectra[frames], places_m, reach_m)
+            for spectra in (self._fit.run_spectra, self._predicted)
         )
-        power = np.abs(run) ** 2 * _mark_near(places_m, frames, reach_m)
+        power = np.abs(run) ** 2
         best = np.arange(len(frames)), power.max(axis=2).argmax(axis=1)
         peak = (*best, power[best].argmax(axis=1))
         return np.asarray((predicted[peak] / (run[peak] + 1e-9)).real)
@@ -93,24 +99,33 @@ class Residual:
         """The prediction and the run around each place, by place, those two, and sample.
 
         Both have passed the template that best shows the change, and are in units of the
-        residual's standard deviation. Each is one frame long, and centred on its place.
+        residual's standard deviation. Each is half a frame long, and centred on its place.
         """
         nearest = np.rint(places_m / HOP_M).astype(int)
-        frames, gains = nearest[:, None] + np.arange(-3, 4), self._gains[nearest // FRAMES_A_BLOCK]
+        best, _, noise = self._choose_templates(places_m)
+        gains = self._gains[nearest // FRAMES_A_BLOCK] * _design_templates()[best]
+        # `noise` sums the power of `HOP` bins twice over, where the real signal has their mean.
+        gains *= np.sqrt(2 * HOP / np.maximum(noise, _LEAST_NOISE))[:, None]
+        frames = nearest[:, None] + np.arange(-1, 3)
         spectra = np.stack([self._predicted[frames], self._fit.run_spectra[frames]], axis=1)
-        curves = np.empty((len(places_m), 2, 2 * HOP), np.float32)
-        for row, place_m in enumerate(places_m):
-            middle = round((place_m - frames[row, 0] * HOP_M) / STEP_M)
-            filtered = spectra[row, :, None] * (gains[row] * _design_templates())[:, None]
-            before, after = synthesise(filtered)[..., HOP:-HOP]
-            spread = np.median(np.abs(after - before), axis=1) / 0.675 + 1e-6
-            near = slice(
-                middle - HOP - round(_NEAR_M / STEP_M), middle - HOP + round(_NEAR_M / STEP_M)
-            )
-            best = (np.abs(after - before)[:, near].max(axis=1) / spread).argmax()
-            shown = slice(middle - 2 * HOP, middle)
-            curves[row] = before[best, shown] / spread[best], after[best, shown] / spread[best]
-        return curves
+        curves = synthesise(spectra * gains[:, None, None])
+        firsts = np.rint((places_m - (nearest - 1) * HOP_M) / STEP_M).astype(int) - HOP // 2
+        return np.take_along_axis(curves, firsts[:, None, None] + np.arange(HOP), axis=2)
+
+    def _choose_templates(self, places_m: Floats) -> tuple[Ints, Floats, Floats]:
+        """The template that best shows the residual near each place, its power, and its noise's."""
+        fit, frames = self._fit, np.rint(places_m / HOP_M).astype(int)
+        blocks, residual = frames // FRAMES_A_BLOCK, fit.run_spectra[frames] - self._predicted[frames]
+        outputs = _filter_near(self._gains[blocks] * residual, places_m, _NEAR_M)
+        power = (np.abs(outputs) ** 2).max(axis=2)
+        noise = self._expect_power(blocks, 1 - fit.coherence[blocks])
+        best = np.arange(len(frames)), (power / np.maximum(noise, _LEAST_NOISE)).argmax(axis=1)
+        return best[1], power[best], noise[best]
+
+    def _expect_power(self, blocks: Ints, share: Floats) -> Floats:
+        """Each template's mean output power on plain rail, from this share of the run's spectrum."""
+        power = self._gains[blocks] ** 2 * self._fit.run_power[blocks] / FRAMES_A_BLOCK
+        return np.asarray(2 * (power * share) @ _design_templates().T ** 2)
 
     def _discount(self, places: Ints) -> Floats:
         """The scores at these places, lowered where the reference has a pulse of its own.
@@ -127,21 +142,12 @@ class Residual:
         strong = np.flatnonzero(scores > _WEAK_SCORE)
         places_m = places[strong] * self._step_m
         frames = np.rint(places_m / HOP_M).astype(int)
-        gains, predicted = self._gains[frames // FRAMES_A_BLOCK], self._predicted[frames]
-        near = _mark_near(places_m, frames, _NEAR_M)
-        left, expected = (
-            (np.abs(_filter_frames(gains * spectra)) ** 2 * near).max(axis=2)
-            for spectra in (self._fit.run_spectra[frames] - predicted, predicted)
-        )
-        fit, blocks = self._fit, frames // FRAMES_A_BLOCK
-        power = gains**2 * fit.run_power[blocks] / FRAMES_A_BLOCK
-        plain, noise = (
-            2 * (power * share) @ _design_templates().T ** 2
-            for share in (fit.coherence[blocks], 1 - fit.coherence[blocks])
-        )
-        best = np.arange(len(frames)), (left / np.maximum(noise, 0.02)).argmax(axis=1)
-        excess = np.maximum(expected - _OUTSTANDING * plain, 0)[best]
-        scores[strong] /= 1 + _MISFIT**2 * excess * scores[strong] / (left[best] + 1e-9)
+        blocks, (best, power, _) = frames // FRAMES_A_BLOCK, self._choose_templates(places_m)
+        predicted = _filter_near(self._gains[blocks] * self._predicted[frames], places_m, _NEAR_M)
+        plain = self._expect_power(blocks, self._fit.coherence[blocks])
+        excess = np.maximum((np.abs(predicted) ** 2).max(axis=2) - _OUTSTANDING * plain, 0)
+        excess = excess[np.arange(len(best)), best]
+        scores[strong] /= 1 + _MISFIT**2 * excess * scores[strong] / (power + 1e-9)
         return scores
 
 
@@ -159,13 +165,22 @@ def _design_templates() -> Floats:
     return np.asarray(gains / np.linalg.norm(gains, axis=1, keepdims=True), np.float32)
 
 
-def _filter_frames(spectra: Complexes) -> Complexes:
-    """Each template's analytic output, by frame, template and every second sample."""
-    return np.asarray(
-        fft.ifft(spectra[:, None, :HOP] * _design_templates()[:, :HOP], norm="forward")
-    )
+def _filter_near(spectra: Complexes, places_m: Floats, reach_m: float) -> Complexes:
+    """Each template's analytic output near each place, from the spectrum of its nearest frame.
+
+    The result is by place, template and every second sample. So few samples are wanted that a direct
+    inverse transform is quicker than an FFT.
+    """
+    into_frame_m = (places_m - (np.rint(places_m / HOP_M) - 1) * HOP_M).astype(np.float32)
+    angles = np.float32(2 * np.pi) * into_frame_m[:, None] * PER_M
+    centred = spectra * (np.cos(angles) + 1j * np.sin(angles))
+    basis = _design_basis(reach_m)
+    return np.asarray(centred @ basis.reshape(len(PER_M), -1)).reshape(-1, *basis.shape[1:])
 
 
-def _mark_near(places_m: Floats, frames: Ints, reach_m: float) -> np.ndarray:
-    along_m = (frames[:, None] - 1) * HOP_M + np.arange(HOP) * 2 * STEP_M
-    return np.asarray(np.abs(along_m - places_m[:, None]) <= reach_m)[:, None]
+@cache
+def _design_basis(reach_m: float) -> Complexes:
+    """By bin, template and offset: the template's gain, turned to that offset from the place."""
+    offsets_m = np.arange(-reach_m, reach_m + STEP_M, 2 * STEP_M)
+    turns = np.exp(2j * np.pi * PER_M[:, None, None] * offsets_m)
+    return np.ascontiguousarray(_design_templates().T[:, :, None] * turns, np.complex64)
