@@ -74,9 +74,9 @@ def change_evidence(store: File, site: str | int, run: int | None = None) -> pd.
     Examples
     --------
     >>> from railsift import line
-    >>> evidence = line.change_evidence("west.line", "S0001")
-    >>> round(evidence["position_m"][evidence["difference"].abs().idxmax()])
-    600
+    >>> evidence = line.change_evidence("north.line", "S0001")  # The first run had it already.
+    >>> evidence.columns.tolist(), len(evidence)
+    (['run', 'position_m', 'before', 'after', 'difference'], 0)
     """
     with open_store(store) as line:
         row = line.execute(

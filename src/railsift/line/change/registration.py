@@ -36,6 +36,9 @@ _LOCK = 12.0
 """A block has a rough shift if its peak is this many times the mean of the other lags."""
 _FINE_STEPS, _PHASE_REACH = 3, 12
 _SHIFT_REACH = 1
+"""In blocks, as `_PHASE_REACH` is. Simulated lines gave the same result from 0 to 2."""
+_MOST_PASSES, _STEADY_M = 3, 0.03
+"""A shift that changes by less than this from block to block is measured well in one pass."""
 
 _TAPS, _PHASES = 8, 256
 _LAGS = np.arange(_TAPS) - (_TAPS // 2 - 1) - np.arange(_PHASES + 1)[:, None] / _PHASES
@@ -91,16 +94,24 @@ def measure_shifts(passage: Passage, reference: Complexes, usual_m: float) -> Fl
     It is `usual_m` throughout if they agree nowhere.
     """
     shifts_m = np.full((len(passage.knots) - 1) * HOP // BLOCK, usual_m)
-    cross, xx, yy = sum_products(analyse(fill_gaps(passage.resample(shifts_m))), reference)
+    # A shift that changes within a block smears its short waves, so it is then measured again.
+    for _ in range(_MOST_PASSES):
+        steps_m = _measure_remaining(passage.resample(shifts_m), reference)
+        shifts_m += steps_m
+        if np.abs(np.diff(steps_m)).max() < _STEADY_M:
+            break
+    return shifts_m
+
+
+def _measure_remaining(run: Floats, reference: Complexes) -> Floats:
+    cross, xx, yy = sum_products(analyse(fill_gaps(run)), reference)
     cross /= np.sqrt(smooth(xx, 4, 1) * smooth(yy, 4, 1)) + np.float32(1e-3)
     # Unrelated signals still give a squared coherence of one over the number of frames.
     known = yy.any(axis=1) & xx.any(axis=1)
     by_band = (np.abs(cross[known]) ** 2).sum(axis=0) / max(known.sum(), 1) - 1.2 / FRAMES_A_BLOCK
     cross *= np.maximum(smooth(by_band, 3), 0.01) * (PER_M > 0.3)
     rough_m = _find_envelope_peaks(cross)
-    if rough_m is None:
-        return shifts_m
-    return usual_m + _follow_phase(cross, rough_m)
+    return np.zeros(len(cross)) if rough_m is None else _follow_phase(cross, rough_m)
 
 
 def _find_envelope_peaks(cross: Complexes) -> Floats | None:

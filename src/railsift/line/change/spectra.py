@@ -44,7 +44,7 @@ def synthesise(spectra: Complexes, hop: int = HOP) -> Floats:
     pieces *= _window(hop) * np.float32(hop**0.5)
     signal = pieces[..., hop:].copy()
     signal[..., :-1, :] += pieces[..., 1:, :hop]
-    return np.asarray(signal.reshape(*spectra.shape[:-2], -1))
+    return np.asarray(signal.reshape(*spectra.shape[:-2], spectra.shape[-2] * hop))
 
 
 @kernel

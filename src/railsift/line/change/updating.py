@@ -15,6 +15,7 @@ import pandas as pd
 from railsift.line.change.comparing import Comparison, compare_run
 from railsift.line.change.raising import raise_changes
 from railsift.line.change.reference import forget_spans
+from railsift.line.maintenance.log import read_work
 from railsift.line.store import Store
 from railsift.line.store.cache import drop_sums
 
@@ -64,16 +65,12 @@ def _plan_steps(store: Store) -> list[_Step]:
     """The runs in order of time. A second copy of a journey would only agree with its own noise."""
     runs = store.read_runs()
     query = "SELECT run FROM runs WHERE alignment IS NOT NULL AND journey = run"
-    runs = runs[runs["run"].isin([run for (run,) in store.execute(query)])]
-    spans: list[list[tuple[str, float, float]]] = [[] for _ in range(len(runs))]
-    days = runs["day"].to_numpy()
-    query = "SELECT date, rail, start_m, end_m FROM work ORDER BY rail, start_m, end_m"
-    for date, *span in store.execute(query):
-        # A run on the day of the work may have come before it or after, so both are allowed for.
-        day = np.datetime64(date, "D").astype(float)
-        for number in (*np.flatnonzero(days == day), *np.flatnonzero(days > day)[:1]):
-            spans[number].append(tuple(span))
-    return list(map(_Step, runs["run"].tolist(), map(json.dumps, spans)))
+    places = np.flatnonzero(runs["run"].isin([run for (run,) in store.execute(query)]))
+    spans: list[list[list[object]]] = [[] for _ in range(len(places) + 1)]
+    work = read_work(store, runs).query("recorded").sort_values(["rail", "start_m", "end_m"])
+    for place, *span in work[["first_place", "rail", "start_m", "end_m"]].to_numpy().tolist():
+        spans[np.searchsorted(places, place)].append(span)
+    return list(map(_Step, runs["run"].take(places).tolist(), map(json.dumps, spans)))
 
 
 def _take_step(store: Store, step: _Step, followed: pd.DataFrame) -> Comparison:

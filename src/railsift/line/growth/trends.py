@@ -71,6 +71,8 @@ def assess_trends(history: History, runs: pd.DataFrame, context: Context) -> pd.
     age_days = MONTH_DAYS * (now - runs["time"].reindex(first_place).to_numpy())
     lately = is_dated(runs) & (age_days <= _NEW_FOR_DAYS) & ~judged.growing
     only_once = (covered.sum(axis=1) == 1) & raised_now & (first_place == last_place)
+    # A faint change that the next run does not show again was most likely a false alarm.
+    appeared &= ~((first["faint"] == 1) & (first_place == last_place) & (runs_since > 1))
     trends = {
         "not covered": covered[:, -1] == 0,
         "repaired": repaired,

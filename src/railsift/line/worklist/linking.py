@@ -1,5 +1,7 @@
 """Link a run's events to the line's sites, by their rail and position."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -48,10 +50,11 @@ def match_one_to_one(pairs: list[tuple[int, int]], count: int) -> Ints:
     return chosen
 
 
-def link_events(store: Store, events: pd.DataFrame) -> Ints:
+def link_events(store: Store, events: pd.DataFrame, *, besides: Collection[int] = ()) -> Ints:
     """Return the site of each event, and open a new site for each event that has none.
 
-    A vacant site, whose runs were all removed, is used again, with its name and verdicts.
+    A vacant site, whose runs were all removed, is used again, with its name and verdicts. The sites
+    in `besides` are taken already.
     """
     sites = store.query(
         "SELECT *, NOT EXISTS (SELECT 1 FROM events WHERE site = sites.site) AS vacant FROM sites"
@@ -60,10 +63,11 @@ def link_events(store: Store, events: pd.DataFrame) -> Ints:
     # may change from run to run. Each kind of stretch is its own, since two may share their track.
     groups = [list(zip(table["rail"], table["family"], strict=True)) for table in (events, sites)]
     vacant = sites["vacant"].to_numpy(bool)
+    is_free = ~sites["site"].isin(besides).to_numpy()
     pairs = [
         (e, s)
         for e, s in find_near_pairs(events, sites, _SAME_SITE_M)
-        if groups[0][e] == groups[1][s]
+        if groups[0][e] == groups[1][s] and is_free[s]
     ]
     rows = match_one_to_one(sorted(pairs, key=lambda pair: vacant[pair[1]]), len(events))
     numbers = np.append(sites["site"].to_numpy(int), 0)[rows]
