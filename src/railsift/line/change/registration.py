@@ -35,9 +35,10 @@ MOST_SHIFT_M = 1.2
 _LOCK = 12.0
 """A block has a rough shift if its peak is this many times the mean of the other lags."""
 _FINE_STEPS, _PHASE_REACH = 3, 12
-_SHIFT_REACH = 1
-"""In blocks, as `_PHASE_REACH` is. Simulated lines gave the same result from 0 to 2."""
-_MOST_PASSES, _STEADY_M = 3, 0.03
+"""The phase that a block is compared with is the mean over this many blocks each way."""
+_OWN_WEIGHT = 3
+"""A block's shift leans only lightly on its neighbours', so that it can follow a wavering odometer."""
+_MOST_PASSES, _STEADY_M = 4, 0.04
 """A shift that changes by less than this from block to block is measured well in one pass."""
 
 _TAPS, _PHASES = 8, 256
@@ -139,4 +140,5 @@ def _follow_phase(cross: Complexes, shifts_m: Floats) -> Floats:
 
 
 def _smooth_shifts(shifts_m: Floats, weights: Floats) -> Floats:
-    return np.asarray(smooth(shifts_m * weights, _SHIFT_REACH) / smooth(weights, _SHIFT_REACH))
+    total, weight = (_OWN_WEIGHT * x + smooth(x, 1) for x in (shifts_m * weights, weights))
+    return np.asarray(total / weight)

@@ -115,7 +115,10 @@ class Residual:
     def _choose_templates(self, places_m: Floats) -> tuple[Ints, Floats, Floats]:
         """The template that best shows the residual near each place, its power, and its noise's."""
         fit, frames = self._fit, np.rint(places_m / HOP_M).astype(int)
-        blocks, residual = frames // FRAMES_A_BLOCK, fit.run_spectra[frames] - self._predicted[frames]
+        blocks, residual = (
+            frames // FRAMES_A_BLOCK,
+            fit.run_spectra[frames] - self._predicted[frames],
+        )
         outputs = _filter_near(self._gains[blocks] * residual, places_m, _NEAR_M)
         power = (np.abs(outputs) ** 2).max(axis=2)
         noise = self._expect_power(blocks, 1 - fit.coherence[blocks])
