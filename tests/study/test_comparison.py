@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from runs import FOUR_WHEELS, joints, simulated
 
@@ -57,6 +58,13 @@ def test_a_short_runs_own_defects_count_against_no_detector_and_the_best_is_name
     assert result.summary.query("name == 'matched'")["false_positives"].tolist() == [0, 0]
     assert result.conclusion.startswith("matched did best")
     assert result.exhibits.false_alarms.empty
+
+
+def test_defects_are_injected_and_found_where_all_is_corrugated(healthy, monkeypatch):
+    whole = {"position_m": [0.0], "extent_m": 1e4, "rail": "left", "kind": "corrugation"}
+    monkeypatch.setattr(runs, "find_clear_defects", lambda *_: pd.DataFrame(whole))
+    result = compare(*healthy, injection=railsift.Injection(count=9), detectors=["matched"])
+    assert result.summary["true_positives"].tolist() == [9, 9]
 
 
 def test_a_false_alarm_is_paired_with_its_like(healthy, monkeypatch):

@@ -31,7 +31,8 @@ def scatter_places(
     if count * spacing_m > room_m:
         raise RailsiftError(
             f"The run's {room_m:.0f} m of usable track hold {int(room_m / spacing_m)} defects "
-            f"{spacing_m:.3g} m apart, not {count}; ask for fewer or use a longer run."
+            f"{spacing_m:.3g} m apart, not {count}; "
+            f"{'ask for fewer or ' * bool(room_m >= spacing_m)}use a longer run."
         )
     share_m = room_m / max(count, 1)
     jitter_m = (share_m - spacing_m) * rng.uniform(-0.5, 0.5, count)

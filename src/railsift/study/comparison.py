@@ -6,6 +6,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from railsift.core.detector_table import DETECTORS
@@ -23,7 +24,7 @@ from railsift.simulation import Injection, Injector
 from railsift.simulation.streams import make_rng
 from railsift.study import runs
 from railsift.study.exhibits import Exhibits, exhibits_of
-from railsift.study.metrics import Evaluation, best_threshold, evaluate, sweep
+from railsift.study.metrics import TOLERANCE_M, Evaluation, best_threshold, evaluate, sweep
 
 PAPER_SETS = ("space", "spectral", "mixed")
 _MOST_SEEDS = 100
@@ -98,9 +99,9 @@ class Comparison:
         close = [row["name"] for row in others if best["f1"] > row["f1"] >= best["f1_low"]]
         verb = "tied for best" if tied else "did best" if others else "was scored alone"
         return (
-            f"{' and '.join([best['name'], *tied])} {verb}, with an F1 of {best['f1']:.2f} at the "
+            f"{_list_names([best['name'], *tied])} {verb}, with an F1 of {best['f1']:.2f} at the "
             "label-free threshold."
-            + f" The lead over {', '.join(close)} may be chance."
+            + f" The lead over {_list_names(close)} may be chance."
             * bool(close)
         )
 
@@ -188,7 +189,8 @@ def compare(
     own_defects = runs.find_clear_defects(validation, progress)
     plan = partial(
         injector.plan,
-        avoid_m=runs.surroundings_m(own_defects),
+        # Corrugation may cover the whole run, and a defect must be found on top of it too.
+        avoid_m=runs.surroundings_m(own_defects[own_defects["kind"] != "corrugation"]),
         at_most="count" not in injection.model_fields_set,
     )
     injected = {
@@ -271,6 +273,21 @@ def figures_of(evaluation: Evaluation) -> dict[str, float]:
     return row
 
 
+def _keep_counted(
+    places: pd.DataFrame, own_defects: pd.DataFrame, truth: pd.DataFrame
+) -> pd.DataFrame:
+    """The places that count: those at an injection, and those away from the run's own defects."""
+    is_counted = places.index.isin(runs.away_from(own_defects, places).index)
+    for position_m, rail in zip(truth["position_m"], truth["rail"], strict=True):
+        is_near = np.abs(places["position_m"].to_numpy(float) - position_m) <= TOLERANCE_M
+        is_counted[is_near] |= (places["rail"][is_near] == rail).to_numpy(bool)
+    return places[is_counted]
+
+
+def _list_names(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def _score(
     model: Model,
     recording: Recording,
@@ -280,9 +297,9 @@ def _score(
 ) -> tuple[list[dict[str, Any]], Scoring, list[bool], float]:
     started = perf_counter()
     run_scan = scan_run(recording, model.settings, model.detector, progress)
-    events = runs.away_from(own_defects, runs.events_of(run_scan, model))
+    events = _keep_counted(runs.events_of(run_scan, model), own_defects, truth)
     score_s = perf_counter() - started
-    maxima, km = runs.away_from(own_defects, runs.maxima(run_scan)), run_scan.rail_km
+    maxima, km = _keep_counted(runs.maxima(run_scan), own_defects, truth), run_scan.rail_km
     best = best_threshold(maxima, truth, track_km=km)
     label_free = model.threshold(run_scan.scanner.arrangement.most_on_a_rail)
     rules = {"best case": best, "label-free": (label_free, evaluate(events, truth, track_km=km))}

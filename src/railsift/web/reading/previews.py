@@ -31,7 +31,7 @@ def preview_columns(source: Source, columns: Sequence[Column]) -> dict[Column, P
     groups = defaultdict(list)
     for column in columns:
         groups[column.group].append(column)
-    previews = {}
+    previews: dict[Column, Preview] = {}
     for group in groups.values():
         previews |= _preview_group(source, group, _MOST_VALUES // len(columns))
     return previews

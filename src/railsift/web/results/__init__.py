@@ -74,9 +74,12 @@ class Results:
                 by_run[row["sha256"]].append(row)
 
         def best(run: Figures) -> str | None:
-            rows = by_run[run.sha256]
-            # The journeys of a day's file share its hash, and differ in their names.
-            rows = [row for row in rows if row["input"] == run.input] or rows[: len(rows) == 1]
+            # The journeys of a day's file share its hash, and a copy of a file has another name.
+            rows = [
+                row
+                for row in by_run[run.sha256]
+                if row["input"] == run.input or (row["start_m"], row["km"]) == (run.start_m, run.km)
+            ]
             rows.sort(key=lambda row: (row["detector"] != run.detector, not row["is_own"]))
             return rows[0]["id"] if rows else None
 

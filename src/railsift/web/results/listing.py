@@ -73,5 +73,5 @@ def _count_severities(events_file: Path, events: int) -> dict[str, int] | None:
             counts = Counter(row[column] for row in rows)
     except (OSError, ValueError, IndexError, StopIteration, csv.Error):
         return None
-    known = {severity: counts[severity] for severity in SEVERITIES}
+    known: dict[str, int] = {severity: counts[severity] for severity in SEVERITIES}
     return known if sum(known.values()) == events else None

@@ -45,7 +45,8 @@ def _upgrade_from_0_1(view: dict[str, Any]) -> dict[str, Any]:
         threshold = float("nan") if row["kind"] in STRETCH_KINDS else threshold
         channels = tuple(row["channels"].split(", "))
         changes = {"end_m": end_m, "threshold": threshold, "channels": channels}
-        return Event(**{"speed_kmh": float("nan")} | known | changes)
+        values: dict[str, Any] = {"speed_kmh": float("nan")} | known | changes
+        return Event(**values)
 
     events = [as_event(row) for row in table.to_dict("records")]
     findings = (*summary["wheel_findings"], *summary["sensor_findings"])
@@ -53,7 +54,7 @@ def _upgrade_from_0_1(view: dict[str, Any]) -> dict[str, Any]:
     return view | {
         "events": table.assign(
             end_m=[event.end_m for event in events],
-            seen_by=[event.channels for event in events],
+            seen_by=table["channels"].str.split(", "),
             score_text=[format_score(event) for event in events],
             depth_text="",
             graded_by=[name_grading(event) for event in events],

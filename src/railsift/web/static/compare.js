@@ -10,6 +10,8 @@ import { counted, number } from "./views/format.js";
 import { plainTable } from "./views/table.js";
 import { finished, jobsView } from "./work.js";
 
+const LEAST_KM = 0.5; // A shorter run holds too few defects to be the first choice.
+
 export async function comparePage({ choices, signal }) {
   const earlier = h("div");
   const refresh = async () => fill(earlier, comparisonList(await get("comparisons"), refresh));
@@ -37,7 +39,8 @@ export async function comparePage({ choices, signal }) {
 
 function trialForm(runs, { detectors, learners, features, settings, injection }, intro, signal) {
   const options = runs.map((run) => [run.id, `${run.name}, scanned ${moment(run.scanned)}`]);
-  const validation = select(options, null, { name: "validation" });
+  const roomy = runs.find((run) => run.km >= LEAST_KM);
+  const validation = select(options, roomy?.id, { name: "validation" });
   const training = select([["", "the same run"], ...options], "", { name: "training" });
   const group = (label, kind, names, isChecked) =>
     h(
@@ -83,7 +86,7 @@ function comparisonList(rows, refresh) {
   const stored = ({ id, names }) => ({ id, name: `The comparison on ${names[1]}` });
   const columns = [
     { title: "Run", value: link },
-    { title: "Conclusion", value: (row) => row.conclusion },
+    { title: "Conclusion", value: (row) => h("p", row.conclusion) },
     { title: "Made", value: (row) => moment(row.made) },
     { title: "", value: (row) => deleteButton(stored(row), refresh, { class: "link" }) },
   ];

@@ -24,7 +24,7 @@ export function resultsView(refresh) {
   const columns = [
     { title: "Result", value: (row) => `${row.name} ${row.input ?? ""}`, cell: name },
     { title: "Defects", value: (row) => row.events, cell: defectsOf },
-    { title: "km", numeric: true, value: (row) => row.km, cell: (row) => number(row.km, 1) },
+    { title: "km", numeric: true, value: (row) => row.km, cell: (row) => number(row.km, 2) },
     { title: "Assessed", numeric: true, value: (row) => row.share_assessed, cell: (r) => r.assessed },
     { title: "Recorded", value: (row) => moment(row.recorded) },
     { title: "Train", value: (row) => row.train },
