@@ -33,6 +33,14 @@ def logger_table():
     return pd.DataFrame(columns)
 
 
+def day_table():
+    """The same run out and back, with a halt between and a speed that changes its sign."""
+    out = logger_table()
+    halt = out[:25_000].assign(tacho=0.0)
+    day = pd.concat([out, halt, out[::-1].assign(tacho=-out["tacho"])], ignore_index=True)
+    return day.assign(time_s=day.index * out["time_s"][1])
+
+
 def receiver_table():
     """A fix each second, on a line that runs north."""
     logged, time_s = logger_table(), np.arange(0.0, 20)

@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 from runs import simulated
 from web.browsing import column, press, watched
-from web.recordings import PLACES_M, SETUP, logger_table, receiver_table
+from web.recordings import PLACES_M, SETUP, day_table, logger_table, receiver_table
 
 import railsift
 from railsift import line
@@ -181,6 +181,20 @@ def test_parts_with_a_receivers_file_make_one_run(browser, app, folder, tmp_path
         press(page, "Find defects")
         assert positions_m(page) == pytest.approx(PLACES_M, abs=8)
         expect(page.locator("h1")).to_have_text("part 9.parquet and 1 more")
+
+
+def test_each_journey_of_a_days_file_becomes_a_result(browser, app, folder):
+    day_table().to_parquet(folder / "day.parquet")
+    (folder / "y25.toml").write_text(SETUP)
+    with watched(browser, app) as page:
+        page.goto(f"{app.address}#/open?path=day.parquet")
+        press(page, "Find defects")
+        expect(control(page, "Results").get_by_role("link")).to_have_count(2)
+        follow(page, "day.parquet, journey 2")
+        expect(defects(page)).to_have_count(len(PLACES_M))
+        assert column(page, "Defects", "Rail") == ["right"] * len(PLACES_M)
+        press(page, "Scan again")
+        expect(control(page, "Journey")).to_have_value("2")
 
 
 def test_work_is_followed_to_its_end_and_no_refusal_is_lost(browser, app, folder, monkeypatch):

@@ -36,6 +36,7 @@ _FIELDS = {
     "longitude": '"longitude" in the channel table',
     "with_files": 'the button "Open the ticked files"',
     "with_offset_s": 'the field "Add to the other file\'s clock"',
+    "journey": 'the field "Journey"',
     "encoding": 'the field "Encoding"',
     "setup": "the channel table or a setup file",
     "rate_hz": 'the field "Sample rate"',

@@ -1,7 +1,7 @@
 """From files to a scan: group them, settle their channels, save that as a setup, and start."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field, StringConstraints
@@ -74,6 +74,7 @@ class Saving(Filled):
 
 
 class Scan(Filled):
+    journey: Annotated[int, Field(ge=1)] | Literal["each"] | None = None
     train: str | None = None
     model: str | None = None
     changes: dict[str, Any] = Field(default_factory=dict)
@@ -149,14 +150,18 @@ def start(here: Here, scan: Scan) -> Response:
     names = [run.recording(folder).name for run in runs]
     model = load_model(folder.path(scan.model)) if scan.model else None
     settings_of(model, scan.changes)
-    choices = scan.model_dump(include={"train", "model", "changes"})
-    orders = [Order(reading=run, **choices) for run in runs]
-    return answer(
-        [
-            here.jobs.start("run", name, partial(here.results.add, order, model))
-            for name, order in zip(names, orders, strict=True)
-        ]
-    )
+    readings: list[tuple[str, Reading]] = []
+    for name, run in zip(names, runs, strict=True):
+        if scan.journey == "each":
+            readings += [(name, own) for own in run.split_journeys(folder)]
+        else:
+            readings.append((name, run.model_copy(update={"journey": scan.journey})))
+    choices, jobs = scan.model_dump(include={"train", "model", "changes"}), []
+    for name, run in readings:
+        title = f"{name}, journey {run.journey}" if run.journey else name
+        work = partial(here.results.add, Order(reading=run, **choices), model)
+        jobs.append(here.jobs.start("run", title, work))
+    return answer(jobs)
 
 
 @router.post("/demo")

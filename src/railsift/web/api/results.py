@@ -40,6 +40,7 @@ def describe(here: Here, id: str) -> Response:
         | {
             "downloads": stored.downloads,
             "model": stored.record.model if stored.is_own else None,
+            "journey": stored.record.reading.journey if stored.is_own else None,
             "changes": stored.changes(),
             "is_half_written": stored.is_own and stored.record.rate != stored.figures.rate,
         }

@@ -8,7 +8,7 @@ from pydantic import Field
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.core.settings.options import Options
-from railsift.io import read
+from railsift.io import info, read
 from railsift.io.channels.setup import gather_choices
 from railsift.io.channels.starts import with_unix_units
 from railsift.io.companions import attach_companions, open_companions
@@ -28,6 +28,8 @@ class Reading(Options, defer_build=False):
     with_files: list[str] = Field(default_factory=list)
     setup: dict[str, Any] = Field(default_factory=dict)
     """The channel table, as the contents of a setup file."""
+    journey: int | None = None
+    """In a file in which the train reverses, the one journey that is read."""
 
     @property
     def files(self) -> list[str]:
@@ -58,10 +60,16 @@ class Reading(Options, defer_build=False):
             "source": [folder.path(path) for path in self.paths],
             "with_files": [folder.path(path) for path in self.with_files],
             "setup": self.setup,
+            "journey": self.journey,
         }
 
     def recording(self, folder: Folder) -> Recording:
         return read(**self.keywords(folder))
+
+    def split_journeys(self, folder: Folder) -> list[Self]:
+        """A reading of each journey, or this one alone if the train never reverses."""
+        numbers = [journey.number for journey in info(**self.keywords(folder)).journeys]
+        return [self.model_copy(update={"journey": number}) for number in numbers] or [self]
 
     def source(self, folder: Folder) -> Source:
         """The columns of the first part and of the files beside it, before any has a role."""

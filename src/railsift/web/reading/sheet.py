@@ -4,20 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from railsift.core.recording import Recording
 from railsift.core.units import parse_unit
 from railsift.io import info
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.recognition import signal_candidates
 from railsift.io.channels.setup import gather_choices
 from railsift.io.source import Source
-from railsift.preprocess.position.odometry import locate
 from railsift.web.folder import Folder
 from railsift.web.reading.choices import Reading
 from railsift.web.reading.setups import list_missing
 from railsift.web.reading.table import Table, fill_table, name_columns, state_wheel
+
+_JOURNEY_FIGURES = ("number", "start_s", "length_m", "backwards")
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class ReadingCheck:
     rate_hz: float | None = None
     duration_s: float | None = None
     length_m: float | None = None
+    journeys: tuple[dict[str, Any], ...] = ()
+    """Empty unless the train reverses."""
 
 
 def describe_sheet(folder: Folder, run: Reading) -> dict[str, Any]:
@@ -54,25 +54,17 @@ def check_reading(folder: Folder, run: Reading, table: Table) -> ReadingCheck:
     """Read the run to its end, as its setup says."""
     described = info(**run.keywords(folder))
     notes = (*_note_conflicts(run.source(folder), table), *described.notes)
-    length_m = described.length_m
-    if length_m is None and not described.problem:
-        length_m = _measure_travel_m(run.recording(folder))
     return ReadingCheck(
         described.problem and folder.sentence(described.problem),
         tuple(map(folder.sentence, notes)),
         described.rate_hz,
         described.duration_s,
-        length_m,
+        described.length_m,
+        tuple(
+            {name: getattr(journey, name) for name in _JOURNEY_FIGURES}
+            for journey in described.journeys
+        ),
     )
-
-
-def _measure_travel_m(recording: Recording) -> float | None:
-    """The length of a run that has only coordinates, which `info` does not turn into travel."""
-    ends_m = []
-    for located in locate(recording):
-        known_m = located.position_m[np.isfinite(located.position_m)]
-        ends_m += [*known_m[:1], *known_m[-1:]]
-    return float(np.ptp(ends_m)) if ends_m else None
 
 
 def _note_conflicts(source: Source, table: Table) -> list[str]:

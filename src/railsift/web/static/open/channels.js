@@ -15,8 +15,8 @@ const ROLES = [
 const MOST_UNUSED = 100;
 const TYPING_REST_MS = 250;
 
-/** `ask(path, body)` sends a request about these files. */
-export function channelsView(sheet, choices, ask, left) {
+/** `ask(path, body)` sends a request about these files, and `onchecked(found)` hears of each check. */
+export function channelsView(sheet, choices, { ask, onchecked, left }) {
   const [rows, listing, findings] = [new Map(), h("div.scroll.tall.channels"), h("div.reading-check")];
   const columns = [
     { title: "Channel", value: ({ name, file }) => [name, file && h("div.quiet", file)] },
@@ -78,11 +78,15 @@ export function channelsView(sheet, choices, ask, left) {
   }
 
   const checked = latest(async () => ask("sheet/check", { table: table() }));
+  let [timer, awaited] = [null, []];
   async function check() {
+    clearTimeout(timer);
+    timer = null;
     if (left.aborted) return;
     findings.classList.add("stale");
     const refused = (error) => ({ ...error, problem: error.message, notes: [] });
     const found = await checked().catch(refused);
+    if (timer) return; // The table has changed since.
     for (const control of node.elements) control.ariaInvalid = null;
     const error = Object.assign(new Error(found.problem), found);
     fill(
@@ -91,9 +95,14 @@ export function channelsView(sheet, choices, ask, left) {
       found.notes.map((note) => h("p.notice", note)),
     );
     findings.classList.remove("stale");
+    onchecked(found);
+    for (const resolve of awaited.splice(0)) resolve();
   }
 
-  let timer;
+  /** Resolves once what is shown under the table is of the table as it stands. */
+  const settled = () =>
+    findings.classList.contains("stale") && new Promise((resolve) => awaited.push(resolve));
+
   function changed({ target }) {
     if (!target.name) return;
     adapt();
@@ -137,7 +146,7 @@ export function channelsView(sheet, choices, ask, left) {
       throw pointAtField(node, error);
     }
   }
-  return { node, table, check, explaining, train: () => train.value };
+  return { node, table, check, settled, explaining, train: () => train.value };
 }
 
 function extentOf({ length_m, duration_s, rate_hz }) {

@@ -8,6 +8,7 @@ import { finished } from "../work.js";
 import { channelsView } from "./channels.js";
 import { detectorView } from "./detector.js";
 import { filesView } from "./files.js";
+import { journeysView } from "./journeys.js";
 import { setupForm, setupView } from "./setups.js";
 
 export async function openPage({ search, setup, encoding, result, ...visit }) {
@@ -40,9 +41,10 @@ export async function openPage({ search, setup, encoding, result, ...visit }) {
   }
 
   const ask = (path, more) => post(path, null, { files, opening, ...more });
-  const channels = channelsView(sheet, choices, ask, signal);
-  const detector = detectorView(choices, pathsOf(entries, "model"), earlier);
   const subject = JSON.stringify([paths.toSorted(), result]);
+  const journeys = journeysView(`journey ${subject}`, earlier);
+  const channels = channelsView(sheet, choices, { ask, onchecked: journeys.show, left: signal });
+  const detector = detectorView(choices, pathsOf(entries, "model"), earlier);
   const keyOf = (path) => `channels ${subject} ${path || ""} ${opening.encoding}`;
   keepDraft(channels.node, keyOf(sheet.setup));
   keepDraft(detector.node, `detector ${subject}`);
@@ -66,11 +68,15 @@ export async function openPage({ search, setup, encoding, result, ...visit }) {
     ),
     setups.notes,
     channels.node,
+    journeys.node,
   );
 
   async function start(_, status) {
     const train = setups.name ?? (setup === undefined ? earlier?.train : null);
     const order = { table: channels.table(), train, ...detector.order() };
+    await channels.settled(); // Only the check tells whether there are several journeys.
+    signal.throwIfAborted();
+    order.journey = journeys.chosen();
     const [job, other] = await ask("runs", order).catch(detector.rethrow);
     if (other) location.hash = page("");
     else location.hash = page("run", { id: (await finished(job.id, status, signal)).result });
