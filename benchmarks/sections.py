@@ -38,22 +38,26 @@ def true_rms(scenario: Scenario, sections: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def errors_db(scenario: Scenario, **settings: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Of the third octaves from 0.2 to 1 m within the sensor's band, and of the wavebands."""
+def errors_db(scenario: Scenario, **settings: float) -> tuple[pd.DataFrame, ...]:
+    """Of the long and the short third octaves within the sensor's band, and of the wavebands."""
     vehicle = {"unsprung_kg": scenario.vehicle.unsprung_kg}
     result = railsift.detect(simulate(scenario), vehicle=vehicle, **settings)
     sections = result.sections
-    levels = measure_true_roughness(scenario).query("0.2 <= wavelength_m <= 1")
+    levels = measure_true_roughness(scenario).query("wavelength_m <= 1")
     levels = levels.merge(sections[["start_m", "speed_kmh"]])
     levels = levels.merge(result.roughness, "left", ["start_m", "wavelength_m"])
     in_band = levels["speed_kmh"] / 3.6 / levels["wavelength_m"] < scenario.sensor.bandwidth_hz
     sleepers = np.abs(np.log10(levels["wavelength_m"] / scenario.track.sleeper_pitch_m)) < 0.06
     levels = levels[in_band & ~sleepers]
-    third_octaves = pd.DataFrame({"third octaves": levels["level_db_y"] - levels["level_db_x"]})
-    return third_octaves, 20 * np.log10(sections[list(RMS_BANDS_M)] / true_rms(scenario, sections))
+    error_db, is_long = levels["level_db_y"] - levels["level_db_x"], levels["wavelength_m"] >= 0.2
+    return (
+        error_db[is_long].to_frame("third octaves from 0.2 to 1 m"),
+        error_db[~is_long].to_frame("shorter third octaves"),
+        20 * np.log10(sections[list(RMS_BANDS_M)] / true_rms(scenario, sections)),
+    )
 
 
-def report(title: str, errors: list[tuple[pd.DataFrame, pd.DataFrame]]) -> None:
+def report(title: str, errors: list[tuple[pd.DataFrame, ...]]) -> None:
     print(f"\n{title}")
     for table in map(pd.concat, zip(*errors, strict=True)):
         for name, error_db in table.items():

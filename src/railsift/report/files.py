@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from railsift.core.events import Event
 from railsift.core.output_kinds import read_opening, table_kind, text_kind, without_added_columns
 from railsift.core.outputs import Output, OutputKind, staged
 from railsift.diagnosis.roughness import grinding
 from railsift.io import write_table
-from railsift.pipeline.merge import Event
 from railsift.pipeline.result import Result
 from railsift.pipeline.sections import ROUGHNESS_COLUMNS, SECTION_COLUMNS
 from railsift.report.page import page

@@ -109,7 +109,7 @@ export function conditionView({ condition, grinding, unseen }) {
   );
   const shortest = bands > 0 && number(1000 * condition.wavelengths_m.at(-1));
   const reach = shortest
-    ? `A level is given only where it is sure to about 3 dB, and on this run none under ${shortest} mm is. ` +
+    ? `Uncertain levels are left out, which on this run includes all under ${shortest} mm. ` +
       "The levels are checked on simulation only, and comply with no standard."
     : "This run gives no roughness. The findings below say why.";
   return h(
