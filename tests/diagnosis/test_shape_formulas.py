@@ -38,7 +38,7 @@ def test_the_posterior_follows_bayes_rule():
     variance, shared = np.full((1, 6), 2, np.float32), np.full((6, 6), 3, np.float32)
     spectrum = np.array([[1, 0, np.nan, -1, 2, 0]], np.float32)
     candidates = compress(curves, np.ones(6, bool), 6)
-    means, misfit = posterior_means(
+    means, misfit, pull = posterior_means(
         spectrum, Errors(shared, patterns, variance), candidates, properties
     )
 
@@ -50,6 +50,8 @@ def test_the_posterior_follows_bayes_rule():
     expected = np.average(properties, axis=0, weights=np.exp(-chi_square / 2))
     assert means[0] == pytest.approx(expected, abs=1 / 150)
     assert misfit[0] == pytest.approx(chi_square.min() / 5, rel=1e-4)
+    residual = spectrum[0] - np.average(curves, axis=0, weights=np.exp(-chi_square / 2))
+    assert pull[0, used] == pytest.approx(np.linalg.solve(covariance, residual[used]), abs=0.02)
 
 
 def test_a_standing_load_deflects_the_rail_as_on_a_winkler_bed():

@@ -32,7 +32,7 @@ _HALF_BAND = 10 ** (1 / 20)
 MEDIAN_CELLS = 5
 """A defect fills no more than two of these, so their median ignores it."""
 SPARE_CELLS = MEDIAN_CELLS // 2
-_WIDEST_SPREAD = 0.35
+_WIDEST_SPREAD = 0.45
 """A response this uncertain leaves a level in doubt by 3 dB."""
 _MOST_NOISE = 0.6
 """The share of a band's power that may be the sensor's noise."""

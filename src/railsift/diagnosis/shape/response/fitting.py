@@ -27,13 +27,18 @@ LEAST_GAIN = 0.5
 """A sensor is blind where it passes less than this, and no more than this is made up for."""
 
 _BANDS = len(CENTRES_HZ)
-_PEAK_BANDS, _PEAK_DB = 5, 7.0
+_PEAK_BANDS, _PEAK_DB = 5, 6.5
 """No track's resonance stands this high over the bands a third of an octave to either side."""
 _WORST_MISFIT = 5.0
 """Simulated runs have about 0.5, and a measured one 1 to 3."""
 _WEAKEST_DB = -19.0
 """Against the usual rail on a usual track. A very smooth measured rail has -14 dB, and simulated
 bogies have -20 to -33."""
+_UNMODELLED_DB, _UNMODELLED_FROM_HZ, _UNMODELLED_OCTAVES = 2.0, 35.0, 0.35
+"""The size, the start and the width of the model's errors, chosen on varied simulated runs. Below
+its resonance a wheel follows the rail, whatever the track."""
+_MODES_DB = 4.0
+"""The error that the wheelset's modes give a band at 200 Hz."""
 _FLEXING_ERROR = 0.15
 """At 200 Hz. It was sized so that the 95% errors hold on varied simulated runs."""
 _WIDEST_FORCE_HZ = 350.0
@@ -123,18 +128,23 @@ def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
     level_db = _mean(excess_db - track_db, _AROUND_RESONANCE)
     skirt = excess_db - track_db < level_db[:, None] - 30
     unexplained_db = np.where(skirt, np.nan, excess_db - track_db).astype(np.float32)
-    sensor, _ = posterior_means(unexplained_db, errors, sensors.gains, sensors.properties)
+    sensor, _, _ = posterior_means(unexplained_db, errors, sensors.gains, sensors.properties)
     gain = np.maximum(sensor[:, :_BANDS], 1e-3)
     gain_variance = np.maximum(sensor[:, _BANDS : 2 * _BANDS] / gain**2 - 1, 0)
 
     seen = FITTED & (gain > LEAST_GAIN)
     wheel_db = np.where(seen, excess_db - 20 * np.log10(gain), np.nan).astype(np.float32)
     # The wheelset's own modes lie above about 130 Hz.
-    variance += 8.7**2 * gain_variance + (2.5 * np.minimum(CENTRES_HZ / 200, 1.5) ** 2) ** 2
-    errors = Errors(spread_covariance(), patterns, variance.astype(np.float32))
-    track, misfit = posterior_means(wheel_db, errors, tracks.gains, tracks.properties)
+    variance += 8.7**2 * gain_variance + (_MODES_DB * np.minimum(CENTRES_HZ / 200, 1.5) ** 2) ** 2
+    errors = Errors(
+        spread_covariance() + _unmodelled_covariance(), patterns, variance.astype(np.float32)
+    )
+    track, misfit, pull = posterior_means(wheel_db, errors, tracks.gains, tracks.properties)
     inverse = track[:, :_BANDS] + 1j * track[:, _BANDS : 2 * _BANDS]
     track_variance = np.maximum(track[:, 2 * _BANDS : -1] / np.abs(inverse) ** 2 - 1, 0)
+
+    # What the best tracks leave unexplained is shared between the rail and the real track.
+    inverse *= 10 ** (np.einsum("ij,jk->ik", pull, _unmodelled_covariance()) / -20)
 
     fit = np.select(
         [
@@ -165,6 +175,15 @@ def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
         resonance_hz=np.exp(track[:, -1]),
         misfit=misfit,
     )
+
+
+@cache
+def _unmodelled_covariance() -> Floats:
+    """Between bands, in dB2, of the gain that a real track has beyond the nearest modelled one."""
+    octaves = np.log2(CENTRES_HZ / _UNMODELLED_FROM_HZ)
+    size_db = _UNMODELLED_DB * np.clip(octaves + 0.5, 0, 1)
+    likeness = np.exp(-np.abs(octaves[:, None] - octaves) / _UNMODELLED_OCTAVES)
+    return np.asarray(np.outer(size_db, size_db) * likeness, np.float32)
 
 
 @cache

@@ -14,7 +14,7 @@ _AVERAGE_DB = (35, 25, 20, 13.5, 10.5, 9, 6.5, 5.5, 5, 3.5, 2, 0.1, -0.2, -0.3, 
 _ISO_3095_DB = (17.1, 17.1, 17.1, 17.1, 15, 13, 11, 9, 7, 4.9, 2.9, 0.9, -1.1, -3.2, -5, -5.6)
 _OCTAVES = np.log2(1000 / np.array(_WAVELENGTHS_MM))
 
-_SHORT_DB, _LONG_DB, _SHAPE = 4.0, 3.0, 0.5
+_SHORT_DB, _LONG_DB, _SHAPE = 4.0, 4.0, 0.5
 _COMMON_DB, _SLOPE_DB, _SWELL_DB, _RIPPLE_DB = 5.0, 0.7, 2.0, 0.6
 
 SHORTEST_M = _WAVELENGTHS_MM[-1] / 1000

@@ -53,16 +53,18 @@ def compress(curves: Floats, used: Mask, count: int, penalty: Floats | None = No
 
 def posterior_means(
     spectra_db: Floats, errors: Errors, candidates: Candidates, properties: Floats
-) -> tuple[Floats, Floats]:
-    """For each spectrum, the weighted mean of the rows of `properties`, and the misfit.
+) -> tuple[Floats, Floats, Floats]:
+    """For each spectrum: the weighted mean of the rows of `properties`, the misfit, and the pull.
 
     NaN bands are left out. The misfit is the best candidate's chi-square for each band used, and
-    is near one or below where the model holds.
+    is near one or below where the model holds. The pull is C^-1 (y - c) for the mean candidate. If
+    a part K of C is one source of error, then K times the pull is the best estimate of that error.
     """
     means = np.zeros((len(spectra_db), properties.shape[1]), np.float32)
     misfits = np.empty(len(spectra_db), np.float32)
-    _weigh(spectra_db, tuple(errors), tuple(candidates), properties, means, misfits)
-    return means, misfits
+    pulls = np.zeros_like(spectra_db)
+    _weigh(spectra_db, tuple(errors), tuple(candidates), properties, (means, misfits, pulls))
+    return means, misfits, pulls
 
 
 @kernel
@@ -71,9 +73,9 @@ def _weigh(
     errors: tuple[Floats, ...],
     candidates: tuple[Floats, ...],
     properties: Floats,
-    means: Floats,
-    misfits: Floats,
+    outputs: tuple[Floats, ...],
 ) -> None:
+    means, misfits, pulls = outputs
     shared, patterns, variance = errors
     mean, components, scores, penalty = candidates
     rank, count = scores.shape
@@ -101,9 +103,16 @@ def _weigh(
             for b in range(a + 1):
                 products[a, b] = _dot(white, a, b, size)
         _expand_squares(products, scores, penalty, chi_square)
-        misfits[row] = (_average(chi_square, properties, means[row]) + products[rank, rank]) / max(
-            size, 1
-        )
+        least, mean_scores = _average(chi_square, properties, scores, means[row])
+        misfits[row] = (least + products[rank, rank]) / max(size, 1)
+        # Back substitution, from the whitened residual.
+        for i in range(size - 1, -1, -1):
+            for component in range(rank):
+                white[rank, i] -= mean_scores[component] * white[component, i]
+            for j in range(i + 1, size):
+                white[rank, i] -= table[j, i] * white[rank, j]
+            white[rank, i] /= table[i, i]
+            pulls[row, used[i]] = white[rank, i]
 
 
 @kernel
@@ -128,8 +137,10 @@ def _expand_squares(products: Floats, scores: Floats, penalty: Floats, chi_squar
 
 
 @kernel
-def _average(chi_square: Floats, properties: Floats, mean: Floats) -> float:
-    """Add the weighted mean of the properties to `mean`, and return the least chi-square.
+def _average(
+    chi_square: Floats, properties: Floats, scores: Floats, mean: Floats
+) -> tuple[float, Floats]:
+    """Add the mean of the properties to `mean`. Return the least chi-square and the mean scores.
 
     Light candidates pass their weight on until it is worth a row (systematic resampling).
     """
@@ -140,14 +151,16 @@ def _average(chi_square: Floats, properties: Floats, mean: Floats) -> float:
     likely = np.flatnonzero(chi_square < best + np.float32(_NEGLIGIBLE))
     weights = np.exp((best - chi_square[likely]) / np.float32(2))
     weights /= weights.sum()
-    carried = np.float32(0)
+    carried, mean_scores = np.float32(0), np.zeros(len(scores), np.float32)
     for i, n in enumerate(likely):
         carried += weights[i]
         if carried * _MOST_ROWS > 1 or i == len(likely) - 1:
             for column in range(len(mean)):
                 mean[column] += carried * properties[n, column]
+            for component in range(len(scores)):
+                mean_scores[component] += carried * scores[component, n]
             carried = np.float32(0)
-    return float(best)
+    return float(best), mean_scores
 
 
 @kernel
