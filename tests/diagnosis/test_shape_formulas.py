@@ -48,7 +48,7 @@ def test_the_posterior_follows_bayes_rule():
         [e @ np.linalg.solve(covariance, e) for e in (spectrum - curves)[:, used]]
     )
     expected = np.average(properties, axis=0, weights=np.exp(-chi_square / 2))
-    assert means[0] == pytest.approx(expected, abs=1 / 150)
+    assert means[0] == pytest.approx(expected, abs=1 / 100)
     assert misfit[0] == pytest.approx(chi_square.min() / 5, rel=1e-4)
     residual = spectrum[0] - np.average(curves, axis=0, weights=np.exp(-chi_square / 2))
     assert pull[0, used] == pytest.approx(np.linalg.solve(covariance, residual[used]), abs=0.02)

@@ -37,7 +37,7 @@ _UNFITTED_DB, _UNFITTED_LASTING_DB = 3.0, 5.0
 more prominent, and more again if it has lasted."""
 _IMPACTS_KURTOSIS = 5.5
 """Simulated corrugation gives 1.5 to 3, measured up to 4.1, and clusters of impacts over 6."""
-_CLUSTER_DB = (12.0, 25.0)
+_CLUSTER_DB = (0.0, 25.0)
 """A cluster needs the first level, and below the second must also rise above what has lasted."""
 _MAINS_WITHIN = 0.02
 _LEARNING_CELLS = 16
@@ -46,6 +46,7 @@ _STEADY_FACTOR = 4.0
 """The measured power of a wheel's own shape stays within this factor of its usual one."""
 
 _BANDS = len(BANDS_PER_M)
+_BAND_ROWS = np.arange(_BANDS, dtype=np.int32)[:, None]
 _FREQUENCIES = 48
 """Third octaves from 1 Hz, which reach beyond any band at any speed."""
 _FEWEST_SEEN = 10
@@ -90,23 +91,26 @@ class MarginJudge:
 
     def feed(self, cells: Cells) -> Margins:
         power, is_learning = self._without_wheel(cells)
-        pairs = np.nan_to_num(power[:, :-1]) + np.nan_to_num(power[:, 1:])
-        pairs[np.isnan(power[:, :-1])] = np.nan
+        pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
         level_db, is_height = _decibels(pairs) - CURVE_DB, cells.is_height[:, None]
-        prominence_db = _prominence_db(np.where(is_height, power, power * BANDS_PER_M**4))
-        prominence_db -= np.where(is_height, np.float32(0), np.float32(_UNFITTED_DB))
+        prominence_db = _prominence_db(power)
+        if not is_height.all():
+            # A sprung sensor's motion falls so steeply that only its curvature shows a peak.
+            of_motion_db = _prominence_db(power * BANDS_PER_M**4) - np.float32(_UNFITTED_DB)
+            prominence_db = np.where(is_height, prominence_db, of_motion_db)
 
         # Without a speed, what lasts at one wavelength stands in for what lasts at one frequency.
         octave_thirds = np.rint(10 * np.log10(np.fmax(cells.speed_mps, 1))).astype(np.int32)
         slots = np.minimum(octave_thirds, _FREQUENCIES - _BANDS) + _FREQUENCIES * ~cells.is_height
-        lasting_db = self._by_frequency.follow(level_db, slots[:, None] + np.arange(_BANDS - 1))
+        lasting_db = self._by_frequency.follow(level_db, (slots + _BAND_ROWS[:-1]).T)
         # The rounding of the speed can move a tone into the next pair.
         lasting_db[:, 1:] = np.fmax(lasting_db[:, 1:], lasting_db[:, :-1])
         lasting_db[:, :-1] = np.fmax(lasting_db[:, :-1], lasting_db[:, 1:])
-        risen_db = np.nan_to_num(lasting_db, nan=np.inf, posinf=np.inf) + OWN_DB
+        risen_db = np.fmin(lasting_db, np.inf) + np.float32(OWN_DB)
 
         is_suspect = _is_vehicles_frequency(cells, power)
-        limit_db = np.where(is_suspect, np.clip(risen_db, _FLOOR_DB, _LOUDEST_DB), _FLOOR_DB)
+        limit_db = np.where(is_suspect, np.minimum(risen_db, _LOUDEST_DB), -np.inf)
+        limit_db = np.maximum(limit_db, _FLOOR_DB)
         over_db = level_db - limit_db
         if not is_height.all():
             lasted_db = np.where(is_suspect, -np.inf, prominence_db - _UNFITTED_LASTING_DB)
@@ -115,12 +119,13 @@ class MarginJudge:
             )
             over_db = np.where(is_height, over_db, unfitted_db)
         wave_db = np.minimum(over_db, prominence_db)
-        needed_db = np.where(is_height, np.clip(risen_db, *_CLUSTER_DB), risen_db + OWN_DB)
-        is_impulsive = (cells.kurtosis > _IMPACTS_KURTOSIS)[:, None] & (PAIRS_M < LONG_M)
-        cluster_db = np.where(is_impulsive, level_db - needed_db, np.nan)
+        cluster_db, rows = np.full_like(level_db, np.nan), cells.kurtosis > _IMPACTS_KURTOSIS
+        needed_db = risen_db[rows]
+        needed_db = np.where(is_height[rows], needed_db.clip(*_CLUSTER_DB), needed_db + OWN_DB)
+        cluster_db[rows] = np.where(PAIRS_M < LONG_M, level_db[rows] - needed_db, np.nan)
         for margin_db in (wave_db, cluster_db):
             margin_db[is_learning] = np.minimum(margin_db[is_learning], 0)
-            margin_db[np.isnan(margin_db)] = -np.inf
+            np.fmax(margin_db, -np.inf, out=margin_db)
         may_be_vehicle = is_suspect & (level_db < risen_db)
         return Margins(cells.first, power, level_db, limit_db, wave_db, cluster_db, may_be_vehicle)
 
@@ -131,9 +136,9 @@ class MarginJudge:
         and it fails in a block now and then. Both show against what it usually takes out.
         """
         is_seen, turning = ~np.isnan(cells.error), cells.turning
-        slots = _BANDS * (is_seen + cells.is_height[:, None].astype(np.int32)) + np.arange(_BANDS)
+        slots = (_BANDS * (is_seen.T + cells.is_height.astype(np.int32)) + _BAND_ROWS).T
         turning_db = np.where(turning > 0, _decibels(turning), np.float32(np.nan))
-        usual = 10 ** (self._wheel_shape.follow(turning_db, slots) / 10)
+        usual = np.exp(self._wheel_shape.follow(turning_db, slots) * np.float32(np.log(10) / 10))
         in_step = np.where(is_seen, np.fmax(turning - _STEADY_FACTOR * usual, 0), np.float32(0))
         left_in = np.where(turning < usual / _STEADY_FACTOR, _STEADY_FACTOR * usual, np.float32(0))
         # What is left of a band from which the wheel was subtracted must not make a trough.
@@ -154,19 +159,21 @@ class LastingLevels:
 
     def follow(self, levels_db: Floats, slots: Ints) -> Floats:
         """What had lasted in each value's slot before it came; NaN until enough have been seen."""
-        return _follow(levels_db, slots.astype(np.int32), self._state)
+        by_band = np.ascontiguousarray(levels_db.T), np.ascontiguousarray(slots.T, np.int32)
+        return _follow(*by_band, self._state).T
 
 
 @kernel
 def _follow(levels_db: Floats, slots: Ints, state: Floats) -> Floats:
-    lasting_db = np.empty_like(levels_db)
-    for row in range(levels_db.shape[0]):
-        for column in range(levels_db.shape[1]):
-            slot, level_db = slots[row, column], levels_db[row, column]
+    lasting_db = np.empty(levels_db.shape, np.float32)
+    for cell in range(levels_db.shape[1]):
+        for band in range(levels_db.shape[0]):
+            slot, level_db = np.uint32(slots[band, cell]), levels_db[band, cell]
             held_db, seen = state[slot, 0], state[slot, 1]
-            lasting_db[row, column] = held_db if seen >= _FEWEST_SEEN else np.nan
+            lasting_db[band, cell] = held_db if seen >= _FEWEST_SEEN else np.nan
             if not np.isnan(level_db):
-                step_db = max(_FIRST_STEP_DB / seen, _LEAST_STEP_DB) if seen else np.inf
+                # The first value is taken whole, since its step is infinite.
+                step_db = max(np.float32(_FIRST_STEP_DB) / seen, np.float32(_LEAST_STEP_DB))
                 state[slot, 0] += min(max(level_db - held_db, -step_db), step_db)
                 state[slot, 1] += 1
     return lasting_db
@@ -181,7 +188,7 @@ def _prominence_db(power: Floats) -> Floats:
 
     A neighbour that was not sampled is taken to be as high as its opposite.
     """
-    padded = np.full((len(power), _BANDS + 4), np.nan, np.float32)
+    padded = np.full((len(power), _BANDS + 4), np.nan, np.float32, "F")
     padded[:, 2:-2] = power
     around = []
     for apart in (0, 1):

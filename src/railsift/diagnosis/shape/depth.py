@@ -10,6 +10,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.diagnosis.shape.recovery import WheelShape
 from railsift.diagnosis.shape.straightedge import CHORD_M, versines_mm
 from railsift.diagnosis.shape.wheel_depth import measure_on_wheel
+from railsift.dsp.missing import median_of_known
 from railsift.dsp.peaks import local_maxima
 
 _SEARCH_STEP_M = 0.1
@@ -110,10 +111,10 @@ def find_deep_places(
     largest = np.fmax.reduce(np.abs(versines), axis=0)
     peaks = local_maxima(largest, margin, count - margin, radius)
     peaks = peaks[largest[peaks] > _LEAST_VERSINE_SHARE * limit_mm]
+    usual = median_of_known(largest[peaks[:, None] + np.arange(-around, around + 1)], axis=1)
+    peaks = peaks[largest[peaks] > _OVER_SURROUNDINGS * usual]
     if len(peaks) == 0:
         return peaks, largest[peaks]
-    usual = np.nanmedian(largest[peaks[:, None] + np.arange(-around, around + 1)], axis=1)
-    peaks = peaks[largest[peaks] > _OVER_SURROUNDINGS * usual]
     found = measure_depths(wheels, (first + peaks) * stride)
     deep = found.likely_mm >= limit_mm
     return found.centre[deep], found.likely_mm[deep]

@@ -1,12 +1,13 @@
 """A wheel's signal as the spectra of overlapping frames, and those spectra as a signal again."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
-from railsift.dsp.frames import frames
+from railsift.dsp.frames import windowed_frames
 
 FRAME_M = 12.8
 """Long enough to resolve a resonance at 300 km/h, and short enough for one speed at 25 km/h."""
@@ -54,8 +55,12 @@ def split_frames(signal: Floats, known: Mask, grid: DistanceSignal) -> Frames:
 def frame_spectra(signal: Floats, step_m: float, *, every: int = 1) -> Complexes:
     """The spectra of one frame in `every`."""
     hop = round(HOP_M / step_m)
-    window = (_SCALE * np.sin(np.pi * np.arange(2 * hop) / (2 * hop)) ** 2).astype(np.float32)
-    return np.fft.rfft(frames(signal, 2 * hop, hop, lead=0)[::every] * window, norm="forward")
+    return np.fft.rfft(windowed_frames(signal, _window(hop), every * hop, 0), norm="forward")
+
+
+@cache
+def _window(hop: int) -> Floats:
+    return np.asarray(_SCALE * np.sin(np.pi * np.arange(2 * hop) / (2 * hop)) ** 2, np.float32)
 
 
 def join_frames(spectra: Complexes) -> Floats:
@@ -63,6 +68,7 @@ def join_frames(spectra: Complexes) -> Floats:
     hop = spectra.shape[1] - 1
     # NumPy stays in single precision only in transforms that it has to scale.
     parts = np.fft.irfft(spectra)
-    signal = parts[:, :hop] * np.float32(2 * hop / _SCALE)
-    signal[1:] += parts[:-1, hop:] * np.float32(2 * hop / _SCALE)
+    signal = parts[:, :hop].copy()
+    signal[1:] += parts[:-1, hop:]
+    signal *= np.float32(2 * hop / _SCALE)
     return signal.ravel()

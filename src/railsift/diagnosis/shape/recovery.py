@@ -126,15 +126,17 @@ def recover_wheel(
     own = whole.between(whole.start + held.start, whole.start + held.stop)
     own = replace(own, values=own.values[channel, None], flags=own.flags[channel, None])
     known = own.valid[0] & ~(own.speed_mps <= 0)
-    masked = np.where(known, own.values[0], np.float32(np.nan))
-    signal = high_pass(masked, start=own.start, step_m=own.step_m, low_per_m=1 / _LONGEST_M)
-    signal[~known] = 0
+    signal = own.values[0].copy()
+    gaps = true_spans(~known)
+    for start, stop in gaps:
+        signal[start:stop] = np.nan
+    signal = high_pass(signal, start=own.start, step_m=own.step_m, low_per_m=1 / _LONGEST_M)
+    for start, stop in gaps:
+        signal[start:stop] = 0
 
-    # An acceleration over the squared speed is the curvature of the wheel's path.
-    to_path = np.float32(sensing.to_mps2) / np.fmax(own.speed_mps, np.float32(SLOWEST_MPS)) ** 2
-    turning = parts.turning[held] * to_path
-    sleepers = (parts.dynamic[held] - parts.residual[held]) * to_path - turning
-    frames = split_frames(signal * to_path - turning, known, own)
+    turning, sleepers = parts.turning[held].copy(), parts.dynamic[held] - parts.residual[held]
+    _turn_into_path(signal, turning, sleepers, own.speed_mps, np.float32(sensing.to_mps2))
+    frames = split_frames(signal, known, own)
     has_sleepers = _subtract_sleepers(frames, frame_spectra(sleepers, tile.step_m))
     spectra = block_spectra(frames, has_sleepers)
     response = fit_response(spectra, own.start // block, sensing.quantity, sensing.bandwidth_hz)
@@ -151,12 +153,28 @@ def recover_wheel(
     _apply(turns, frames.speed_mps[::FRAMES_A_BLOCK].copy(), inverse, *tables)
     waves, guard = join_frames(frames.spectra), own.samples(_GUARD_M)
     # The rail is as unknown beyond the blocks that are held as it is in a gap.
-    for start, stop in true_spans(np.pad(~known, 1, constant_values=True)) - 1:
+    for start, stop in [(0, 0), *gaps, (len(own), len(own))]:
         waves[max(start - guard, 0) : stop + guard] = np.nan
     curvature = waves if is_fitted.all() else waves.copy()
     for first, stop in true_spans(~is_fitted):
         curvature[first * block : stop * block + own.samples(HOP_M)] = np.nan
     return WheelShape(own, sensing, curvature, response, waves, turns, behind)
+
+
+@kernel
+def _turn_into_path(
+    signal: Floats, turning: Floats, repeats: Floats, speed_mps: Floats, to_mps2: float
+) -> None:
+    """Take the wheel's own shape out of the other two, and turn all three into curvature.
+
+    An acceleration over the squared speed is the curvature of the wheel's path.
+    """
+    for i in range(len(signal)):
+        speed = speed_mps[i] if speed_mps[i] > SLOWEST_MPS else np.float32(SLOWEST_MPS)
+        scale = to_mps2 / (speed * speed)
+        signal[i] = (signal[i] - turning[i]) * scale
+        repeats[i] = (repeats[i] - turning[i]) * scale
+        turning[i] *= scale
 
 
 def _held_blocks(valid: Mask, block: int) -> slice:
@@ -201,7 +219,8 @@ def _apply(
         row = inverse[frame * len(inverse) // len(spectra)]
         shift = np.float32(BANDS_AN_OCTAVE * np.log2(speed_mps[frame]))
         for i in range(spectra.shape[1]):
-            band = min(max(bands[i] + shift, np.float32(0)), last)
+            band = bands[i] + shift
+            band = np.float32(0) if band < 0 else last if band > last else band
             low = np.uint32(band)
             upper = (band - np.float32(low)) * gains[i]
             lower, below, above = gains[i] - upper, row[low], row[low + np.uint32(1)]

@@ -6,7 +6,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.kernels import kernel
@@ -14,6 +13,7 @@ from railsift.diagnosis.shape.frames import FRAME_M
 from railsift.diagnosis.shape.recovery import SLOWEST_MPS, WheelShape
 from railsift.diagnosis.shape.response.bands import TRUE_SHARE, band_of
 from railsift.diagnosis.shape.response.fitting import Fit
+from railsift.dsp.frames import windowed_frames
 from railsift.dsp.missing import mean_of_known
 
 CELL_M = 5.0
@@ -82,35 +82,35 @@ def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBa
     """The bands of these cells, as the wheel's contact patch feels them."""
     signal, response, cell = wheel.signal, wheel.response, wheel.signal.samples(CELL_M)
     waves = wheel.between(wheel.waves, first_cell * cell - cell // 2, stop_cell * cell + cell // 2)
-    windowed = sliding_window_view(waves, 2 * cell)[::cell][: stop_cell - first_cell] * _window(
-        cell
-    )
+    windowed = windowed_frames(waves, _window(cell), cell, 0)[: stop_cell - first_cell]
     middles = cell_middles(wheel, first_cell, stop_cell)
     block, speed_mps = wheel.block_at(middles), signal.speed_mps[middles]
     power, per_m = _band_powers(np.fft.rfft(windowed, norm="forward"), 2 * CELL_M)
-    turning = _band_powers(wheel.turning, FRAME_M)[0][block]
+    turning = _band_powers(wheel.turning, FRAME_M)[0].take(block, axis=1)
 
     # A cell whose waves come partly through a fitted response is neither height nor motion.
     fitted = response.fit[wheel.block_at(middles + cell * np.array([[-2], [0], [2]]))] == Fit.GOOD
     is_height, is_mixed = fitted.all(axis=0), fitted.any(axis=0) & ~fitted.all(axis=0)
-    frequency_hz = np.fmax(speed_mps[:, None], np.float32(SLOWEST_MPS)) * np.fmax(per_m, 0.5)
-    at = block[:, None] * response.error.shape[1] + band_of(frequency_hz)
-    samples_a_wave = 1 / (np.fmax(signal.spacing_m[middles, None], signal.step_m) * BANDS_PER_M)
-    noise_share = response.noise_share.take(at) * is_height[:, None]
+    # From here on a row is a band, since NumPy is quicker along the many cells.
+    frequency_hz = np.fmax(speed_mps, np.float32(SLOWEST_MPS)) * np.fmax(per_m, 0.5)
+    at = block * response.error.shape[1] + band_of(frequency_hz)
+    samples_a_wave = 1 / (np.fmax(signal.spacing_m[middles], signal.step_m) * BANDS_PER_M[:, None])
+    noise_share = response.noise_share.take(at) * is_height
     power *= 1 - np.minimum(noise_share, 0.9)
-    power[(samples_a_wave < _SAMPLES_A_WAVE) | is_mixed[:, None]] = np.nan
+    power[(samples_a_wave < _SAMPLES_A_WAVE) | is_mixed] = np.nan
     is_seen = (
-        is_height[:, None]
-        & (frequency_hz <= response.band_hz[block, None])
-        & (TRUE_SHARE * 1.05 * samples_a_wave >= _HALF_BAND)
+        is_height
+        & (frequency_hz <= response.band_hz[block])
+        & (samples_a_wave >= _HALF_BAND / (TRUE_SHARE * 1.05))
         & (noise_share <= _MOST_NOISE)
     )
     error = np.sqrt(response.error.take(at) ** 2 + wheel.sensing.scale_error**2)
     error[~is_seen] = np.nan
-    gain = np.where(is_height[:, None], np.abs(response.inverse).take(at), np.float32(1))
+    gain = np.where(is_height, np.abs(response.inverse).take(at), np.float32(1))
     to_signal = (4e-6 * np.pi**2 / wheel.sensing.to_mps2 * frequency_hz**2 / gain) ** 2
     is_sure = is_seen & (response.spread.take(at) <= _WIDEST_SPREAD)
-    return WheelBands(power, per_m, turning, error, to_signal, is_sure, is_height, speed_mps)
+    by_cell = (rows.T for rows in (power, per_m, turning, error, to_signal, is_sure))
+    return WheelBands(*by_cell, is_height, speed_mps)
 
 
 def measure_roughness(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int) -> Roughness:
@@ -140,7 +140,7 @@ def section_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
 def ignore_defects(power: Floats) -> Floats:
     """The running median along the track; NaN where most of the cells are."""
     half, count = MEDIAN_CELLS // 2, len(power)
-    padded = np.full((count + 2 * half, *power.shape[1:]), np.nan, np.float32)
+    padded = np.full((count + 2 * half, *power.shape[1:]), np.nan, np.float32, "F")
     padded[half:-half] = power
     ranks = [padded[shift : shift + count] for shift in range(MEDIAN_CELLS)]
     # An odd-even sort of shifted copies, in which NaN sorts last.
@@ -169,34 +169,40 @@ def _window(cell: int) -> Floats:
 
 
 def _band_powers(spectra: Complexes, frame_m: float) -> tuple[Floats, Floats]:
-    """From spectra of curvature: each band's mean square of height, and its mean wavenumber."""
-    powers, bins = _sum_bands(spectra, *_bin_weights(spectra.shape[1] - 1, frame_m))
-    return powers, bins / np.float32(frame_m)
+    """From spectra of curvature, by band and frame: the mean square of height, and the mean
+    wavenumber."""
+    sums = _sum_bands(spectra.view(np.float32), *_bin_weights(spectra.shape[1] - 1, frame_m))
+    return sums[0], sums[1] / (sums[0] + np.float32(1e-30))
 
 
 @cache
-def _bin_weights(last_bin: int, frame_m: float) -> tuple[Floats, Floats]:
-    """The edges of the bands in bins, and what turns a bin's curvature into height in um2.
+def _bin_weights(last_bin: int, frame_m: float) -> tuple[Floats, Floats, Ints]:
+    """By band, what turns each bin's curvature into height in um2; the wavenumbers; and the spans.
 
-    The power of height is that of the second difference over (2 sin(pi k step) / step)^4.
+    The power of height is that of the second difference over (2 sin(pi k step) / step)^4. A bin
+    that straddles the edge of a band is shared in proportion. Each bin stands twice, for its real
+    and its imaginary part.
     """
-    edges = np.append(BANDS_PER_M / _HALF_BAND, BANDS_PER_M[-1] * _HALF_BAND) * frame_m
-    bins, step_m = np.maximum(np.arange(last_bin + 1), 1), frame_m / (2 * last_bin)
-    to_height = 1e12 * (step_m / (2 * np.sin(np.pi * bins / (2 * last_bin)))) ** 4
-    return np.minimum(edges, last_bin), to_height.astype(np.float32)
+    edges = np.append(BANDS_PER_M / _HALF_BAND, BANDS_PER_M[-1] * _HALF_BAND)[:, None] * frame_m
+    edges, bins = np.minimum(edges, last_bin), np.arange(last_bin + 1).repeat(2)
+    shares = np.maximum(np.minimum(edges[1:], bins + 0.5) - np.maximum(edges[:-1], bins - 0.5), 0)
+    sines = 2 * np.sin(np.pi * np.maximum(bins, 1) / (2 * last_bin))
+    to_height = 1e12 * (frame_m / (2 * last_bin) / sines) ** 4
+    firsts = (shares > 0).argmax(axis=1)
+    spans = np.column_stack([firsts, firsts + (shares > 0).sum(axis=1)]).astype(np.uint32)
+    return (shares * to_height).astype(np.float32), (bins / frame_m).astype(np.float32), spans
 
 
 @kernel
-def _sum_bands(spectra: Complexes, edges: Floats, to_height: Floats) -> tuple[Floats, Floats]:
-    """A bin that straddles the edge of a band is shared in proportion."""
-    powers = np.zeros((len(spectra), len(edges) - 1), np.float32)
-    middles = np.zeros_like(powers)
-    for row in range(len(spectra)):
-        for band in range(len(edges) - 1):
-            low, high, total, moment = edges[band], edges[band + 1], 0.0, 0.0
-            for i in range(int(low + 0.5), int(high + 0.5) + 1):
-                value, share = spectra[row, i], min(high, i + 0.5) - max(low, i - 0.5)
-                power = share * to_height[i] * (value.real**2 + value.imag**2)
-                total, moment = total + power, moment + power * i
-            powers[row, band], middles[row, band] = total, moment / (total + 1e-30)
-    return powers, middles
+def _sum_bands(parts: Floats, weights: Floats, per_m: Floats, spans: Ints) -> Floats:
+    """By band and row: the weighted sum of the squares, and the same times the wavenumber."""
+    sums = np.empty((2, len(spans), len(parts)), np.float32)
+    for row in range(len(parts)):
+        for band in range(len(spans)):
+            total = moment = np.float32(0)
+            for i in range(spans[band, 0], spans[band, 1]):
+                power = weights[band, i] * parts[row, i] * parts[row, i]
+                total += power
+                moment += power * per_m[i]
+            sums[0, band, row], sums[1, band, row] = total, moment
+    return sums

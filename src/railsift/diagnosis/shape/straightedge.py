@@ -44,16 +44,17 @@ def versines_mm(wheel: WheelShape, start: int, count: int, *, stride: int, half:
 def _trace(wheel: WheelShape, places: Ints, search: int, length_m: float) -> tuple[Ints, Floats]:
     signal, samples = wheel.signal, (places - wheel.origin).astype(np.int64)
     half, reach = signal.samples(CHORD_M / 2), signal.samples(length_m / 2)
-    shapes = _sum_twice(wheel.curvature, samples, search, half, reach, 1000 * signal.step_m**2)
+    shapes = np.full((len(samples), 2 * reach + 1), np.nan, np.float32)
+    _sum_twice(wheel.curvature, samples, search, half, 1000 * signal.step_m**2, shapes)
     return samples + wheel.origin, shapes
 
 
 @kernel
 def _sum_twice(
-    curvature: Floats, samples: Ints, search: int, half: int, reach: int, scale: float
-) -> Floats:
-    """Move each sample by up to `search` to the middle of a defect, and give the heights there."""
-    shapes = np.full((len(samples), 2 * reach + 1), np.nan, np.float32)
+    curvature: Floats, samples: Ints, search: int, half: int, scale: float, shapes: Floats
+) -> None:
+    """Move each sample by up to `search` to a defect's middle, and fill in the heights there."""
+    reach = shapes.shape[1] // 2
     margin = max(reach, 2 * half if search else half)
     heights = np.empty(2 * (search + margin) + 1)
     for n in range(len(samples)):
@@ -83,7 +84,6 @@ def _sum_twice(
         )
         for i in range(2 * reach + 1):
             shapes[n, i] = shown[i] - level - rise * (i - reach)
-    return shapes
 
 
 @kernel

@@ -140,10 +140,12 @@ def _describe_metres(
     They are its depth; its sharpest bend over `base` samples; the response's error, averaged by the
     waves' sizes; and what the last and the second last octave within the band add at its middle.
     """
-    figures, length = np.full((5, len(shapes)), np.nan, np.float32), sines.shape[1]
+    figures, length = np.empty((5, len(shapes)), np.float32), sines.shape[1]
     for n in range(len(shapes)):
         metre = shapes[n, (shapes.shape[1] - length) // 2 :]
         if np.isnan(metre[0]):
+            for figure in range(5):
+                figures[figure, n] = np.nan
             continue
         low = high = bend = np.float32(0)
         for i in range(length):

@@ -16,4 +16,4 @@ TRUE_SHARE = 0.35
 def band_of(frequency_hz: Floats) -> Ints:
     """The nearest band to each frequency."""
     band = np.rint(BANDS_AN_OCTAVE * np.log2(frequency_hz / LOWEST_HZ))
-    return np.asarray(np.clip(band, 0, len(CENTRES_HZ) - 1), int)
+    return np.asarray(np.minimum(np.maximum(band, 0), len(CENTRES_HZ) - 1), np.intp)

@@ -11,7 +11,6 @@ from enum import IntEnum
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Complexes, Floats, Ints
 from railsift.core.recording import Quantity
@@ -144,7 +143,7 @@ def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
     track_variance = np.maximum(track[:, 2 * _BANDS : -1] / np.abs(inverse) ** 2 - 1, 0)
 
     # What the best tracks leave unexplained is shared between the rail and the real track.
-    inverse *= 10 ** (np.einsum("ij,jk->ik", pull, _unmodelled_covariance()) / -20)
+    inverse *= 10 ** (np.einsum("ij,kj->ik", pull, _unmodelled_covariance()) / -20)
 
     fit = np.select(
         [
@@ -220,16 +219,18 @@ def _narrow_peaks_db(levels_db: Floats) -> Floats:
 
     A morphological opening (a running least, then a running most) cuts them off.
     """
-    opened_db = _running(np.fmax, _running(np.fmin, levels_db))
-    height_db = np.nan_to_num(levels_db - opened_db)
+    levels_db = np.asfortranarray(levels_db)
+    height_db = np.fmax(levels_db - _running(np.fmax, _running(np.fmin, levels_db)), 0)
     return np.asarray(np.where(_running(np.fmax, height_db) > _PEAK_DB, 2 * height_db, 0))
 
 
 def _running(extreme: np.ufunc, rows: Floats) -> Floats:
-    half = _PEAK_BANDS // 2
-    padded = np.full((len(rows), _BANDS + 2 * half), np.nan, np.float32)
-    padded[:, half:-half] = rows
-    return np.asarray(extreme.reduce(sliding_window_view(padded, _BANDS, axis=1), axis=1))
+    """The running least or most along each row, passing over NaN."""
+    out = rows.copy(order="K")
+    for shift in range(1, _PEAK_BANDS // 2 + 1):
+        extreme(out[:, shift:], rows[:, :-shift], out=out[:, shift:])
+        extreme(out[:, :-shift], rows[:, shift:], out=out[:, :-shift])
+    return out
 
 
 def _mean(rows: Floats, columns: Floats) -> Floats:

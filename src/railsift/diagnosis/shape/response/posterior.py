@@ -13,19 +13,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railsift.core.arrays import Floats, Mask
-from railsift.core.kernels import kernel
+from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.kernels import kernel, subroutine
 
 _NEGLIGIBLE = 12.0
 """A candidate whose chi-square exceeds the best one's by this has a 400th of its weight."""
-_MOST_ROWS = 150
-_CHUNK = 512
-"""So many candidates fit in the processor's first cache."""
+_MOST_ROWS = 100
+_ROW = 64
+"""Rows are padded to this length, which the processor's vector instructions fill exactly."""
+_UNKNOWN_DB2 = 1e6
+"""A band is left out by giving it this variance."""
 
 
 class Candidates(NamedTuple):
     """Curves over the bands: candidate `n` is `mean + scores[:, n] @ components`."""
 
+    bands: Ints
+    """Those that are fitted. `mean` and `components` have a column for each."""
     mean: Floats
     components: Floats
     scores: Floats
@@ -43,12 +47,12 @@ class Errors(NamedTuple):
 
 def compress(curves: Floats, used: Mask, count: int, penalty: Floats | None = None) -> Candidates:
     """The curves by their first `count` principal components over the `used` bands."""
-    mean = curves.mean(axis=0)
-    centred = (curves - mean) * used
+    mean = curves[:, used].mean(axis=0)
+    centred = curves[:, used] - mean
     components = np.linalg.eigh(centred.T @ centred)[1][:, : -count - 1 : -1].T
     penalty = np.zeros(len(curves)) if penalty is None else penalty
     parts = (mean, components, components @ centred.T, penalty)
-    return Candidates(*(np.ascontiguousarray(part, np.float32) for part in parts))
+    return Candidates(np.flatnonzero(used), *(np.ascontiguousarray(p, np.float32) for p in parts))
 
 
 def posterior_means(
@@ -60,122 +64,125 @@ def posterior_means(
     is near one or below where the model holds. The pull is C^-1 (y - c) for the mean candidate. If
     a part K of C is one source of error, then K times the pull is the best estimate of that error.
     """
-    means = np.zeros((len(spectra_db), properties.shape[1]), np.float32)
-    misfits = np.empty(len(spectra_db), np.float32)
-    pulls = np.zeros_like(spectra_db)
-    _weigh(spectra_db, tuple(errors), tuple(candidates), properties, (means, misfits, pulls))
-    return means, misfits, pulls
+    bands, count = candidates.bands, len(spectra_db)
+    departures = spectra_db[:, bands] - candidates.mean
+    is_unknown = np.isnan(departures)
+    variance = np.where(is_unknown, np.float32(_UNKNOWN_DB2), errors.variance[:, bands])
+    departures[is_unknown] = 0
+    # The covariance is bordered by the components. The data join the border in the kernel.
+    size, rank = len(bands), len(candidates.components)
+    shared = np.zeros((size + rank + 1, _ROW), np.float32)
+    shared[:size, :size] = errors.shared[bands][:, bands]
+    shared[size:-1, :size] = candidates.components
+    shared[:size, size : size + rank] = candidates.components.T
+    patterns = np.zeros((*errors.patterns.shape[:2], _ROW), np.float32)
+    patterns[:, :, :size] = errors.patterns[:, :, bands]
+    solved = _solve(shared, patterns, *map(np.ascontiguousarray, (variance, departures)))
+
+    means = np.zeros((count, properties.shape[1]), np.float32)
+    least, pulls = np.empty(count, np.float32), np.zeros(spectra_db.shape, np.float32)
+    _weigh(solved, candidates.scores, candidates.penalty, properties, means, least)
+    pulls[:, bands] = solved[:, :size, rank]
+    return means, least / np.maximum(size - is_unknown.sum(axis=1), 1), pulls
+
+
+@kernel
+def _solve(shared: Floats, patterns: Floats, variance: Floats, departures: Floats) -> Floats:
+    """For each spectrum, C^-1 B above -B' C^-1 B, where B has the components and then the data.
+
+    Gauss-Jordan elimination of the bordered matrix [[C, B], [B', 0]] gives both at once.
+    """
+    (order, width), size = shared.shape, variance.shape[1]
+    solved = np.empty((len(variance), order, order - size), np.float32)
+    table, source = np.empty((order, width), np.float32), np.empty(width, np.float32)
+    for row in range(len(variance)):
+        for i in range(order):
+            for j in range(width):
+                table[i, j] = shared[i, j]
+        for i in range(size):
+            for pattern in range(patterns.shape[1]):
+                factor = patterns[row, pattern, i]
+                for j in range(width):
+                    table[i, j] += factor * patterns[row, pattern, j]
+            table[i, i] += variance[row, i]
+            table[i, order - 1] = table[order - 1, i] = departures[row, i]
+        for pivot in range(size):
+            scale = np.float32(1) / table[pivot, pivot]
+            for j in range(width):
+                source[j] = scale * table[pivot, j]
+            for i in range(order):
+                factor = table[i, pivot]
+                for j in range(width):
+                    table[i, j] -= factor * source[j]
+            for j in range(width):
+                table[pivot, j] = source[j]
+        for i in range(order):
+            for j in range(order - size):
+                solved[row, i, j] = table[i, size + j]
+    return solved
 
 
 @kernel
 def _weigh(
-    spectra_db: Floats,
-    errors: tuple[Floats, ...],
-    candidates: tuple[Floats, ...],
+    solved: Floats,
+    scores: Floats,
+    penalty: Floats,
     properties: Floats,
-    outputs: tuple[Floats, ...],
+    means: Floats,
+    least: Floats,
 ) -> None:
-    means, misfits, pulls = outputs
-    shared, patterns, variance = errors
-    mean, components, scores, penalty = candidates
-    rank, count = scores.shape
-    chi_square, products = np.empty(count, np.float32), np.empty((rank + 1, rank + 1), np.float32)
-    for row, spectrum in enumerate(spectra_db):
-        used = np.flatnonzero(~np.isnan(spectrum))
-        size = len(used)
-        # The covariance stands above the components and the data, so that one Cholesky
-        # elimination both factors it and whitens them.
-        table = np.empty((size + rank + 1, size))
-        for i, band in enumerate(used):
-            for j in range(i + 1):
-                total = shared[band, used[j]]
-                for pattern in range(patterns.shape[1]):
-                    total += patterns[row, pattern, band] * patterns[row, pattern, used[j]]
-                table[i, j] = total
-            table[i, i] += variance[row, band]
-            for component in range(rank):
-                table[size + component, i] = components[component, band]
-            table[size + rank, i] = spectrum[band] - mean[band]
-        _eliminate(table)
-        white = table[size:]
-
-        for a in range(rank + 1):
-            for b in range(a + 1):
-                products[a, b] = _dot(white, a, b, size)
-        _expand_squares(products, scores, penalty, chi_square)
-        least, mean_scores = _average(chi_square, properties, scores, means[row])
-        misfits[row] = (least + products[rank, rank]) / max(size, 1)
-        # Back substitution, from the whitened residual.
-        for i in range(size - 1, -1, -1):
-            for component in range(rank):
-                white[rank, i] -= mean_scores[component] * white[component, i]
-            for j in range(i + 1, size):
-                white[rank, i] -= table[j, i] * white[rank, j]
-            white[rank, i] /= table[i, i]
-            pulls[row, used[i]] = white[rank, i]
-
-
-@kernel
-def _expand_squares(products: Floats, scores: Floats, penalty: Floats, chi_square: Floats) -> None:
-    """Each candidate's chi-square, less the data's own square, from the whitened products."""
-    rank, count = scores.shape
-    term = np.empty(_CHUNK, np.float32)
-    for first in range(0, count, _CHUNK):
-        start, length = np.uint64(first), np.uint64(min(_CHUNK, count - first))
-        for n in range(length):
-            chi_square[start + n] = penalty[start + n]
-        for a in range(rank):
-            linear, square = np.float32(-2) * products[rank, a], products[a, a]
-            for n in range(length):
-                term[n] = linear + square * scores[a, start + n]
-            for b in range(a):
-                product = np.float32(2) * products[a, b]
-                for n in range(length):
-                    term[n] += product * scores[b, start + n]
-            for n in range(length):
-                chi_square[start + n] += term[n] * scores[a, start + n]
-
-
-@kernel
-def _average(
-    chi_square: Floats, properties: Floats, scores: Floats, mean: Floats
-) -> tuple[float, Floats]:
-    """Add the mean of the properties to `mean`. Return the least chi-square and the mean scores.
+    """Fill in `means` and the `least` chi-square, and turn the last column of C^-1 B into the pull.
 
     Light candidates pass their weight on until it is worth a row (systematic resampling).
     """
-    best = np.float32(np.inf)
-    for value in chi_square:
-        if value < best:
-            best = value
-    likely = np.flatnonzero(chi_square < best + np.float32(_NEGLIGIBLE))
-    weights = np.exp((best - chi_square[likely]) / np.float32(2))
-    weights /= weights.sum()
-    carried, mean_scores = np.float32(0), np.zeros(len(scores), np.float32)
-    for i, n in enumerate(likely):
-        carried += weights[i]
-        if carried * _MOST_ROWS > 1 or i == len(likely) - 1:
-            for column in range(len(mean)):
-                mean[column] += carried * properties[n, column]
-            for component in range(len(scores)):
-                mean_scores[component] += carried * scores[component, n]
-            carried = np.float32(0)
-    return float(best), mean_scores
+    rank, count = scores.shape
+    size, chi_square = solved.shape[1] - rank - 1, np.empty(count, np.float32)
+    term, likely = np.empty(count, np.float32), np.empty(count, np.uint32)
+    mean_scores = np.empty(rank, np.float32)
+    for row in range(len(solved)):
+        own, mean = solved[row], means[row]
+        _expand_squares(own[size:], scores, penalty, chi_square, term)
+        best, found, total = np.float32(3e38), 0, np.float32(0)
+        for n in range(count):
+            best = chi_square[n] if chi_square[n] < best else best
+        for n in range(count):
+            likely[found] = n
+            found += chi_square[n] < best + np.float32(_NEGLIGIBLE)
+        for i in range(found):
+            term[i] = np.exp((best - chi_square[likely[i]]) * np.float32(0.5))
+            total += term[i]
+        least[row], carried = best - own[size + rank, rank], np.float32(0)
+        for component in range(rank):
+            mean_scores[component] = 0
+        for i in range(found):
+            carried += term[i] / total
+            if carried * _MOST_ROWS > 1 or i == found - 1:
+                chosen = properties[likely[i]]
+                for column in range(len(mean)):
+                    mean[column] += carried * chosen[column]
+                for component in range(rank):
+                    mean_scores[component] += carried * scores[component, likely[i]]
+                carried = np.float32(0)
+        for band in range(size):
+            for component in range(rank):
+                own[band, rank] -= mean_scores[component] * own[band, component]
 
 
-@kernel
-def _eliminate(table: Floats) -> None:
-    """Turn the top square into its Cholesky factor L, and each row x below it into L^-1 x."""
-    for j in range(table.shape[1]):
-        table[j, j] = np.sqrt(table[j, j] - _dot(table, j, j, j))
-        scale = 1 / table[j, j]
-        for i in range(j + 1, len(table)):
-            table[i, j] = (table[i, j] - _dot(table, i, j, j)) * scale
-
-
-@kernel
-def _dot(table: Floats, a: int, b: int, length: int) -> float:
-    total = 0.0
-    for i in range(length):
-        total += table[a, i] * table[b, i]
-    return total
+@subroutine
+def _expand_squares(
+    negated: Floats, scores: Floats, penalty: Floats, chi_square: Floats, term: Floats
+) -> None:
+    """Each candidate's chi-square, less the data's own square, from -B' C^-1 B."""
+    rank, count = scores.shape
+    for n in range(count):
+        chi_square[n] = penalty[n]
+    for a in range(rank):
+        own, linear, square = scores[a], np.float32(2) * negated[rank, a], negated[a, a]
+        for n in range(count):
+            term[n] = linear - square * own[n]
+        for b in range(a):
+            other, product = scores[b], np.float32(2) * negated[a, b]
+            for n in range(count):
+                term[n] -= product * other[n]
+        for n in range(count):
+            chi_square[n] += term[n] * own[n]

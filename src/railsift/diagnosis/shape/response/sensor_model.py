@@ -14,7 +14,9 @@ _ORDERS = (2, 4, 8)
 _BANDWIDTHS_HZ = {"force": (80, 1200), "acceleration": (120, 5000)}
 _BANDWIDTH_STEPS = 32
 _LEAST_GAIN_DB = -45.0
-_COMPONENTS = 16
+_COMPONENTS = 10
+_FITTED = (np.arange(len(CENTRES_HZ)) % 2 == 0) & (CENTRES_HZ > 3) & (CENTRES_HZ < 3000)
+"""A filter has no fine detail, so every other band is enough."""
 _SPRUNG_PENALTY = 8.0
 """A bogie is taken to be 55 times less likely than an axle box, since users choose axle boxes."""
 _PAST_RESONANCE_HZ = 140.0
@@ -60,10 +62,7 @@ def plausible_sensors(quantity: Quantity, bandwidth_hz: float | None) -> Sensors
     alike = np.where(sprung, sprung.sum(), (~sprung).sum())
     penalty = _SPRUNG_PENALTY * sprung + 2 * np.log(alike / (~sprung).sum())
     properties = np.column_stack([gains, gains**2, sprung])
-    everywhere = np.ones(len(CENTRES_HZ), bool)
-    return Sensors(
-        compress(gains_db, everywhere, _COMPONENTS, penalty), properties.astype(np.float32)
-    )
+    return Sensors(compress(gains_db, _FITTED, _COMPONENTS, penalty), properties.astype(np.float32))
 
 
 def estimate_band_edge_hz(density_db: Floats) -> Floats:

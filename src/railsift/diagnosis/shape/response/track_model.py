@@ -23,8 +23,8 @@ from railsift.diagnosis.shape.response.posterior import Candidates, compress
 DEFAULT_UNSPRUNG_KG = 850.0
 """The geometric middle of 600 to 1,200 kg: half a trailer's wheelset to half a motored one."""
 
-_TRACKS = 4096
-"""More gain nothing on simulated runs. With a quarter as many, too few fit a sharp spectrum."""
+_TRACKS = 2048
+"""More gain nothing on simulated runs. With half as many, too few fit a sharp spectrum."""
 _COMPONENTS = 12
 
 _RAIL_KG_PER_M, _BENDING_N_M2, _SLEEPER_PITCH_M = 60.0, 6.4e6, 0.6
