@@ -51,7 +51,8 @@ def describe_shapes(curvatures: Floats, speed_mps: Floats, is_upright: Floats) -
 def _wavelets() -> tuple[Floats, Floats]:
     """A column for each bend that may be the sharpest, and one for each that is a feature."""
     offsets = np.arange(SAMPLES)[:, None] - SAMPLES // 2
-    searching, describing = [], []
+    searching: list[Floats] = []
+    describing: list[Floats] = []
     for width, count in _BENDS_A_SIDE.items():
         searching.append((offsets - np.arange(-_SEARCH, _SEARCH + 1)) / width)
         describing.append(offsets / width - np.arange(-count, count + 1))

@@ -42,7 +42,7 @@ def _scan_rail(aligned: AlignedTile, wheels: list[int], cells: range) -> Running
     part = slice(cells.start * cell - signal.start, cells.stop * cell - signal.start)
     assessed = aligned.assessed[wheels, part].reshape(len(wheels), len(cells), cell)
 
-    signals = {}
+    signals: dict[str, Floats] = {}
     if setup.quantity == "force":
         force_kn = np.stack([_filter_wheel(aligned, wheel, cells) for wheel in wheels], axis=1)
         signals |= {"force": force_kn, "negated force": -force_kn}

@@ -78,7 +78,7 @@ def simulate_examples(seed: int) -> Examples:
     )
     is_upright = np.full(len(kinds), run.quantity == "force", np.float32)
     columns = curvatures, np.nan_to_num(backgrounds), signal.speed_mps[places], is_upright, kinds
-    return Examples(*(column[~np.isnan(curvatures[:, 0])] for column in columns))
+    return Examples._make(column[~np.isnan(curvatures[:, 0])] for column in columns)
 
 
 def _draw_scenario(seed: int, rng: np.random.Generator) -> Scenario:
