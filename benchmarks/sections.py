@@ -84,8 +84,8 @@ def run(data: Path | None) -> None:
     fast = [varied(seed, km=2, speed={"min_kmh": 200, "max_kmh": 300}) for seed in SEEDS[:10]]
     report("10 varied lines, force at 200 to 300 km/h", [*map(errors_db, fast)])
     sensor = {"quantity": "acceleration", "rate_hz": 10_000, "bandwidth_hz": 4000, "noise_rms": 0.1}
-    slow = Scenario(km=1).at_speed(40).changed({"sensor": sensor})
-    report("40 km/h, 4 kHz sensor, step_mm=3.125", [errors_db(slow, step_mm=3.125)])
+    slow = Scenario(km=1).at_speed(20).changed({"sensor": sensor})
+    report("20 km/h, 4 kHz sensor, step_mm=3.125", [errors_db(slow, step_mm=3.125)])
     if data:
         outside(data / "line")
     else:

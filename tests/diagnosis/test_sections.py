@@ -83,6 +83,17 @@ def test_the_levels_are_the_rails_own_and_blind_wavelengths_have_no_row():
     assert result.sections["resonance_hz"].median() == pytest.approx(38.5, rel=0.12)
 
 
+def test_a_bending_wheelset_gives_no_level_but_loud_corrugation_still_does():
+    sensor = {"quantity": "acceleration", "bandwidth_hz": 1500}
+    scenario = STEADY.at_speed(90).changed({"km": 0.6, "sensor": sensor, "ringing.coupling": 0.3})
+    waves = {"kind": "corrugation", "depth_mm": 0.1, "length_m": 100, "wavelength_m": 0.08}
+    run = simulated(pd.DataFrame([{"position_m": 300, **waves}]), scenario)
+    levels = railsift.detect(run).roughness
+    fast = levels[90 / 3.6 / levels["wavelength_m"] > 260]
+    assert set(fast["start_m"]) == {300}
+    assert fast.loc[fast["level_db"].idxmax(), "wavelength_m"] == 0.08
+
+
 def test_track_that_was_not_assessed_gives_no_number():
     packet = samples_of(slow_run())
     packet.values[:, rows_between(slow_run(), 330, 520)] = np.nan

@@ -14,7 +14,7 @@ from railsift.core.recording import KMH_PER_MPS
 from railsift.diagnosis import shape
 from railsift.diagnosis.sections.percentiles import upper_percentile
 from railsift.diagnosis.sections.stage import RunningCells
-from railsift.diagnosis.sections.wavebands import measure_levels_db, waveband_rms_um
+from railsift.diagnosis.sections.wavebands import drop_flexing, measure_levels_db, waveband_rms_um
 
 
 class Figure(NamedTuple):
@@ -56,11 +56,13 @@ def measure_sections(
         return upper_percentile(running.largest[signal], cells_a_section)
 
     levels_db = measure_levels_db(blank(shape.mask_ringing(roughness).power_um2), cells_a_section)
+    speed_mps = _average(running.speed_mps, cells_a_section)
+    levels_db = drop_flexing(levels_db, speed_mps)
     level = replace(level, versines_mm=blank(level.versines_mm))
     short_level_mm, long_level_mm = shape.section_level_mm(level, cells_a_section).T
     figures = {
         "assessed_m": np.nansum(running.assessed_m.reshape(-1, cells_a_section), axis=1),
-        "speed_kmh": KMH_PER_MPS * _average(running.speed_mps, cells_a_section),
+        "speed_kmh": KMH_PER_MPS * speed_mps,
         "rms_10_30mm_um": waveband_rms_um(levels_db, 0.01, 0.03),
         "rms_30_100mm_um": waveband_rms_um(levels_db, 0.03, 0.1),
         "rms_100_300mm_um": waveband_rms_um(levels_db, 0.1, 0.3),

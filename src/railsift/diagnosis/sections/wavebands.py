@@ -4,12 +4,22 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.diagnosis import shape
+from railsift.diagnosis.shape.ringing import LOUDEST_UM2
 
 _BANDS_A_DECADE = 10
 _CONTACT_HALF_LENGTH_M = 0.006
 """The contact patch of a loaded wheel is about 12 mm long."""
 _LEAST_SHARE = 0.01
 """A third octave with less than this inside a waveband only touches it by rounding."""
+_RIGID_UP_TO_HZ = 250.0
+"""Above this a wheelset bends. On varied simulated runs under half of such levels were within 3 dB,
+and nearly all the others were too high."""
+
+
+def drop_flexing(levels_db: Floats, speed_mps: Floats) -> Floats:
+    """Blank the levels that passed too fast for a rigid wheelset, unless no bending is so loud."""
+    is_fast = speed_mps[:, None] / shape.WAVELENGTHS_M > _RIGID_UP_TO_HZ
+    return np.where(is_fast & (levels_db < 10 * np.log10(LOUDEST_UM2)), np.nan, levels_db)
 
 
 def measure_levels_db(power_um2: Floats, cells_a_section: int) -> Floats:
