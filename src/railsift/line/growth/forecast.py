@@ -23,18 +23,16 @@ _QUANTILES = (0.5, 0.05, 0.95)
 _DRAWS = 200
 _FURTHEST_MONTHS = 240
 """A later date says no more than that the site may never reach its limit."""
-_BOUND_SHORTFALL = 0.4
-"""A depth that is only a lower bound falls short by a half-normal factor of this log scale."""
 
 
 def forecast_months(
-    growth: Growth, rows: Ints, limit_mm: Floats, scale_error: Floats, at_least: Floats
+    growth: Growth, rows: Ints, limit_mm: Floats, scale_error: Floats
 ) -> Floats:
     """Rows of the likeliest, earliest and latest time, in months from the newest run.
 
     The range is a 90% interval. A time is 0 if the limit may be reached already, and NaN if never.
     """
-    slope_z, size_z, scale_z, bound_z, exponent = _draw()
+    slope_z, size_z, scale_z, exponent = _draw()
     fit = {name: values[rows, None] for name, values in vars(growth).items()}
     slope = fit["slope"] + fit["slope_se"] * slope_z
     size_z = fit["correlation"] * slope_z + np.sqrt(1 - fit["correlation"] ** 2) * size_z
@@ -42,9 +40,7 @@ def forecast_months(
     log_depth = (
         fit["log_size"] + fit["log_size_se"] * size_z - exponent * np.minimum(bend, 1) ** 2 / 3
     )
-    log_depth += scale_error[:, None] * scale_z + at_least[:, None] * _BOUND_SHORTFALL * abs(
-        bound_z
-    )
+    log_depth += scale_error[:, None] * scale_z
     rate = np.maximum(slope, 1e-9) / (1 + exponent * bend)
     months = np.expm1(exponent * (np.log(limit_mm)[:, None] - log_depth)) / (exponent * rate)
     months = np.quantile(np.maximum(months, 0), _QUANTILES, axis=1)
@@ -53,7 +49,7 @@ def forecast_months(
 
 @cache
 def _draw() -> tuple[Floats, ...]:
-    """Four normal variables and a uniform one, as a Latin hypercube that is always the same."""
-    shares = np.tile((np.arange(_DRAWS) + 0.5) / _DRAWS, (5, 1))
+    """Three normal variables and a uniform one, as a Latin hypercube that is always the same."""
+    shares = np.tile((np.arange(_DRAWS) + 0.5) / _DRAWS, (4, 1))
     shares = np.random.default_rng(0).permuted(shares, axis=1)
-    return (*ndtri(shares[:4]), shares[4])
+    return (*ndtri(shares[:3]), shares[3])

@@ -28,6 +28,9 @@ _MOST_SLOPE_ERROR = 1.0
 """A rate that is less certain than a factor of e says nothing, so it is not shown."""
 _QUIET_ERROR, _QUIET_ERROR_MM = 0.1, 0.025
 """The standard error of a depth that no event came with, as is usual for those of events."""
+_BOUND_ERROR = 0.15
+"""The further error of a reading whose event gave only a lower bound. In simulation such readings
+strayed by about this much, to either side."""
 
 
 @dataclass(frozen=True)
@@ -146,11 +149,15 @@ def _forecast(
     deepens = judged.depth.slope > judged.depth.slope_se
     deepens &= judged.depth.count >= _FEWEST_TO_FORECAST
     rows = np.flatnonzero(growing & deepens & (context.limit_mm > 0) & is_dated(runs))
-    share = (sizes["depth_error_mm"] / sizes["depth_mm"] / Z95).fillna(_QUIET_ERROR).to_numpy()
-    at_least = sizes["depth_at_least"].to_numpy(float)
+    # The fit is of the readings, which have an error even where the event's depth is only a bound.
+    share = np.fmax(
+        (sizes["depth_error_mm"] / sizes["depth_mm"] / Z95).to_numpy(),
+        np.hypot(_QUIET_ERROR, np.nan_to_num(runs["scale_error"].iloc[-1])),
+    )
+    share = np.hypot(share, _BOUND_ERROR * sizes["depth_at_least"].to_numpy(float))
     days = np.full((len(LIMIT_DATES), len(sizes)), np.nan)
     days[:, rows] = MONTH_DAYS * forecast_months(
-        judged.depth, rows, context.limit_mm[rows], share[rows], at_least[rows]
+        judged.depth, rows, context.limit_mm[rows], share[rows]
     )
     days[:, np.isnan(days[0])] = np.nan
     dates = np.full(days.shape, "", object)
