@@ -16,9 +16,13 @@ from lines import KEPT_M, SHORT, add_run, day, passage
 from runs import simulated
 
 from railsift import RailsiftError, line
+from railsift.line.store import open_store
+from railsift.line.store.cache import drop_cache
+from railsift.line.worklist.states import update_states
 
 SESSIONS = int(os.environ.get("RAILSIFT_LINE_SESSIONS", "1"))
 STEPS = 25
+GRADES = ["site", "severity", "reason", "trend", "peak", "runs_seen", "last_seen", "row_key"]
 
 
 @cache
@@ -83,6 +87,12 @@ class Session:
         if runs := list(line.runs(self.store)["run"]):
             line.set_date(self.store, self.pick(runs), self.some_day())
 
+    def record_work(self):
+        if len(done := line.work(self.store)["work"].dropna()):
+            line.withdraw_work(self.store, done.iloc[0])
+        elif len(line.runs(self.store)):
+            line.record_work(self.store, self.pick(["grinding", "tamping"]), date=self.some_day())
+
     def export(self):
         if len(site := self.site()):
             self.sheets.append((site, set(line.runs(self.store)["run"])))
@@ -130,7 +140,14 @@ def test_a_defect_in_the_rail_stays_listed_until_a_verdict_answers_it(store, see
         add_run(store, recording, date=day(number))
     steps = [session.add] * 4 + [session.redate] * 2
     steps += [session.remove, session.export, session.give_verdict, session.withdraw]
+    steps += [session.record_work]
     assert session.check()
     for _ in range(STEPS):
         session.pick(steps)()
         session.check()
+    # All that was carried from step to step must be what a fresh start gives.
+    carried = line.sites(store)[GRADES]
+    with open_store(store, "write") as opened:
+        drop_cache(opened)
+        update_states(opened)
+    pd.testing.assert_frame_equal(line.sites(store)[GRADES], carried)

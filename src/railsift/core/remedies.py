@@ -56,6 +56,7 @@ _FUNCTIONS = {
     "line date": "line.set_date",
     "line limits": "line.set_limits",
     "line place": "line.set_place",
+    "line work": "line.record_work",
     "line verdicts": "line.import_verdicts",
     "replay": "live.replay",
 }

@@ -226,8 +226,9 @@ def test_a_slow_run_does_not_take_a_site_off_the_work_list(tmp_path):
     before = site_at(store, 900)
     slow = LINE.changed({"seed": 9, "speed.min_kmh": 50, "speed.max_kmh": 55})
     defects = TRUTH.assign(depth_mm=[depths[0] for depths in TRUTH["depths_mm"]])
-    add_run(store, simulated(seen_from(slow, defects), slow))
-    assert line.history(store, before["site"])["severity"].iloc[-1] in ("minor", "alert")
+    by_load_alone = {"depth_mm": {"alert": 8, "intervention": 9, "immediate": 10}}
+    add_run(store, simulated(seen_from(slow, defects), slow), severity=by_load_alone)
+    assert line.history(store, before["site"])["severity"].iloc[-1] == "minor"
     kept = ["on_work_list", "severity", "peak", "speed_kmh"]
     assert before["on_work_list"]
     assert list(site_at(store, 900)[kept]) == list(before[kept])

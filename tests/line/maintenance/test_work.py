@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from lines import KEPT_M, SHORT, add_run, dated_store_in, day, passage, site_at
-from runs import joints, simulated
+from runs import from_samples, joints, rows_between, samples_of, simulated
 
 from railsift import RailsiftError, line
 
@@ -81,3 +81,27 @@ def test_the_command_records_lists_and_withdraws(railsift_command, tmp_path):
     assert "Level went from" in railsift_command(*work).out
     railsift_command(*work, "--withdraw", 1)
     assert "No work" in railsift_command(*work).out
+
+
+@pytest.mark.parametrize(
+    ("recorded_first", "start_m", "end_m"), [(True, 250, 620), (False, 380, 520)]
+)
+def test_a_recorded_renewal_defines_the_rail_and_its_runs_clear_the_old_sites(
+    store, recorded_first, start_m, end_m
+):
+    add_run(store, passage(), date=day(0))
+    renewal = {"kind": "renewal", "date": day(5), "from_km": start_m / 1000, "to_km": end_m / 1000}
+    if recorded_first:
+        line.record_work(store, **renewal)
+    for seed in (4, 5):
+        packet, rows = samples_of(made := passage(seed=seed)), rows_between(made, start_m, end_m)
+        new_rail = simulated(None, SHORT, seed=100 + seed, **{"track.seed": 8})
+        packet.values[:, rows] = samples_of(new_rail).values[:, rows]
+        add_run(store, from_samples(made, packet), date=day(10 * seed))
+    if not recorded_first:
+        assert site_at(store, KEPT_M)["trend"] == "not covered"
+        line.record_work(store, **renewal)
+    assert site_at(store, KEPT_M)["reason"] == line.Reason.SOUND
+    assert line.newest_run_notes(store) == []
+    line.withdraw_work(store, 1)
+    assert site_at(store, KEPT_M)[["trend", "on_work_list"]].tolist() == ["not covered", True]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from lines import KEPT_M, MENDED_M, SHORT, add_run, day, passage, site_at
-from runs import from_samples, samples_of, simulated, travel_m
+from runs import from_samples, rows_between, samples_of, simulated, travel_m
 
 from railsift import RailsiftError, line
 from railsift.line import Reason
@@ -153,3 +153,16 @@ def test_a_run_that_does_not_match_is_refused_with_its_doubts_as_the_cause(store
     doubtful = replace(passage("other track"), doubts=("The speed may be in mph.",))
     with pytest.raises(RailsiftError, match=r"does not match.*likely cause.*may be in mph"):
         add_run(store, doubtful)
+
+
+@pytest.mark.parametrize(("length_m", "rms_kn"), [(4, 0.3), (5, 0.5), (6, 0.3), (6, 0.7)])
+def test_a_few_metres_of_noise_at_a_joint_are_no_repair(store, length_m, rms_kn):
+    add_in_turn(store, passage())
+    made, rng = passage(seed=3), np.random.default_rng(0)
+    packet, middle_m = samples_of(made), KEPT_M + 0.5
+    rows = rows_between(made, middle_m - length_m / 2, middle_m + length_m / 2)
+    packet.values[:, rows] = rng.normal(76, rms_kn, packet.values[:, rows].shape)
+    add_run(store, from_samples(made, packet), date=day(10))
+    site = site_at(store, KEPT_M)
+    assert site["trend"] != "repaired"
+    assert site["reason"] != Reason.ONE_SOUND_RUN

@@ -15,6 +15,7 @@ from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.alignment import Alignment
 from railsift.line.alignment.recognition import classify_agreement
 from railsift.line.location.route import FIX_COLUMNS, add_fixes
+from railsift.line.maintenance.relaying import Relaid, find_relaid, is_relaid
 from railsift.line.store import Store
 from railsift.line.store.strips import (
     CONTRAST,
@@ -22,6 +23,7 @@ from railsift.line.store.strips import (
     LOAD_SHIFT,
     PEAK,
     RECOGNISED,
+    UNCERTAIN,
     Strip,
     load_envelopes,
     load_reference,
@@ -39,6 +41,7 @@ EVENT_COLUMNS = [
 ]
 _SHORTEST_RENEWAL_M = 300.0
 """Alignment reports a mismatch from five windows, or 320 m, up. A shorter span is a slip."""
+_EXPLAINED_SHARE = 0.8
 _FRESH_SHARE = 0.3
 """The reference is an exponential moving average of the runs, so that it follows a rail that
 wears. This is the weight of the newest."""
@@ -46,6 +49,7 @@ wears. This is the weight of the newest."""
 
 def project_run(store: Store, run: int, alignment: Alignment, *, renewed: bool) -> None:
     """Blend the run into the reference, and store its envelopes and its events by site."""
+    alignment = _accept_work(alignment, find_relaid(store, run))
     agreements = extend_reference(store, run, alignment, renewed=renewed)
     store.execute("UPDATE runs SET alignment = ? WHERE run = ?", (alignment.to_json(), run))
     alignment, assessed_m = _accept_renewal(alignment, renewed=renewed), []
@@ -97,7 +101,7 @@ def extend_reference(
     store: Store, run: int, alignment: Alignment, *, renewed: bool
 ) -> dict[str, Strip]:
     """Add the run's texture and coordinates to the line's. Returns its agreement codes by rail."""
-    reference, agreements = load_reference(store), {}
+    reference, agreements, relaid = load_reference(store), {}, find_relaid(store, run)
     if not reference:
         store.set_fact("reference_direction", alignment.direction)
     # A run in the other direction sees the rail with another phase. Averaging it in would cancel
@@ -107,7 +111,7 @@ def extend_reference(
         rail = alignment.rails[run_rail]
         old = reference.get(rail)
         updated, agreements[rail] = _blend_into_reference(
-            old, texture, alignment, share, renewed=renewed
+            old, texture, alignment, share, relaid, rail, renewed=renewed
         )
         save_reference(store, rail, updated)
     (packed,) = store.execute("SELECT fixes FROM run_samples WHERE run = ?", (run,)).fetchone()
@@ -126,13 +130,31 @@ def _accept_renewal(alignment: Alignment, *, renewed: bool) -> Alignment:
     return replace(alignment, unmatched_m=slips) if renewed else alignment
 
 
+def _accept_work(alignment: Alignment, relaid: list[Relaid]) -> Alignment:
+    """Accept each unmatched span that recorded work explains."""
+
+    def is_explained(span: tuple[float, float]) -> bool:
+        share = is_relaid(relaid, alignment.to_line(np.linspace(*span))).mean()
+        return bool(span[1] - span[0] >= _SHORTEST_RENEWAL_M and share >= _EXPLAINED_SHARE)
+
+    unexplained = tuple(span for span in alignment.unmatched_m if not is_explained(span))
+    return replace(alignment, unmatched_m=unexplained)
+
+
 def _span_on_line(first_m: float, stop_m: float, alignment: Alignment) -> tuple[int, int]:
     ends = alignment.to_line(np.array([first_m, stop_m]))
     return round(ends.min()), round(ends.max())
 
 
 def _blend_into_reference(
-    old: Strip | None, texture: Strip, alignment: Alignment, share: float, *, renewed: bool
+    old: Strip | None,
+    texture: Strip,
+    alignment: Alignment,
+    share: float,
+    relaid: list[Relaid],
+    rail: str,
+    *,
+    renewed: bool,
 ) -> tuple[Strip, Strip]:
     """The reference with `share` of this texture blended in, and each metre's agreement code."""
     ends_m = texture.first / TEXTURE_A_METRE, texture.stop / TEXTURE_A_METRE
@@ -147,6 +169,12 @@ def _blend_into_reference(
     blended = stored + np.where(is_other_track, np.float32(renewed), np.float32(share)) * (
         new - stored
     )
+    metres = np.arange(first_m, stop_m) + 0.5
+    was_worked = is_relaid(relaid, metres, rail) & (codes != RECOGNISED)
+    blended = np.where(np.repeat(was_worked, TEXTURE_A_METRE), new, blended)
+    # A defect cannot outlast its rail. It can outlast tamping, so that run proves nothing there.
+    is_new_rail = is_relaid([span for span in relaid if span.kind == "renewal"], metres, rail)
+    codes[was_worked] = np.where(is_new_rail, RECOGNISED, UNCERTAIN)[was_worked]
     blended = np.where(np.isnan(blended), np.fmax(stored, new), blended)
     if renewed:  # The run now defines that rail.
         codes[is_other_track[::TEXTURE_A_METRE]] = RECOGNISED

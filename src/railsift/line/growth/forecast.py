@@ -25,9 +25,7 @@ _FURTHEST_MONTHS = 240
 """A later date says no more than that the site may never reach its limit."""
 
 
-def forecast_months(
-    growth: Growth, rows: Ints, limit_mm: Floats, scale_error: Floats
-) -> Floats:
+def forecast_months(growth: Growth, rows: Ints, limit_mm: Floats, scale_error: Floats) -> Floats:
     """Rows of the likeliest, earliest and latest time, in months from the newest run.
 
     The range is a 90% interval. A time is 0 if the limit may be reached already, and NaN if never.

@@ -24,7 +24,7 @@ from railsift.line.store.strips import (
     encode_levels,
     load_envelopes,
 )
-from railsift.line.worklist.readings import read_agreement, read_at_sites
+from railsift.line.worklist.readings import is_live, read_agreement, read_at_sites
 
 DEPTH, BACKGROUND, LEVEL, AGREEMENT = range(SPEED + 1, SPEED + 5)
 """The rows that follow `PEAK`, `CONTRAST` and `SPEED`. `DEPTH` is the site's in mm, and
@@ -124,8 +124,9 @@ def _read_places(
     readings = np.full((_FIELDS, len(places)), np.nan)
     readings[: SPEED + 1] = read_at_sites(places, envelopes)
     agreement = read_agreement(places, envelopes)
+    recognised = agreement.recognised & is_live(places, envelopes)
     readings[AGREEMENT] = np.select(
-        [agreement.foreign, agreement.recognised], [FOREIGN, RECOGNISED], UNCERTAIN
+        [agreement.foreign, recognised], [FOREIGN, RECOGNISED], UNCERTAIN
     )
     starts, lengths, wavelengths = places[["position_m", "length_m", "wavelength_m"]].to_numpy().T
     for rail, rail_sizes in sizes.items():

@@ -14,6 +14,7 @@ from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
+from railsift.core.remedies import command
 from railsift.core.settings import Settings
 from railsift.diagnosis.kinds import network_id
 from railsift.line.alignment import Alignment, orient_rail
@@ -32,6 +33,7 @@ from railsift.line.journeys.notes import (
 )
 from railsift.line.journeys.sources import KnownSources
 from railsift.line.location.route import FIX_COLUMNS
+from railsift.line.maintenance.relaying import find_relaid, is_relaid
 from railsift.line.store import File, Store, open_store
 from railsift.line.store.strips import load_reference, load_traces, save_trace
 from railsift.line.worklist.states import update_states
@@ -260,13 +262,21 @@ def _align_or_refuse(
     line: Store, run: int, name: str, doubts: tuple[str, ...], *, renewed: bool
 ) -> Alignment:
     alignment = align(load_traces(line, run)[1], load_reference(line))
-    if alignment is None or (alignment.match < _LEAST_MATCH and not renewed):
+    if alignment is None or (alignment.match < _find_least_match(line, run) and not renewed):
         share = f" (only {alignment.match:.0%} of their common track agrees)" if alignment else ""
         mismatch = f"{name} does not match the line in {line.path}{share}"
         if doubts:
             raise OffLineError(f"{mismatch}, and the likely cause is this. {' '.join(doubts)}")
         raise OffLineError(
             f"{mismatch}; check that it shares 200 m or more of its track, and that its rails are "
-            "named as seen in the direction of travel."
+            "named as seen in the direction of travel. If the track was renewed or tamped, record "
+            f"that first with {command('line work')}."
         )
     return alignment
+
+
+def _find_least_match(line: Store, run: int) -> float:
+    """Track that was tamped or renewed since the last run is not expected to agree."""
+    first_m, last_m = line.execute("SELECT min(start_m), max(end_m) FROM runs").fetchone()
+    places_m = np.linspace(first_m, last_m, 1000)
+    return _LEAST_MATCH * float(1 - is_relaid(find_relaid(line, run), places_m).mean())

@@ -15,6 +15,7 @@ from railsift.line.change.updating import outdate_comparisons
 from railsift.line.dates import check_date
 from railsift.line.journeys.duplicates import assign_journey
 from railsift.line.journeys.notes import describe_unmatched
+from railsift.line.maintenance.relaying import RELAYING_KINDS
 from railsift.line.store import File, Store, open_store
 from railsift.line.store.cache import drop_cache
 from railsift.line.store.strips import load_reference, load_traces
@@ -45,6 +46,8 @@ def set_date(store: File, run: int | str, date: datetime.date) -> None:
     with open_store(store, "write") as line:
         row = check_date(date, "run"), _find_run(line, run)
         line.execute("UPDATE runs SET date = ? WHERE run = ?", row)
+        if line.execute(f"SELECT 1 FROM work WHERE kind IN {RELAYING_KINDS}").fetchone():
+            rebuild(line, after=row[1] - 1)  # The run may now be the first after that work.
         line.execute("DELETE FROM outlooks")  # They were forecast from the wrong date.
         update_states(line)
 
@@ -77,7 +80,7 @@ def remove_run(store: File, run: int | str) -> tuple[str, ...]:
         number = _find_run(line, run)
         line.execute("DELETE FROM runs WHERE run = ?", (number,))
         line.execute("DELETE FROM outlooks WHERE run > ?", (number,))
-        notes = _rebuild(line, after=number)
+        notes = rebuild(line, after=number)
         update_states(line)
         return tuple(notes)
 
@@ -92,11 +95,11 @@ def _find_run(line: Store, run: int | str) -> int:
     return int(numbers[0][0])
 
 
-def _rebuild(line: Store, *, after: int) -> list[str]:
-    """Rebuild the reference, and align and project again each run added after the removed one."""
+def rebuild(line: Store, *, after: int) -> list[str]:
+    """Rebuild the reference, and align and project again each run that was added after `after`."""
     _reset_reference(line)
     drop_cache(line)
-    outdate_comparisons(line, from_run=after)
+    outdate_comparisons(line, from_run=after + 1)
     count_events = "SELECT run, count(*) FROM events WHERE NOT faint GROUP BY run"
     events_before = dict(line.execute(count_events).fetchall())
     for table in ("events", "envelopes"):
@@ -107,7 +110,7 @@ def _rebuild(line: Store, *, after: int) -> list[str]:
     query = "SELECT run, alignment, renewed FROM runs WHERE alignment IS NOT NULL ORDER BY run"
     for run, alignment_json, renewed in line.execute(query).fetchall():
         alignment = Alignment.from_json(alignment_json)
-        if run < after:
+        if run <= after:
             extend_reference(line, run, alignment, renewed=renewed)
             continue
         if reference := load_reference(line):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from railsift.core.remedies import command, option
+from railsift.core.remedies import command
 from railsift.core.settings.severity import SEVERITIES
 from railsift.core.wording import counted
 from railsift.dsp.peaks import true_spans
@@ -39,8 +39,8 @@ def describe_unmatched(store: Store, run: int) -> list[str]:
         start, end = map(format_address, sorted(Chainage.load(store).km_at(ends_m)))
         notes.append(
             f"{unmatched.sum():,} m of {name}, first from km {start} to {end}, do not match the "
-            "line and count as not covered; if that track was relaid, remove the run and add it "
-            f"with {option('renewed')}."
+            "line and count as not covered; if that track was relaid or tamped, record that "
+            f"with {command('line work')}."
         )
     defects = project_detections(store, run)
     left_out = defects["unmatched"].to_numpy(bool)

@@ -8,8 +8,10 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import OTHER_RAIL
 from railsift.core.remedies import command, option
 from railsift.line.dates import check_date
+from railsift.line.journeys.correcting import rebuild
 from railsift.line.location.chainage import Chainage, format_address
 from railsift.line.maintenance.log import WORK_KINDS
+from railsift.line.maintenance.relaying import RELAYING_KINDS
 from railsift.line.store import File, Store, open_store
 from railsift.line.tables import parse_km
 from railsift.line.worklist.states import update_states
@@ -99,12 +101,16 @@ def withdraw_work(store: File, work: int) -> None:
     with open_store(store, "write") as line:
         query = "SELECT kind, date FROM work WHERE work || '' = ?"
         if not (row := line.execute(query, (str(work),)).fetchone()):
-            raise RailsiftError(f"{store} has no work {work}; {command('line work')} lists it all.")
+            raise RailsiftError(f"{store} has no work {work}; give a number from its list of work.")
         line.execute("DELETE FROM work WHERE work = ?", (int(work),))
         _after_work_changed(line, *row)
 
 
 def _after_work_changed(line: Store, kind: str, day: str) -> None:
+    """Recognise anew the runs that may have followed work which changes the rail's long waves."""
+    query = "SELECT min(run) FROM runs WHERE coalesce(date >= ?, 1)"
+    if kind in RELAYING_KINDS and (first := line.execute(query, (day,)).fetchone()[0]):
+        rebuild(line, after=first - 1)
     update_states(line)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.events import LATERAL_KIND
+from railsift.dsp.missing import median_of_known
 from railsift.line.store.strips import CONTRAST, FOREIGN, LOAD_SHIFT, PEAK, RECOGNISED, SPEED, Strip
 
 # No derivation of these values is recorded. benchmarks/trends.py measures how often they give the
@@ -23,6 +24,11 @@ _FLANK_M = 100
 """A stretch is compared with this much track on each side of it."""
 _MOST_OF_A_STRETCH = 0.8
 """A stretch is recognised, or foreign, if this share of its metres is."""
+_AROUND_M, _ENDS_M = np.r_[-20:-5, 6:21], np.arange(2, 7)
+_STEP_CONTRAST = 4.2
+_LULL_SHARES = np.array([0.55, 0.9, np.inf])
+"""With no step, one and two: a site is in a lull if its peak is under this share of the usual
+metre's. On simulated healthy rail, one place in a thousand was under 0.6."""
 _LONG_WAVE_FAMILIES = ("unloading", "overload")
 """These are too long for the envelope's peak, which is high-passed, so its load shift is read."""
 
@@ -74,6 +80,27 @@ def read_agreement(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Agreemen
             agreement.recognised[row] = np.mean(codes == RECOGNISED) >= _MOST_OF_A_STRETCH
             agreement.foreign[row] = np.mean(codes == FOREIGN) >= _MOST_OF_A_STRETCH
     return agreement
+
+
+def is_live(sites: pd.DataFrame, envelopes: dict[str, Strip]) -> Mask:
+    """Whether the sensor followed the rail across each site.
+
+    A few metres of noise in place of the signal are too short to spoil the run's agreement with the
+    reference, yet they hide a joint. They show as a lull, with a step at one end or at both.
+    """
+    live = np.ones(len(sites), bool)
+    for rail, envelope in envelopes.items():
+        rows = ((sites["rail"] == rail) & (sites["length_m"] == 0)).to_numpy(bool)
+        cells = np.floor(sites["position_m"].to_numpy(float)[rows]).astype(int)[:, None]
+        peaks, contrasts = (Strip(envelope.first, envelope.values[n]) for n in (PEAK, CONTRAST))
+        usual = median_of_known(peaks.at(cells + _AROUND_M), axis=1)
+        share = peaks.at(cells + np.arange(-1, 2)).max(axis=1) / usual
+        is_quiet = contrasts.at(cells + np.arange(-1, 2)).max(axis=1) < HEALTHY_CONTRAST_LIMIT
+        steps = sum(
+            (contrasts.at(cells + way * _ENDS_M) > _STEP_CONTRAST).any(axis=1) for way in (-1, 1)
+        )
+        live[rows] = ~(is_quiet & (share < _LULL_SHARES[steps]))
+    return live
 
 
 def _round_span(start_m: float, length_m: float) -> tuple[int, int]:
