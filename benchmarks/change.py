@@ -1,4 +1,4 @@
-"""Change detection: what it finds, its false new sites, and its cost. All runs here are simulated."""
+"""Change detection: what it finds, its false new sites, and its cost. All runs are simulated."""
 
 import datetime
 import shutil

@@ -79,7 +79,8 @@ def show_result(result: "Result") -> None:
     if unassessed_text := ", ".join(unassessed):
         print(f"Not assessed: {unassessed_text}; not_assessed.csv says where and why.")
     for row in worst_first(result.events).index[:_SHOWN_EVENTS]:
-        print(_describe_event(result.event_records[row]))
+        address = result.events["address"][row] if "address" in result.events else ""
+        print(_describe_event(result.event_records[row]) + f"  at km {address}" * bool(address))
     if summary.events > _SHOWN_EVENTS:
         print(f"  ... and {summary.events - _SHOWN_EVENTS:,} more")
     caveats = list(summary.notes)

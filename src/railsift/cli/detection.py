@@ -37,6 +37,9 @@ def detect(
     false_alarms_per_100km: FalseAlarms = None,
     detector: DetectorName = None,
     features: Features = None,
+    line: Annotated[
+        Path | None, Option(metavar="STORE", help="Also give places in this line's km posts.")
+    ] = None,
     join: Join = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -51,7 +54,7 @@ def detect(
         detector=detector,
         features=features,
     )
-    order = Order(model, changes, reader.keywords)
+    order = Order(model, changes, reader.keywords, line)
     inputs = [*runs, *order.files, *settings.files]
     check_targets(result_outputs(out), inputs)
     if join or len(runs) == 1:

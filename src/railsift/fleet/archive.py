@@ -18,6 +18,7 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
+import railsift
 from railsift.core.errors import RailsiftError
 from railsift.core.output_kinds import table_kind, text_kind, without_added_columns
 from railsift.core.outputs import check_targets, staged
@@ -52,6 +53,8 @@ class Order:
         Changes to the settings, as `detect` takes them in keywords.
     reading : mapping
         Keywords for `read`, such as ``{"setup": "train.toml"}``.
+    line : Path, optional
+        A line store, in whose km posts each result is also given, as by `line.locate_run`.
 
     Examples
     --------
@@ -63,25 +66,28 @@ class Order:
     model: Path | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)
     reading: Mapping[str, Any] = field(default_factory=dict)
+    line: Path | None = None
 
     @property
     def files(self) -> list[Path]:
         """The files that every run needs, which no output may replace."""
-        named = [Path(path) for path in (self.model, self.reading.get("setup")) if path]
+        named = [Path(path) for path in (self.model, self.reading.get("setup"), self.line) if path]
         return [*named, *gather_choices(with_files=self.reading.get("with_files")).with_files]
 
     def detect(self, paths: Sequence[Path], progress: Progress = quietly) -> Result:
         """Read one run from its files, and find its defects."""
         model = load_model(self.model) if self.model else None
         settings_of(model, self.changes)  # A change called `model` is refused, not passed on.
-        return detect(read(paths, **self.reading), model, progress=progress, **self.changes)
+        find = partial(railsift.line.locate_run, self.line) if self.line else detect
+        return find(read(paths, **self.reading), model, progress=progress, **self.changes)
 
     def absolute(self) -> "Order":
         """Return the same order with absolute paths, for a worker in another folder."""
         files = {key: Path(path).absolute() for key, path in self.reading.items() if key == "setup"}
         others = [path.absolute() for path in gather_choices(**self.reading).with_files]
-        model = self.model.absolute() if self.model else None
-        return replace(self, model=model, reading={**self.reading, **files, "with_files": others})
+        model, line = (path.absolute() if path else None for path in (self.model, self.line))
+        reading = {**self.reading, **files, "with_files": others}
+        return replace(self, model=model, reading=reading, line=line)
 
     def fingerprint(self) -> str:
         """Hash everything that decides a result, apart from the run itself.
@@ -94,6 +100,9 @@ class Order:
         choices = gather_choices(**self.reading)
         parts = [railsift_version(), settings, choices, self.model and sha256_of(self.model)]
         parts += [sha256_of(path) for path in choices.with_files if path.is_file()]
+        if self.line:
+            railsift.line.runs(self.line)  # This refuses a file that is no line store.
+            parts.append(sha256_of(self.line))
         return hashlib.sha256(to_json(parts)).hexdigest()
 
 

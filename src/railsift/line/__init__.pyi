@@ -22,6 +22,7 @@ from .journeys.adding import Added as Added
 from .journeys.adding import add_run as add_run
 from .journeys.correcting import remove_run as remove_run
 from .journeys.correcting import set_date as set_date
+from .journeys.locating import locate_run as locate_run
 from .location.place import set_place as set_place
 from .maintenance.log import WORK_KINDS as WORK_KINDS
 from .maintenance.recording import record_work as record_work

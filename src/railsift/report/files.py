@@ -16,12 +16,15 @@ from railsift.pipeline.result import Result
 from railsift.pipeline.sections import ROUGHNESS_COLUMNS, SECTION_COLUMNS
 from railsift.report.page import page
 
+_LINE_COLUMNS = ("km", "address", "line_rail", "start_km", "end_km")
+"""What `line.locate_run` adds to a result's tables."""
+
 
 def _result_table(name: str, heading: str, columns: Iterable[str]) -> OutputKind:
     """Where every run of an archive failed, the combined table has only the column `run`."""
     full = table_kind(name, heading)
     kind = OutputKind(name, lambda path: full.recognises(path) or read_opening(path) == "run\n")
-    return without_added_columns(kind, ["run", *columns])
+    return without_added_columns(kind, ["run", *columns, *_LINE_COLUMNS])
 
 
 RESULT_KINDS = {

@@ -26,8 +26,8 @@ from railsift.line.change.spectra import (
 )
 
 _BLOCK_REACH, _BIN_REACH = 3, 1
-"""The filter is a mean over about 130 m. Longer means follow a bridge or a change of speed too late,
-and gave more false alarms on simulated lines."""
+"""The filter is a mean over about 130 m. Longer means follow a bridge or a change of speed too
+late, and gave more false alarms on simulated lines."""
 _BAND = (PER_M > 0.5) & (PER_M < 14)
 _BY_OCTAVE = _BAND / np.maximum(PER_M, 0.5)
 """Weights under which each octave counts alike, over the band in which defects are sought."""

@@ -37,7 +37,7 @@ _LOCK = 12.0
 _FINE_STEPS, _PHASE_REACH = 3, 12
 """The phase that a block is compared with is the mean over this many blocks each way."""
 _OWN_WEIGHT = 3
-"""A block's shift leans only lightly on its neighbours', so that it can follow a wavering odometer."""
+"""A block's shift leans only lightly on its neighbours', so as to follow a wavering odometer."""
 _MOST_PASSES, _STEADY_M = 4, 0.04
 """A shift that changes by less than this from block to block is measured well in one pass."""
 

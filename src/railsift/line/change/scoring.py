@@ -31,7 +31,7 @@ from railsift.line.change.spectra import (
 _FADE_COHERENCE = (0.08, 0.35)
 """A band counts for nothing below the first coherence, and in full from the second."""
 _EMPHASIS = 0.5
-"""A matched filter divides by the noise's power, and whitening only by its root. This is the rest."""
+"""A matched filter divides by the noise's power, and whitening by its root. This is the rest."""
 _LEAST_RESIDUAL = 0.02
 """Rounding leaves about this share of the power, so no band is taken to cancel better."""
 _MISFIT, _OUTSTANDING = 0.35, 4.0
@@ -126,7 +126,7 @@ class Residual:
         return best[1], power[best], noise[best]
 
     def _expect_power(self, blocks: Ints, share: Floats) -> Floats:
-        """Each template's mean output power on plain rail, from this share of the run's spectrum."""
+        """Each template's mean power on plain rail, from this share of the run's spectrum."""
         power = self._gains[blocks] ** 2 * self._fit.run_power[blocks] / FRAMES_A_BLOCK
         return np.asarray(2 * (power * share) @ _design_templates().T ** 2)
 
@@ -171,8 +171,8 @@ def _design_templates() -> Floats:
 def _filter_near(spectra: Complexes, places_m: Floats, reach_m: float) -> Complexes:
     """Each template's analytic output near each place, from the spectrum of its nearest frame.
 
-    The result is by place, template and every second sample. So few samples are wanted that a direct
-    inverse transform is quicker than an FFT.
+    The result is by place, template and every second sample. So few samples are wanted that a
+    direct inverse transform is quicker than an FFT.
     """
     into_frame_m = (places_m - (np.rint(places_m / HOP_M) - 1) * HOP_M).astype(np.float32)
     angles = np.float32(2 * np.pi) * into_frame_m[:, None] * PER_M

@@ -35,7 +35,7 @@ from railsift.line.journeys.sources import KnownSources
 from railsift.line.location.route import FIX_COLUMNS
 from railsift.line.maintenance.relaying import find_relaid, is_relaid
 from railsift.line.store import File, Store, open_store
-from railsift.line.store.strips import load_reference, load_traces, save_trace
+from railsift.line.store.strips import Strip, load_reference, load_traces, save_trace
 from railsift.line.worklist.states import update_states
 from railsift.pipeline.configuration import configure
 from railsift.pipeline.model import Model
@@ -220,8 +220,11 @@ def _save_measured(line: Store, measured: Measured, known_columns: dict[str, Any
 def _join_line(line: Store, run: int, measured: Measured, *, renewed: bool) -> Added:
     """Align a stored run, link its events to sites, and update every site's state."""
     notes = []
-    if load_reference(line):
-        alignment = _align_or_refuse(line, run, measured.name, measured.doubts, renewed=renewed)
+    if reference := load_reference(line):
+        # The stored textures are rounded. Aligning those gives what a later rebuild would.
+        textures = load_traces(line, run)[1]
+        least_match = 0.0 if renewed else _find_least_match(line, run)
+        alignment = align_or_refuse(line.path, measured, textures, reference, least_match)
     else:
         alignment = _start_line(line, measured)
         if any(map(line.get_fact, ("posts", "route", "assets"))):
@@ -258,13 +261,17 @@ def _start_line(line: Store, measured: Measured) -> Alignment:
     return Alignment(ends, direction * ends, rails)
 
 
-def _align_or_refuse(
-    line: Store, run: int, name: str, doubts: tuple[str, ...], *, renewed: bool
+def align_or_refuse(
+    store: File,
+    measured: Measured,
+    textures: dict[str, Strip],
+    reference: dict[str, Strip],
+    least_match: float = _LEAST_MATCH,
 ) -> Alignment:
-    alignment = align(load_traces(line, run)[1], load_reference(line))
-    if alignment is None or (alignment.match < _find_least_match(line, run) and not renewed):
+    alignment, doubts = align(textures, reference), measured.doubts
+    if alignment is None or alignment.match < least_match:
         share = f" (only {alignment.match:.0%} of their common track agrees)" if alignment else ""
-        mismatch = f"{name} does not match the line in {line.path}{share}"
+        mismatch = f"{measured.name} does not match the line in {store}{share}"
         if doubts:
             raise OffLineError(f"{mismatch}, and the likely cause is this. {' '.join(doubts)}")
         raise OffLineError(

@@ -1,7 +1,7 @@
 // One event: what it is, why it was raised and graded, and the signal that shows it.
 
 import { badge, facts, h } from "./dom.js";
-import { figure, joined, number, railName, unitName } from "./format.js";
+import { figure, joined, number, placeOf, railName, unitName } from "./format.js";
 import { extent, plot, rangeOf, trackAxis } from "./plot.js";
 import { spectrogram } from "./spectrogram.js";
 import { straightedgePlot } from "./straightedge.js";
@@ -18,7 +18,7 @@ export function eventFacts(event, ...actions) {
   return [
     h(
       "header",
-      h("h3", joined(`${number(event.position_m, 1)} m`, railName(event.rail))),
+      h("h3", joined(placeOf(event), railName(event.rail))),
       badge(event.severity),
       h("div.controls", actions),
     ),

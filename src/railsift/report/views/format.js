@@ -25,6 +25,10 @@ export const railName = (rail) => (rail === "unknown" ? "" : `${rail} rail`);
 
 export const joined = (...parts) => parts.filter(Boolean).join(", ");
 
+/** Where an event is: by its km post if the run was placed on a line, and in the run's metres. */
+export const placeOf = (event) =>
+  joined(event.address && `km ${event.address}`, `${number(event.position_m, 1)} m`);
+
 const WRITES_COMMA = (1.5).toLocaleString(navigator.language).includes(",");
 
 /**

@@ -155,6 +155,7 @@ function eventColumns({ summary, severities }) {
       value: (e) => e.position_m,
       cell: (e) => number(e.position_m, 1),
     },
+    { ...measured("Km post", "km", (e) => e.address), largestFirst: false },
     { title: "Rail", value: (e) => (e.rail === "unknown" ? e.channels : e.rail) },
     { title: "Kind", value: (e) => e.kind },
     measured("Length (m)", "length_m", (e) => number(e.length_m, 1)),

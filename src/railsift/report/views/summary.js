@@ -2,7 +2,7 @@
 
 import { badge, button, facts, h, section } from "./dom.js";
 import { peakOf } from "./evidence.js";
-import { counted, figure, joined, number, railName, unitName } from "./format.js";
+import { counted, figure, joined, number, placeOf, railName, unitName } from "./format.js";
 import { plainTable } from "./table.js";
 
 const WORST = 4;
@@ -51,7 +51,7 @@ export function headline(result, { onpick, onchoose }) {
     h(
       "span",
       joined(
-        `${number(event.position_m, 1)} m`,
+        placeOf(event),
         railName(event.rail),
         event.kind !== "unknown" && event.kind,
       ),
