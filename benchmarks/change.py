@@ -3,16 +3,20 @@
 import datetime
 import shutil
 import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import RAILSIFT, command
 
 import railsift
 from railsift import line
 from railsift.simulation import Scenario, place_defects, seen_from, simulate, varied
 
-HELD_OUT = range(1700, 1712)
+HELD_OUT = range(1700, 1708)
 """No constant was tuned on these seeds."""
 
 
@@ -55,40 +59,126 @@ def list_new_sites(store: Path, known: set[str]) -> pd.DataFrame:
     return sites[(sites["trend"] == "new") & ~sites["site"].isin(known)]
 
 
-def count_finds(folder: Path, seed: int, unrepeated: float) -> list[dict[str, object]]:
-    """54 defects appear after 1, 3 or 10 runs without them."""
-    base, rows = draw_line(seed, 4, unrepeated), []
+def score(found: pd.DataFrame, truth: pd.DataFrame) -> dict[str, int]:
+    counts = railsift.evaluate(found[["position_m"]], truth[["position_m"]])
+    return {
+        "true": counts.true_positives,
+        "false": counts.false_positives,
+        "missed": counts.false_negatives,
+    }
+
+
+def follow_line(folder: Path, seed: int, unrepeated: float) -> Iterator[dict[str, object]]:
+    """Ten runs over an unchanged line. After 1, 3 and 10 of them, a copy meets 54 new defects."""
+    base, known = draw_line(seed, 4, unrepeated), pd.DataFrame({"site": [], "position_m": []})
     store, trial = folder / f"{seed} {unrepeated}.line", folder / "trial.line"
     for earlier in range(1, 11):
-        add(store, draw_run(base, earlier - 1), None, earlier)
+        add(store, draw_run(base, earlier - 1), None, 14 * earlier)
+        if earlier > 1:
+            # A weld beyond the first run's ends is rightly new, so the ends are left out.
+            new = list_new_sites(store, set(known["site"]))
+            false = int(new["position_m"].between(25, 3975).sum())
+            yield {"unrepeated": unrepeated, "km": 3.95, "false": false}
+        known = line.sites(store)
         for share in (4, 8) if earlier in (1, 3, 10) else ():
             truth = place_defects(base, 54, scale=1 / share)
             shutil.copy(store, trial)
-            # Half of the lines meet their defects in the other direction.
-            add(trial, draw_run(base, 13 + seed // 2 % 4), truth, 20)
-            new = list_new_sites(trial, set(line.sites(store)["site"]))
-            score = railsift.evaluate(new[["position_m"]], truth[["position_m"]])
-            counts = {"true": score.true_positives, "false": score.false_positives}
-            rows.append(
-                {
-                    "seed": seed,
-                    "unrepeated": unrepeated,
-                    "earlier": earlier,
-                    "share": share,
-                    **counts,
-                    "missed": score.false_negatives,
-                }
-            )
-    return rows
+            # A quarter of the lines meet their defects in the other direction.
+            add(trial, draw_run(base, 13 + seed // 2 % 4), truth, 200)
+            new = list_new_sites(trial, set(known["site"])).query("25 < position_m < 3975")
+            case = {"unrepeated": unrepeated, "share": share}
+            yield case | {"earlier": earlier} | score(new, truth)
+            if earlier == 3:
+                # The sites that the run raised by itself, and that the line did not have.
+                faint = line.changes(trial).query("faint")["site"]
+                sites = line.sites(trial).query("25 < position_m < 3975")
+                own = sites[~sites["site"].isin([*known["site"], *faint])]
+                yield case | {"earlier": 0} | score(own, truth)
 
 
-def report_finds(table: pd.DataFrame, by: list[str]) -> None:
-    sums = table.groupby(by)[["true", "false", "missed"]].sum()
+def report_finds(table: pd.DataFrame) -> None:
+    print("New defects at 1/share of full size; 0 earlier runs means without change detection")
+    sums = table.groupby(["unrepeated", "share", "earlier"])[["true", "false", "missed"]].sum()
     f1 = 2 * sums["true"] / (2 * sums["true"] + sums["false"] + sums["missed"])
-    print(sums.assign(f1=f1.round(3)).to_string())
+    print(sums.astype(int).assign(f1=f1.round(2)).to_string())
+    sums = table.dropna(subset="km").groupby("unrepeated")[["km", "false"]].sum()
+    print("\nFalse new sites on unchanged lines, where 5 in 100 km were asked for")
+    print(sums.assign(per_100km=100 * sums["false"] / sums["km"]).round(1).to_string())
+
+
+def outside(data: Path, folder: Path) -> None:
+    truth, last = pd.read_csv(data / "early.truth.csv"), railsift.read(data / "early_4.parquet")
+    store, trial = folder / "early.line", folder / "trial.line"
+    for earlier in (1, 2, 3):
+        line.add_run(store, railsift.read(data / f"early_{earlier}.parquet"))
+        line.add_run(shutil.copy(store, trial), last)
+        counts = score(list_new_sites(trial, set()), truth)
+        f1 = 2 * counts["true"] / (2 * counts["true"] + counts["false"] + counts["missed"])
+        print(f"Independent simulator, {earlier} earlier runs: {counts}, F1 {f1:.3f}")
+
+
+def cpu_s(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def measure_cost(folder: Path, km: float = 100) -> None:
+    """The third run of a long line, as a whole command and within Python."""
+    base = Scenario(km=km).changed({"track.seed": 1, "track.unrepeated_share": 0.1})
+    store, trial, sizes = folder / "long.line", folder / "trial.line", [0]
+    for number in range(3):
+        scenario = base.changed({"seed": number, "sensor.odometer_error": 0.002 * number})
+        run = simulate(scenario, seen_from(scenario, place_defects(base)))
+        railsift.write(run, file := folder / f"long_{number}.parquet")
+        if number:
+            shutil.copy(store, trial)
+        added = command(*RAILSIFT, "line", "add", store, file)
+        sizes.append(store.stat().st_size)
+    detected = command(*RAILSIFT, "detect", file, "-o", folder / "out", repeats=2)
+    print(
+        f"\nCommands on {km:g} km: line add {added.cpu_s:.2f} s of CPU and {added.memory_mb:.0f} MB, "
+        f"detect {detected.cpu_s:.2f} s and {detected.memory_mb:.0f} MB"
+    )
+    detect_s = min(cpu_s(lambda: railsift.detect(railsift.read(file))) for _ in range(2))
+    add_s = min(
+        cpu_s(lambda: line.add_run(shutil.copy(trial, folder / "copy.line"), railsift.read(file)))
+        for _ in range(2)
+    )
+    print(f"In Python: add_run {add_s:.2f} s of CPU, detect {detect_s:.2f} s")
+    run_kb = (sizes[3] - sizes[2]) / 1000 / km
+    print(
+        f"Store, for a km of rail: {run_kb:.0f} kB a run, {sizes[3] / 1000 / km - 3 * run_kb:.0f} kB once"
+    )
+
+
+def measure_ageing(folder: Path, runs: int = 1000) -> None:
+    """The cost of adding each of many runs to a line of 300 m."""
+    base = Scenario(km=0.3).changed(
+        {"track.seed": 1, "track.unrepeated_share": 0.1, "sensor.rate_hz": 2000}
+    )
+    joint, costs_s = place_defects(base, 1, kinds=["joint"], scale=3), []
+    for number in range(runs):
+        file = folder / "short.parquet"
+        railsift.write(simulate(base.changed({"seed": number}), joint), file)
+        date = datetime.date(2020, 1, 1) + datetime.timedelta(number)
+        costs_s.append(
+            cpu_s(partial(line.add_run, folder / "old.line", railsift.read(file), date=date))
+        )
+        if number + 1 in (15, 100, 300, runs):
+            print(
+                f"Runs {number - 8} to {number + 1}: {np.median(costs_s[-10:]):.3f} s of CPU each",
+                flush=True,
+            )
+    print(f"The store has {(folder / 'old.line').stat().st_size / 1e6:.1f} MB")
 
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
-        rows = [row for s in HELD_OUT for u in (0.1, 0.3) for row in count_finds(Path(name), s, u)]
-        report_finds(pd.DataFrame(rows), ["unrepeated", "share", "earlier"])
+        folder = Path(name)
+        rows = [row for s in HELD_OUT for u in (0.1, 0.3) for row in follow_line(folder, s, u)]
+        report_finds(pd.DataFrame(rows))
+        if data:
+            outside(data / "line", folder)
+        measure_cost(folder)
+        measure_ageing(folder)

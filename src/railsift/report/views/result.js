@@ -133,7 +133,7 @@ export function resultView(first, { excerpt, detail, actions = () => [], left })
   return { node: h("div.result", top, strips.node, list, paper, condition, about), show, layOutPaper };
 }
 
-function eventColumns({ summary, severities }) {
+function eventColumns({ events, summary, severities }) {
   const measured = (title, name, cell) => ({
     title,
     numeric: true,
@@ -155,7 +155,9 @@ function eventColumns({ summary, severities }) {
       value: (e) => e.position_m,
       cell: (e) => number(e.position_m, 1),
     },
-    { ...measured("Km post", "km", (e) => e.address), largestFirst: false },
+    ...(events.some((e) => e.address)
+      ? [{ title: "Km post", value: (e) => e.km, cell: (e) => e.address }]
+      : []),
     { title: "Rail", value: (e) => (e.rail === "unknown" ? e.channels : e.rail) },
     { title: "Kind", value: (e) => e.kind },
     measured("Length (m)", "length_m", (e) => number(e.length_m, 1)),
