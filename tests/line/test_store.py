@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from lines import add_run, run, site_at, store_in
+from lines import LINE, add_run, run, site_at, store_in
+from runs import joints, simulated
 
 from railsift import RailsiftError, line
 
@@ -39,7 +40,10 @@ def test_format_1_opens_whole_and_only_a_change_migrates_it(old, changed):
     now = pd.read_csv(file, dtype={"track": str})[listed.columns]
     # Growth is fitted anew, and starts afresh at a repair.
     growth = ["growth_pct", "growth_error_pct", "growth_per"]
-    pd.testing.assert_frame_equal(now.drop(columns=growth), listed.drop(columns=growth))
+    # Kinds are named again too, by whichever network is shipped now.
+    assert now["kind_confidence"].tolist() == pytest.approx(listed["kind_confidence"], abs=0.05)
+    kept = listed.columns.drop([*growth, "kind_confidence"])
+    pd.testing.assert_frame_equal(now[kept], listed[kept])
     not_repaired = listed["verdict"] != "repaired"
     pd.testing.assert_frame_equal(now[growth][not_repaired], listed[growth][not_repaired], atol=3)
     assert list(line.runs(old)["date"]) == [f"2025-0{month}-02" for month in range(3, 7)]
@@ -56,6 +60,18 @@ def test_a_migrated_store_takes_and_gives_up_runs(old):
     assert site_at(old, 1200)["site"] == "S0006"
     line.remove_run(old, 5)
     pd.testing.assert_frame_equal(line.sites(old), before)
+
+
+def test_a_migrated_store_finds_changes_and_takes_both_quantities(old):
+    before = line.sites(old).set_index("site")
+    for seed, quantity in {11: "force", 12: "acceleration"}.items():
+        scenario = LINE.changed({"seed": seed, "km": 0.5, "sensor.quantity": quantity})
+        add_run(old, simulated(joints(150, depth_mm=0.3) if seed == 12 else None, scenario))
+    assert set(line.runs(old)["unit"]) == {"kN", "m/s2"}
+    assert line.changes(old)["position_m"].round().tolist() == [150]
+    kept = ["rail", "position_m", "address", "verdict", "note"]
+    now = line.sites(old).set_index("site")
+    pd.testing.assert_frame_equal(now.loc[before.index, kept], before[kept])
 
 
 def test_a_store_in_use_on_another_computer_is_left_alone(old, monkeypatch):

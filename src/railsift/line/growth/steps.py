@@ -23,6 +23,7 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.dsp.missing import mean_of_known
 from railsift.line.growth.history import History
+from railsift.line.growth.records import DEPTH
 from railsift.line.store.strips import CONTRAST, PEAK, SPEED
 from railsift.line.worklist.readings import CONTRAST_SD, HEALTHY_CONTRAST_LIMIT, STEP_SIGMAS
 
@@ -35,6 +36,8 @@ _RUNS_BEFORE_APPEARING = 6
 _LOUDER_RATIO = 1.25
 """A step in contrast counts only if the peak did not go the other way, or stay, by this ratio.
 Rougher rail drowns a defect without mending it, and ground rail uncovers one that is not new."""
+_SHALLOWER_RATIO = 1.1
+"""A depth is read to about a tenth."""
 _SPEED_POWERS = {"squat": (-0.5, 0.4), "weld": (0.0, 0.3), "joint": (0.0, 0.3)}
 """By kind, the prior's mean p and standard deviation sd_p for the power of speed in contrast."""
 _ANY_SPEED_POWER = (0.0, 0.7)
@@ -73,6 +76,12 @@ def find_steps(history: History, first: pd.DataFrame, last: pd.DataFrame, powers
         fell, peak_after = _compare(readings, after, leading_up, last, powers)
     same_unit = (columns["unit"].to_numpy() == first["unit"].to_numpy()[:, None]) | ~before
     uncovered = same_unit.all(axis=1) & (_LOUDER_RATIO * peak_before > 1)
+    # New roughness can add to a weld's peak by chance, but no new defect makes rail shallower.
+    depths, at_first = history.logs[DEPTH], columns["first"].to_numpy() == first_place
+    was, now = (
+        mean_of_known(np.where(when, depths, np.nan), axis=1) for when in (before, at_first)
+    )
+    uncovered |= was - now > np.log(_SHALLOWER_RATIO)
     return Steps(rose & ~uncovered, fell & ~(peak_after > _LOUDER_RATIO))
 
 
