@@ -39,8 +39,11 @@ _LINE = re.compile(r'(?:(?<![^\n,;\t|])"(?:[^"]|"")*+"(?![^\n,;\t|])|[^\n])*+\n'
 
 @checked
 def read_table(path: str | PathLike[str]) -> "pd.DataFrame":
-    """A CSV file or workbook, with lower-case column names and its numbers parsed."""
-    return _read_with_cells(Path(path), None)[0].reset_index(drop=True)
+    """A CSV file or workbook, with lower-case column names and its numbers parsed.
+
+    Of several sheets, it takes the one with a column `position_m`, or else the longest.
+    """
+    return _read_with_cells(Path(path), "position_m")[0].reset_index(drop=True)
 
 
 def read_lines(path: str | PathLike[str], expected: Sequence[str]) -> "pd.DataFrame":

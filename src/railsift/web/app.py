@@ -13,7 +13,15 @@ from starlette.requests import ClientDisconnect
 
 from railsift.core.errors import BadValueError, RailsiftError
 from railsift.report.page import VIEWS
-from railsift.web.api import line_entries, lines, recordings, results, studies, workspace
+from railsift.web.api import (
+    line_entries,
+    line_plans,
+    lines,
+    recordings,
+    results,
+    studies,
+    workspace,
+)
 from railsift.web.api.exchange import Workspace
 from railsift.web.folder import Folder
 from railsift.web.guard import Guard, refusal
@@ -63,7 +71,7 @@ def create_app(root: Path, settings: ServeSettings) -> FastAPI:
     def abandoned(_: Request, __: ClientDisconnect) -> Response:
         return refusal(400, "The upload was broken off; send it again.")
 
-    for module in (workspace, recordings, results, studies, lines, line_entries):
+    for module in (workspace, recordings, results, studies, lines, line_entries, line_plans):
         app.include_router(module.router)
     app.mount("/views", PageFiles(directory=VIEWS))
     app.mount("/", PageFiles(directory=_PAGES, html=True))

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
-from railsift.line.store import Store
+from railsift.line.store import Store, once_a_reading
 
 MONTH_DAYS = 30
 _DAY_S = 86_400
 
 
+@once_a_reading
 def read_timeline(store: Store) -> pd.DataFrame:
     """`Store.read_runs`, with each run's `time`, `setup`, `band_hz` and `scale_error`.
 

@@ -15,7 +15,10 @@ from railsift.line.worklist.states import NEWS
 
 _ONE_PASS_M = 200.0
 """Stretches this near are ground in one pass, since lifting and setting the stones takes as far."""
-_PLAN_COLUMNS = ["length_m", "severity", "depth_mm", "wavelength_m", "trend", "due", "sites"]
+_PLAN_COLUMNS = [
+    *("length_m", "severity", "depth_mm", "depth_at_least", "wavelength_m"),
+    *("trend", "due", "sites"),
+]
 
 
 def since_last_run(store: File) -> pd.DataFrame:
@@ -150,6 +153,7 @@ def _describe_pass(sites: pd.DataFrame) -> dict[str, object]:
         "length_m": round(sites["end_m"].max() - sites["position_m"].min()),
         "severity": SEVERITIES[sites["level"].max()],
         "depth_mm": deepest["depth_mm"],
+        "depth_at_least": sites["depth_at_least"].any(),
         "wavelength_m": deepest["wavelength_m"],
         "trend": min(sites["trend"], key=TRENDS.index),
         "due": "now" if is_due else dates.min(),

@@ -3,8 +3,10 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from functools import wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -25,6 +27,22 @@ _DAY_S = 86_400
 
 File = str | PathLike[str]
 
+_BEING_READ: ContextVar["Store | None"] = ContextVar("store being read", default=None)
+
+
+def once_a_reading(read: Callable[["Store"], pd.DataFrame]) -> Callable[["Store"], pd.DataFrame]:
+    """Keep the table that `read` gives, for as long as its store is open only to be read."""
+
+    @wraps(read)
+    def read_once(store: "Store") -> pd.DataFrame:
+        if store is not _BEING_READ.get():
+            return read(store)
+        if read not in store.kept:
+            store.kept[read] = read(store)
+        return store.kept[read].copy(deep=False)
+
+    return read_once
+
 
 class Store:
     """A line store within one open transaction."""
@@ -32,6 +50,7 @@ class Store:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path, self._connection = path, connection
         self.execute, self.execute_many = connection.execute, connection.executemany
+        self.kept: dict[object, pd.DataFrame] = {}
 
     def query(self, query: str, *values: Any) -> pd.DataFrame:
         return pd.read_sql_query(query, self._connection, params=values)
@@ -54,6 +73,7 @@ class Store:
     def set_fact(self, name: str, value: Any) -> None:
         self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
+    @once_a_reading
     def read_runs(self) -> pd.DataFrame:
         """The runs, oldest first. A run without a date keeps its place in the order of adding.
 
@@ -113,8 +133,14 @@ def open_store(file: File, mode: Literal["read", "write", "create"] = "read") ->
 
     A store in an earlier format is migrated by its first change. Reading it migrates only a copy in
     memory, and leaves the file as it was.
+
+    A reading within a reading of the same store shares it. So a report that asks many questions
+    sees one state of the line, and pays for the lock and any migration once.
     """
     path = Path(file)
+    if mode == "read" and (outer := _BEING_READ.get()) and outer.path == path:
+        yield outer
+        return
     if mode != "create" and not path.is_file():
         raise RailsiftError(f"There is no line store {path}; {command('line add')} starts one.")
     try:
@@ -130,6 +156,8 @@ def open_store(file: File, mode: Literal["read", "write", "create"] = "read") ->
             store = Store(path, connection)
             if version < FORMAT_VERSION:
                 _migrate(store, version)
+            if mode == "read":
+                connections.callback(_BEING_READ.reset, _BEING_READ.set(store))
             yield store
             connection.execute("COMMIT")
     except (sqlite3.OperationalError, OSError) as error:

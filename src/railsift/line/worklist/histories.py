@@ -80,7 +80,9 @@ def history(store: File, site: str | int) -> pd.DataFrame:
     )
 
 
-def envelopes(store: File, site: str | int, *, around_m: float = 50.0) -> pd.DataFrame:
+def envelopes(
+    store: File, site: str | int, *, around_m: float = 50.0, last_runs: int | None = None
+) -> pd.DataFrame:
     """Show the track around one site in every run, metre by metre.
 
     Parameters
@@ -91,6 +93,8 @@ def envelopes(store: File, site: str | int, *, around_m: float = 50.0) -> pd.Dat
         The site's name, such as `S0001`.
     around_m : float
         How much track to show on each side.
+    last_runs : int, optional
+        Show only this many of the newest runs.
 
     Returns
     -------
@@ -109,7 +113,7 @@ def envelopes(store: File, site: str | int, *, around_m: float = 50.0) -> pd.Dat
         rail, start_m, length_m = _find_place(line, line.find_site(site))[
             ["rail", "position_m", "length_m"]
         ].iloc[0]
-        numbers = line.read_runs()["run"].tolist()
+        numbers = line.read_runs()["run"].iloc[-last_runs if last_runs else 0 :].tolist()
         if not 0 <= 2 * around_m * len(numbers) <= _MOST_CELLS:
             raise RailsiftError(
                 f"Cannot show {around_m:g} m around a site; give a shorter length, of 0 m or more."

@@ -17,7 +17,7 @@ from railsift.line.journeys.notes import describe_unmatched
 from railsift.line.location.chainage import Chainage
 from railsift.line.location.place import add_addresses
 from railsift.line.location.route import Route
-from railsift.line.store import File, Store, format_site_names, open_store
+from railsift.line.store import File, Store, format_site_names, once_a_reading, open_store
 from railsift.line.worklist.reasons import CLOSED, OFF_THE_LIST
 
 COLUMNS = [
@@ -175,6 +175,7 @@ def find_rows(line: Store, names: Sequence[str]) -> "pd.Series[int]":
     return line.query(query, str([*map(line.find_site, names)]))["row_site"]
 
 
+@once_a_reading
 def list_rows(line: Store) -> pd.DataFrame:
     """`sites`, with the further columns of the table `states`."""
     states = line.query(_STATES)

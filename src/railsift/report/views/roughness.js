@@ -3,19 +3,10 @@
 import { h } from "./dom.js";
 import { number } from "./format.js";
 import { axis, extent, legend, padded, plot } from "./plot.js";
-import { rampColour } from "./ramp.js";
+import { LEVEL_RAMP, rampColour, rampKey } from "./ramp.js";
 
 const PIXELS = 1200;
 const LABELLED_M = [1, 0.5, 0.25, 0.125, 0.063, 0.0315, 0.016];
-// Pale and cool below the reference curve, then ever darker, so that it also reads in grey.
-const RAMP = [
-  [226, 239, 248],
-  [250, 248, 235],
-  [253, 224, 160],
-  [246, 163, 84],
-  [213, 80, 40],
-  [122, 12, 61],
-];
 
 const inMillimetres = (metres) => number(1000 * metres, metres === 0.0315 ? 1 : 0);
 
@@ -41,7 +32,7 @@ export function roughnessMap(condition, rail, { title, x }) {
         if (rail.levels_db[column * bands + band] > highest)
           highest = rail.levels_db[column * bands + band];
       const share = (highest - reference_db[band] - range[0]) / (range[1] - range[0]);
-      if (highest > -Infinity) image.data.set(rampColour(RAMP, share), 4 * (band * PIXELS + pixel));
+      if (highest > -Infinity) image.data.set(rampColour(LEVEL_RAMP, share), 4 * (band * PIXELS + pixel));
     }
   }
   const canvas = h("canvas", { width: PIXELS, height: bands });
@@ -54,19 +45,8 @@ export function roughnessMap(condition, rail, { title, x }) {
   return view;
 }
 
-export function mapKey({ excess_range_db: [low, high] }) {
-  const background = `linear-gradient(90deg, ${RAMP.map((rgb) => `rgb(${rgb})`)})`;
-  return h(
-    "p.legend",
-    h(
-      "span",
-      `${number(low)} `,
-      h("i.ramp", { style: { background } }),
-      `+${number(high)} dB against the ISO 3095 curve`,
-    ),
-    h("span", h("i.blind"), "not measured"),
-  );
-}
+export const mapKey = ({ excess_range_db: [low, high] }) =>
+  rampKey(LEVEL_RAMP, number(low), `+${number(high)} dB against the ISO 3095 curve`);
 
 /** The line breaks at a third octave in which the sensor was blind. */
 export function spectrumPlot({ wavelengths_m, reference_db }, levels_db) {

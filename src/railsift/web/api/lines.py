@@ -23,8 +23,9 @@ from railsift.line.location.place import describe_place
 from railsift.line.store import open_store
 from railsift.line.store.locking import hold_lock
 from railsift.report.exports import FORMATS, Flight, export, export_notes
-from railsift.report.line.payload import describe_evidence, describe_lines
-from railsift.web.api.exchange import Body, Here, answer, download
+from railsift.report.line.evidence import describe_evidence
+from railsift.report.line.payload import LineReading, describe_lines, read_line
+from railsift.web.api.exchange import Body, Here, Workspace, answer, download
 
 router = APIRouter(prefix="/api/line")
 
@@ -48,30 +49,35 @@ class Export(Body):
 @router.get("")
 def report(here: Here, store: Stores) -> Response:
     """The line report of one store or several, with what the app's forms need."""
-    paths = [*map(here.folder.path, store)]
-    described = describe_lines([*map(line.work_list, paths)])
-    for own, name, path in zip(described["lines"], store, paths, strict=True):
-        with open_store(path) as rows:
-            summaries = dict(rows.execute("SELECT run, summary FROM runs").fetchall())
-            own |= {"path": name, "place": describe_place(rows)}
-        ids = here.results.find(json.loads(summary or "null") for summary in summaries.values())
-        own["results"] = {run: id for run, id in zip(summaries, ids, strict=True) if id}
+    described = describe_lines([_read_line(here, name) for name in store])
     return answer(
         described
         | {
             "verdicts": line.VERDICTS,
             "verdicts_with_kind": VERDICTS_WITH_KIND,
             "kinds": (*KINDS, "corrugation"),
+            "work_kinds": line.WORK_KINDS,
             "range_m": Flight.model_fields["range_m"].default,
         }
     )
 
 
+def _read_line(here: Workspace, name: str) -> LineReading:
+    with open_store(path := here.folder.path(name)) as store:
+        reading = read_line(line.work_list(path))
+        summaries = dict(store.execute("SELECT run, summary FROM runs").fetchall())
+        reading.facts.update(path=name, place=describe_place(store))
+    ids = here.results.find(json.loads(summary or "null") for summary in summaries.values())
+    reading.facts["results"] = {run: id for run, id in zip(summaries, ids, strict=True) if id}
+    return reading
+
+
 @router.get("/summary")
 def summarise(here: Here, store: str) -> Response:
     """The line's row in the list of lines."""
-    work = line.work_list(here.folder.path(store), open_only=True)
-    runs, counts = line.runs(work.store), work.sites["severity"].value_counts()
+    with open_store(path := here.folder.path(store)) as rows:
+        work, runs = line.work_list(path, open_only=True), rows.read_runs()
+    counts = work.sites["severity"].value_counts()
     return answer(
         {
             "name": work.name,
@@ -84,7 +90,8 @@ def summarise(here: Here, store: str) -> Response:
 
 @router.get("/sites/{site}")
 def evidence(here: Here, store: str, site: str) -> Response:
-    found = describe_evidence(line.work_list(here.folder.path(store), only=[site]))
+    with open_store(path := here.folder.path(store)):
+        found = describe_evidence(line.work_list(path, only=[site]))
     if not found:
         raise RailsiftError(f"No run of {store} shows the site {site} any more; reload the page.")
     return answer(*found.values())

@@ -58,7 +58,9 @@ export function historyPlot(site, history) {
   if (due != null) {
     const latest = site.limit_date_latest ? dayOf(site.limit_date_latest) : Infinity;
     view.spans("range", [[dayOf(site.limit_date_earliest), latest]]);
+    view.strokes("forecast", [[point(measured.at(-1)), [due, limit]]]);
     view.dots("forecast", [[due, limit]]);
+    key.push(["dashed", "forecast"]);
     key.push(["range", "when it may reach the limit"]);
   }
   if (limit != null) {

@@ -2,8 +2,17 @@
 
 import { button, fill, h } from "../dom.js";
 import { counted } from "../format.js";
+import { conditionPart } from "./condition.js";
 import { headline } from "./headline.js";
-import { runsPart } from "./plans.js";
+import {
+  assetsPart,
+  changesPart,
+  forecastPart,
+  grindingPart,
+  runsPart,
+  unseenPart,
+  workPart,
+} from "./plans.js";
 import { workListView } from "./worklist.js";
 
 /**
@@ -14,16 +23,19 @@ import { workListView } from "./worklist.js";
 export function lineReport(report, options) {
   const { controls, actions = {} } = options;
   const list = workListView(report, { ...options, actions });
+  const condition = conditionPart(report, options.earlier?.condition);
   const [tally, top, above, below] = [h("span.quiet"), h("div"), h("div"), h("div")];
   const contents = h("div.contents", { role: "navigation", "aria-label": "Parts of the report" });
 
-  /** Draw all but the work list, which keeps its order and its place. */
+  /** Draw what a verdict can change, but for the work list, which keeps its order and its place. */
   function redraw() {
     const { sites, tables } = report;
     const context = { report, actions, reveal: list.reveal };
     fill(tally, `${counted(tables.runs.length, "run")}, ${counted(sites.length, "site")}`);
     fill(top, headline(report, list.pick));
-    fill(below, runsPart(context));
+    fill(above, changesPart(context));
+    const plans = [forecastPart, grindingPart, workPart, assetsPart].map((part) => part(context));
+    fill(below, plans, condition, unseenPart(context), runsPart(context));
     const parts = [...above.children, list.node, ...below.children];
     const link = (part) => button(part.ariaLabel, () => part.scrollIntoView(), { class: "link" });
     fill(contents, parts.map(link));
@@ -33,5 +45,5 @@ export function lineReport(report, options) {
   const name = report.lines.map((line) => line.name).join(", ");
   const title = h("header.title", h("h1", name), tally, h("div.controls", controls));
   const node = h("div.line", title, contents, top, above, list.node, below, list.sheets);
-  return { node, list, redraw };
+  return { node, list, condition, redraw };
 }

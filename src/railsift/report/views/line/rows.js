@@ -23,6 +23,8 @@ export function linked(report) {
 
 export const ownRows = (rows, line) => rows.filter((row) => row.owner === line);
 
+export const siteOf = (row) => row.owner.sites.get(row.site);
+
 export const dayOf = (date) => Date.parse(date) / DAY_MS;
 
 export const dateOf = (day) => new Date(day * DAY_MS).toISOString().slice(0, 10);
@@ -63,9 +65,38 @@ export const RAIL = { title: "Rail", value: (row) => (row.rail === "unknown" ? "
 export const lineColumn = ({ lines }) =>
   lines.length > 1 ? [{ title: "Line", value: (row) => row.owner.name }] : [];
 
-/** The columns that describe a site, by name. With `reveal`, its name leads to its evidence. */
-export function siteColumns(report, reveal) {
-  const { severities, sites } = report;
+/** A column whose text is never broken across lines. */
+export const whole = (title, value) => ({ title, value: (row) => h("span.whole", value(row)) });
+
+/** The app's buttons for a row; no column in the saved report. */
+export const actionColumn = (action) =>
+  action ? { title: "", numeric: true, value: (row) => h("span.controls.row", action(row)) } : [];
+
+/** Columns of sites, for a table whose rows only name their site. */
+export const ofSite = (...columns) =>
+  columns.flat().map((column) => ({
+    ...column,
+    cell: (row) => (column.cell ?? column.value)(siteOf(row)),
+  }));
+
+/** The words for each line, or just once if all the lines agree. */
+export function perLine({ lines }, words) {
+  const agree = new Set(lines.map(words)).size === 1;
+  return agree ? words(lines[0]) : lines.map((line) => `${words(line)} (${line.name})`).join(", ");
+}
+
+/** A section of the report. Its name also leads to it from the top of the page. */
+export const part = (name, summary, controls, ...contents) =>
+  h(
+    "section",
+    { "aria-label": name },
+    h("header", h("h2", name), h("span.quiet", summary), h("div.controls", controls)),
+    contents,
+  );
+
+/** The columns that describe these rows' sites. With `reveal`, a name leads to its evidence. */
+export function siteColumns(report, reveal, rows = report.sites) {
+  const [{ severities }, sites] = [report, rows.map(siteOf)];
   const link = (row) => button(row.site, () => reveal(row), { class: "link" });
   const hasDepths = sites.some((site) => site.depth_mm != null);
   return {

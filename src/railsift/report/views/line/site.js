@@ -29,6 +29,7 @@ export function siteFacts(site, { lines }, controls) {
       ["Trend", joined(site.trend, growthOf(site))],
       [`Reaches ${site.next_limit}`, site.limit_date && `${site.limit_date} (${dateRange(site)})`],
       ["Asset", joined(site.asset, rank)],
+      ["Made up of", site.parts?.includes(" ") && site.parts],
       ["Accepted", site.accepted],
       ["Last seen", site.last_seen],
       [
@@ -50,17 +51,19 @@ export function growthOf({ growth_mm, growth_pct, growth_error_pct, growth_per }
 export const dateRange = ({ limit_date_earliest: first, limit_date_latest: last }) =>
   last ? `${first} to ${last}` : `${first} or later`;
 
-/** `found` is what report/line/payload.py gives for the site. */
-export function siteEvidence(site, found, report, actions) {
+/** `found` is what report/line/evidence.py gives for the site. */
+export function siteEvidence(site, found, actions) {
   if (!found) {
     const why =
       "This file holds the evidence of the most urgent sites only; the app shows it for all.";
     return h("p.empty", why);
   }
   const runs = new Map(site.owner.runs.map((run) => [run.run, run]));
+  const history = historyPlot(site, found.history);
+  const change = found.change && changePlots(found.change);
   return [
-    historyPlot(site, found.history, report),
-    found.change && changePlots(found.change),
+    // A site that is new has little history, and its change is the evidence.
+    site.trend === "new" ? [change, history] : [history, change],
     overlaidRuns(site, found.envelopes, runs),
     found.verdicts.length > 0 && [
       h("h4", "Verdicts"),
@@ -75,8 +78,9 @@ export function siteEvidence(site, found, report, actions) {
   ];
 }
 
-/** All three share one scale, so that the size of the change can be read against the rail's own. */
-function changePlots({ before, after, difference, start_m, step_m, run, date, earlier_runs }) {
+/** All three share one scale, so that the change can be read against the rail's own roughness. */
+function changePlots(change) {
+  const { before, after, difference, start_m, step_m, run, date, earlier_runs, faint } = change;
   const x = extent([[start_m, start_m + (after.length - 1) * step_m]]);
   const y = padded(extent([before, after, difference]));
   const trace = (title, kind, low) => {
@@ -85,7 +89,12 @@ function changePlots({ before, after, difference, start_m, step_m, run, date, ea
     return view.node;
   };
   return [
-    h("h4", "The change, in units of the rail's own roughness"),
+    h("h4", "The change"),
+    h(
+      "p.quiet",
+      "The signal, in standard deviations of the difference on unchanged rail.",
+      faint && " That run alone showed no defect here.",
+    ),
     h(
       "div.traces",
       trace(`Before: what ${counted(earlier_runs, "earlier run")} predicted`, "other", before),
@@ -144,6 +153,7 @@ function runColumns(site, history, runs, actions) {
   };
   const unitOf = (row) => unitName(runs.get(row.run)?.unit ?? site.unit);
   const ifAny = (column) => (history.some((row) => column.value(row)) ? column : []);
+  const vehicle = { title: "Vehicle", value: (row) => runs.get(row.run)?.vehicle };
   return [
     { title: "Run", value: name },
     { title: "Outcome", value: outcome },
@@ -153,7 +163,7 @@ function runColumns(site, history, runs, actions) {
       cell: (row) => row.envelope != null && `${figure(row.envelope)} ${unitOf(row)}`,
     },
     measure("km/h", "speed_kmh"),
-    ifAny(text("Vehicle", "vehicle")),
+    ifAny(vehicle),
     ifAny(text("After", "work")),
   ];
 }

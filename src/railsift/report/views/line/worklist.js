@@ -73,7 +73,7 @@ export function workListView(report, { evidenceOf, actions, tiles, signal, earli
     const drawn = (found) => {
       loaded.clear();
       loaded.set(site, found);
-      return siteEvidence(site, found, report, actions);
+      return siteEvidence(site, found, actions);
     };
     fill(past, await fetched(site).then(drawn, problem));
     [past.className, past.inert] = ["", false];
@@ -106,7 +106,7 @@ export function workListView(report, { evidenceOf, actions, tiles, signal, earli
       (site) => site && atHand(site),
     );
     const sheet = (site) =>
-      h("article.evidence", siteFacts(site, report), siteEvidence(site, atHand(site), report, {}));
+      h("article.evidence", siteFacts(site, report), siteEvidence(site, atHand(site), {}));
     const part = `${number(printed.length)} of ${counted(sites.length, "site")}`;
     fill(
       paper,
@@ -141,9 +141,8 @@ export function workListView(report, { evidenceOf, actions, tiles, signal, earli
     filters,
     table,
     chosen: () => chosen,
-    /** Go to the site that a row of any table names. */
-    reveal(row) {
-      const site = row.owner.sites.get(row.site);
+    /** Go to a site from any part of the report. */
+    reveal(site) {
       if (!filters.passes(site)) filters.only("");
       chooseMark(site);
       node.scrollIntoView();

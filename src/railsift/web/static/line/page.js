@@ -2,6 +2,7 @@
 
 import { exportForm } from "./exporting.js";
 import { placeForm } from "./place.js";
+import { planningActions } from "./planning.js";
 import { deletionForm, runControls, runLink } from "./runs.js";
 import { importForm, verdictEntry } from "./verdicts.js";
 import { dialogButton } from "../forms.js";
@@ -38,17 +39,20 @@ export async function linePage({ search, added, site: named, at = 0, choices, si
     const [before, top] = [view.list.chosen(), scrollY];
     const number = report.lines.indexOf(before?.owner);
     report = await loadLatest();
-    if (signal.aborted) return announce(sentence);
+    if (signal.aborted) return sentence && announce(sentence);
     draw(report.lines[number]?.sites.get(before.site));
     scrollTo(0, top);
     tell(notes ?? []);
-    announce(sentence, ...actions);
+    if (sentence) announce(sentence, ...actions);
   }
 
   /** After a change to one site. Its row changes at once, and the other parts follow. */
   function siteChanged(site, now) {
     view.list.redraw(Object.assign(site, now));
     const follow = ({ tables, lines }) => {
+      // A run may have been added meanwhile, and its rows would name sites that this page lacks.
+      const namesIn = (own) => own.map((line) => [...line.sites.keys()].sort()).join(";");
+      if (namesIn(lines) !== namesIn(report.lines)) return changed();
       for (const [name, rows] of Object.entries(tables)) {
         for (const row of rows) row.owner = report.lines[lines.indexOf(row.owner)];
         report.tables[name] = rows;
@@ -68,6 +72,7 @@ export async function linePage({ search, added, site: named, at = 0, choices, si
     const entry = verdictEntry(report, { list, siteChanged, folder: choices.folder, signal: own });
     const actions = {
       ...entry.actions,
+      ...planningActions(report, changed),
       run: (run) => runControls(run, changed),
       runName: runLink,
       chosen(site) {

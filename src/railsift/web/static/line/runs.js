@@ -12,12 +12,10 @@ export function runLink(run, label) {
   return id ? h("a", { href: page("run", { id }), title: "Open its result" }, label) : label;
 }
 
-export const runControls = (run, changed) =>
-  h(
-    "span.controls.row",
-    dialogButton("Set date", (close) => dateForm(run, close, changed), { class: "link" }),
-    dialogButton("Remove", (close) => removalForm(run, close, changed), { class: "link" }),
-  );
+export const runControls = (run, changed) => [
+  dialogButton("Set date", (close) => dateForm(run, close, changed), { class: "link" }),
+  dialogButton("Remove", (close) => removalForm(run, close, changed), { class: "link" }),
+];
 
 function dateForm(run, close, changed) {
   const input = h("input", { name: "date", type: "date", required: true, value: run.date ?? "" });
