@@ -118,12 +118,13 @@ def test_a_forecast_within_the_horizon_lists_a_minor_site_and_a_poor_run_does_no
         add_run(
             store, passage(seed=number, depth_mm=depth_mm), date=day(30 * number), severity=lenient
         )
+    line.set_horizon(store, 180)
     site = site_at(store, KEPT_M)
     assert (site["severity"], site["reason"]) == ("minor", line.Reason.FORECAST)
     assert site["limit_date_earliest"] <= str(day(140)) <= site["limit_date_latest"]
     assert site["site"] in line.forecast(store).query("within_horizon")["site"].tolist()
     line.set_horizon(store, 0)
     assert not site_at(store, KEPT_M)["on_work_list"]
-    line.set_horizon(store, 90)
+    line.set_horizon(store, 180)
     add_run(store, passage(seed=6, depth_mm=0.45), date=day(100), severity=lenient)
     assert site_at(store, KEPT_M)["on_work_list"]

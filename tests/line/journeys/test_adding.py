@@ -217,8 +217,11 @@ def test_the_repeat_runs_of_an_independent_simulator(tmp_path):
         line.add_run(tmp_path / "a.line", railsift.read(YARDSTICK / f"repeat_{number}.parquet"))
     sites = line.sites(tmp_path / "a.line").sort_values("position_m", ignore_index=True)
     truth = pd.read_csv(YARDSTICK / "repeat.truth.csv")
-    np.testing.assert_allclose(sites["position_m"], truth["position_m"], atol=1.5)
-    assert (sites["trend"] == truth["trend"]).sum() >= 11
+    is_true = np.abs(sites[["position_m"]].to_numpy() - truth["position_m"].to_numpy()).min(1) < 1.5
+    assert (sites["trend"][is_true].to_numpy() == truth["trend"]).sum() >= 11
+    # The default rate of false alarms allows one or two in these 20 km.
+    assert (~is_true).sum() <= 2
+    assert "growing" not in sites["trend"][~is_true].tolist()
 
 
 def test_a_slow_run_does_not_take_a_site_off_the_work_list(tmp_path):

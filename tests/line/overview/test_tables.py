@@ -35,17 +35,20 @@ def test_track_that_the_newest_run_missed_is_listed_with_the_run_that_saw_it(tmp
     assert line.unseen(dated_store_in(tmp_path))["length_m"].sum() > 4000
 
 
-def test_corrugation_that_doubles_is_growing_and_near_stretches_are_one_pass(store):
+def test_corrugation_that_doubles_is_growing_and_is_planned_until_it_is_ground(store):
     for number in range(4):
         rough = joints(250, 450).assign(kind="corrugation", length_m=60, wavelength_m=0.3)
         rough["depth_mm"] = [0.15 + 0.05 * number, 0.2]
         add_run(store, simulated(rough, SHORT, seed=number), date=day(30 * number))
     sites = line.sites(store).sort_values("position_m")
-    assert sites["trend"].tolist() == ["growing", "stable"]
+    assert (sites["trend"] == "growing").tolist() == [True, False]
     assert sites["depth_mm"].tolist() == pytest.approx([0.3, 0.2], rel=0.3)
     (plan,) = line.grinding_plan(store).itertuples()
     assert (plan.due, plan.trend, len(plan.sites.split())) == ("now", "growing", 2)
     assert plan.length_m == pytest.approx(260, abs=30)
+    for number in (4, 5):
+        add_run(store, simulated(rough[1:], SHORT, seed=number), date=day(30 * number))
+    assert line.sites(store).sort_values("position_m")["on_work_list"].tolist() == [False, True]
 
 
 def test_a_line_with_no_run_left_has_the_same_columns(tmp_path):

@@ -37,7 +37,7 @@ _BACKGROUND_SHARE = 0.2
 """The standard deviation of a depth between runs, as a share of the background's depth."""
 _LEAST_OWN_SHARE, _ERROR_CORRELATION = 0.3, 0.3
 """See `_find_own_share` and `_combine`. The correlation is a guess: the measures share a signal."""
-_CORRUGATION_SD = 0.06
+_CORRUGATION_SD = {DEPTH: 0.06, CONTRAST: 0.02, PEAK: 0.02}
 """Corrugation is read over its whole length, so its noise is a share of its own level."""
 _POOLED_SD = 0.02
 """Part of the noise is common to neighbouring runs, and does not average out."""
@@ -131,7 +131,7 @@ def _estimate_noise(logs: Floats, field: int, is_corrugation: Mask) -> Floats:
         floor = _BACKGROUND_SHARE * np.exp(np.nan_to_num(logs[BACKGROUND] - logs[DEPTH]))
     else:
         floor = CONTRAST_SD * np.exp(-logs[CONTRAST])
-    floor[is_corrugation] = _CORRUGATION_SD
+    floor[is_corrugation] = _CORRUGATION_SD[field]
     return np.asarray(np.hypot(floor, _RELATIVE_SD))
 
 
@@ -157,6 +157,7 @@ def _build_series(
         vehicles=pd.factorize(columns["setup"])[0],
         vehicle_sd=_VEHICLE_SD[field],
         typical=history.families == "point",
+        unrelated=history.families == "corrugation",
     )
 
 

@@ -52,6 +52,8 @@ class Series:
     vehicle_sd: float
     typical: Mask
     """The sites from which the line's typical noise is estimated."""
+    unrelated: Mask
+    """The sites whose noise has other causes, so that its prior is as stated."""
 
 
 @dataclass(frozen=True)
@@ -93,12 +95,12 @@ def fit_growth(series: Series) -> Growth:
         _solve(design[:, -n:], weight[:, -n:], series, series.vehicles[-n:], is_other[:, -n:])
         for n in lengths
     ]
-    line_scatter = _estimate_scatter(windows[-1], series.typical)
+    line_scatter = np.where(series.unrelated, 1, _estimate_scatter(windows[-1], series.typical))
     chosen = np.zeros(len(used), int)
     for longer in range(1, len(windows)):
         agrees = chosen == longer - 1
         for shorter in windows[:longer]:
-            allowed = _WINDOW_SIGMAS * shorter.slope_se * np.sqrt(max(line_scatter, 1))
+            allowed = _WINDOW_SIGMAS * shorter.slope_se * np.sqrt(np.maximum(line_scatter, 1))
             agrees &= ~(np.abs(windows[longer].slope - shorter.slope) > allowed)
         chosen[agrees] = longer
     best = {

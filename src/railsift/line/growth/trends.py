@@ -63,10 +63,8 @@ def assess_trends(history: History, runs: pd.DataFrame, context: Context) -> pd.
     appeared = (first["change"] == "appeared") | (stepped_up & first["change"].isna())
 
     used = columns["first"].to_numpy() >= context.restarted_at[:, None]
-    used &= ~(
-        (stepped_up & appeared.to_numpy())[:, None]
-        & (columns["first"].to_numpy() < first_place[:, None])
-    )
+    # A step from healthy rail, or back to it, is not growth.
+    used &= ~(appeared.to_numpy()[:, None] & (columns["first"].to_numpy() < first_place[:, None]))
     used &= ~(repaired[:, None] & (columns["last"].to_numpy() > last_place[:, None]))
     judged = judge_growth(history, used, context.ground_at, powers, now)
 

@@ -23,6 +23,8 @@ from railsift.line.store import Store
 from railsift.line.store.cache import load_array, save_array
 
 _EARLIER_RUNS = 3
+_FEWEST_BANDS = 2
+"""A single band lies at the edge of what the sensor sees, where its level is least sure."""
 _SMOOTHED_SECTIONS = 5
 _SURE_FALL_DB, _EDGE_FALL_DB = 3.0, 1.5
 """A ground stretch falls by the first in the median, and reaches as far as the second does."""
@@ -71,6 +73,9 @@ def _measure_fall_db(survey: Survey, earlier: list[Survey], sections: Ints) -> F
         fall_db = to_decibels(other.sections.at(sections) / survey.sections.at(sections))
         gain_db = np.nan_to_num(median_of_known(fall_db[LEVEL_ROW], axis=0))
         short_db = mean_of_known(fall_db[GROUND_BANDS], axis=0) - gain_db
+        short_db[np.count_nonzero(~np.isnan(fall_db[GROUND_BANDS]), axis=0) < _FEWEST_BANDS] = (
+            np.nan
+        )
         least_db = np.fmin(least_db, short_db)
     return least_db
 

@@ -128,7 +128,9 @@ def _describe_outcome(row: dict[Any, float]) -> str:
             "Level went from {level_before_mm:.2f} to {level_after_mm:.2f} mm.".format(**row)
         )
     if row["sites"]:
-        parts.append(f"Of {counted(int(row['sites']), 'site')}, {row['sites_gone']:,.0f} went.")
+        parts.append(
+            f"Of {counted(int(row['sites']), 'site')}, {row['sites_gone']:,.0f} no longer showed."
+        )
     if not np.isnan(row["depth_before_mm"]):
         depths = "{depth_before_mm:.2f} to {depth_after_mm:.2f} mm".format(**row)
         parts.append(f"The median depth went from {depths}.")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.line.growth.records import AGREEMENT
+from railsift.line.growth.records import AGREEMENT, DEPTH
 from railsift.line.store.strips import CONTRAST, PEAK, RECOGNISED, SPEED
 from railsift.line.worklist.answers import ACCEPTED, ANSWERED, OPEN_MINOR
 from railsift.line.worklist.readings import CONTRAST_SD, HEALTHY_CONTRAST_LIMIT, STEP_SIGMAS
@@ -36,6 +36,8 @@ _SOUND_PEAK_SHARE = 0.4
 and so cannot pass for a repair."""
 _SOUND_PEAK_SHARE_IF_FAINT = 0.25
 """The stricter share for a defect whose contrast was too faint to confirm the change."""
+_GROUND_CONTRAST, _GROUND_SHARE, _FASTEST_SHARE = 2.7, 0.7, 1.1
+"""Ground rail is within 1.5 dB of its flanks, and 3 dB under what its corrugation was."""
 _DEAD_CONTRAST = 0.7
 """Healthy rail gives 2.3 and hardly ever under 1. Less than this is a sensor that dropped out."""
 
@@ -109,6 +111,7 @@ def record_absence(
     *,
     gone: Mask,
     unnamed_rail: Mask,
+    corrugation: Mask,
     confirmed_later: Mask,
     spectra: dict[int, str | None],
 ) -> Evidence:
@@ -123,15 +126,18 @@ def record_absence(
     turned = unnamed_rail & (run.direction != own["direction"])
     # The comparison is negated so that an unknown speed, which is NaN, counts as slower.
     slower = ~(readings[SPEED] * KMH_PER_MPS >= _SLOWEST_SHARE * graded[SPEED])
+    # A run that gives the level of corrugation sees its wavelength, however smooth the line is now.
+    is_measured = corrugation & ~np.isnan(readings[DEPTH])
     obstacles = {
         Reason.UNRECOGNISED: ~recognised | turned | run.renewed | run.unverified,
         Reason.DOUBTFUL: np.full(len(own), bool(run.doubts)),
-        Reason.SLOWER: slower | _is_duller(own, run, spectra),
+        Reason.SLOWER: slower | (_is_duller(own, run, spectra) & ~is_measured),
         Reason.UNORDERED: ~_is_later(own, run),
         Reason.CONFIRMED: confirmed_later,
     }
     # A faint site's contrast is that of healthy rail, so only change detection can tell.
     looks_sound = np.where(own["faint"], gone, _looks_sound(readings, graded))
+    looks_sound |= corrugation & _looks_ground(readings, graded)
     proves = looks_sound & ~np.any(list(obstacles.values()), axis=0)
     for reason, applies in reversed(obstacles.items()):
         own["reason"][looks_sound & applies] = _REASONS.index(reason)
@@ -207,3 +213,16 @@ def _looks_sound(readings: Floats, graded: Floats) -> Mask:
     clear_step = graded[CONTRAST] - readings[CONTRAST] > STEP_SIGMAS * CONTRAST_SD * np.sqrt(2)
     share = np.where(clear_step, _SOUND_PEAK_SHARE, _SOUND_PEAK_SHARE_IF_FAINT)
     return np.asarray(healthy & (readings[PEAK] < share * graded[PEAK]))
+
+
+def _looks_ground(readings: Floats, graded: Floats) -> Mask:
+    """Whether each stretch has come down to the level of its flanks.
+
+    A stretch's contrast is far steadier than a point's, so a smaller step is clear. A faster train
+    may carry the waves beyond its sensor's band, so it counts only if it gives their level.
+    """
+    sees_waves = readings[SPEED] * KMH_PER_MPS <= _FASTEST_SHARE * graded[SPEED]
+    sees_waves |= ~np.isnan(readings[DEPTH])
+    fell = (readings[[PEAK, CONTRAST]] < _GROUND_SHARE * graded[[PEAK, CONTRAST]]).all(axis=0)
+    is_level = (readings[CONTRAST] > _DEAD_CONTRAST) & (readings[CONTRAST] < _GROUND_CONTRAST)
+    return np.asarray(sees_waves & fell & is_level)

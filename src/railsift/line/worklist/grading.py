@@ -111,6 +111,7 @@ class _Replay:
         chosen, gone = np.isin(np.arange(len(numbers)), rows), self._load_gone(rows, runs)
         visit_day, visit_run = find_confirmations(numbers, self.rules.verdicts)
         unnamed_rail = (self.sites["rail"] == "unknown").to_numpy()
+        corrugation = (self.sites["family"] == "corrugation").to_numpy()
         spectra = dict(zip(self.runs["run"], self.runs["spectrum_db"], strict=True))
         for place, run in enumerate(self.runs[first_place:].itertuples(), first_place):
             raised, absent = events[of_place.get(place, slice(0))], chosen.copy()
@@ -126,6 +127,7 @@ class _Replay:
                     read_record(self.store, run.run, self.sites, waiting),
                     gone=is_gone[waiting],
                     unnamed_rail=unnamed_rail[waiting],
+                    corrugation=corrugation[waiting],
                     confirmed_later=(before_visit & (last_place < place))[waiting],
                     spectra=spectra,
                 )

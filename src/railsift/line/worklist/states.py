@@ -61,7 +61,8 @@ def update_states(store: Store) -> None:
         _load_events(store, runs, numbers, evidence[end]) for end in ("first_run", "last_run")
     )
     kinds = classify_kinds(store, last, runs)
-    next_level = np.where(np.isin(reasons, CLOSED), 0, evidence["level"]) + 1
+    levels = pd.Series(np.where(np.isin(reasons, CLOSED), 0, evidence["level"]))
+    next_level = levels.groupby(sites["row_site"]).transform("max").to_numpy() + 1
     limit_mm = rules.limits.find_next_mm(sites, next_level)
     restarts = _find_restarts(store, runs, sites, rules.verdicts)
     last["gone"] = evidence["gone"]
