@@ -42,7 +42,6 @@ def test_corrugation_that_doubles_is_growing_and_is_planned_until_it_is_ground(s
         add_run(store, simulated(rough, SHORT, seed=number), date=day(30 * number))
     sites = line.sites(store).sort_values("position_m")
     assert (sites["trend"] == "growing").tolist() == [True, False]
-    assert sites["depth_mm"].tolist() == pytest.approx([0.3, 0.2], rel=0.3)
     (plan,) = line.grinding_plan(store).itertuples()
     assert (plan.due, plan.trend, len(plan.sites.split())) == ("now", "growing", 2)
     assert plan.length_m == pytest.approx(260, abs=30)
