@@ -9,7 +9,7 @@ import httpx
 import openpyxl
 import pandas as pd
 import pytest
-from lines import add_run, northward, site_at, store_in
+from lines import add_run, dated_store_in, day, northward, site_at, store_in
 from playwright.sync_api import expect
 from runs import joints, simulated
 from web.browsing import column, press, watched, watched_page
@@ -151,6 +151,14 @@ def test_a_falling_line_from_its_place_to_its_deletion(browser, app, folder, tmp
         page.get_by_label("From (km)").fill("")
         page.get_by_label("To (km)").fill("")
 
+        (span,) = column(page, "Grinding plan", "km+m")
+        press(page, "Record as ground…")
+        dialog.get_by_label("Date of the work").fill("2025-02-03")
+        press(page, "Record the work")
+        told(page, "The grinding of 2025-02-03 is recorded.")
+        (done,) = line.work(store).itertuples()
+        assert (done.span, done.rail) == (span, line.grinding_plan(store)["rail"].item())
+
         press(page, "Export…")
         book = openpyxl.load_workbook(workbook := download(page, tmp_path))
         head, *rows = book["Sites"].rows
@@ -192,6 +200,97 @@ def test_a_falling_line_from_its_place_to_its_deletion(browser, app, folder, tmp
         press(page, "Delete the line")
         expect(page.locator("main")).to_contain_text("To start one")
     assert list(folder.glob("a.line*")) == []
+
+
+def test_work_acceptance_limits_and_horizon_are_saved_and_undone(browser, serving, folder):
+    welds = pd.DataFrame({"name": ["W1", "W2"], "type": "weld", "km": [1.5, 1.7]})
+    line.set_place(store := dated_store_in(folder), assets=welds)
+    weld = site_at(store, 1500)["site"]
+    with serving() as app:
+        pass
+    with watched(browser, app, refusals=3) as page:
+        dialog = page.get_by_role("dialog")
+        with serving(after=app):
+            page.goto(f"{app.address}#/line?store=main.line&site={weld}")
+            press(page, "Record work…")
+            dialog.get_by_label("Work", exact=True).select_option("tamping")
+            dialog.get_by_label("Date of the work").fill(str(day(75)))
+            dialog.get_by_label("From km").fill("0,8")
+            press(page, "Record the work")
+            expect(dialog.get_by_role("alert")).to_contain_text('the field "To km"')
+            press(page, "Close")
+            press(page, "Record work…")
+            dialog.get_by_label("To km").fill("1+000")
+            press(page, "Record the work")
+            told(page, f"The tamping of {day(75)} is recorded.")
+            assert column(page, "Work done", "km+m") == ["0+800 to 1+000"]
+            press(page, "Withdraw…")
+            press(page, "Withdraw the record")
+            told(page, "withdrawn")
+            assert line.work(store).empty
+            press(page, "Undo")
+            told(page, "is recorded")
+
+            press(page, "Set limits…")
+            for level, typed in {"alert": "0,1", "intervention": "5"}.items():
+                dialog.get_by_label(f"Depth, {level}").fill(typed)
+            press(page, "Save the limits")
+            expect(dialog.get_by_role("alert")).to_contain_text("Depth, immediate: give all three")
+            dialog.get_by_label("Depth, immediate").fill("4")
+            press(page, "Save the limits")
+            expect(dialog.get_by_role("alert")).to_contain_text('"Depth" as three rising values')
+            dialog.get_by_label("Depth, immediate").fill("7,5")
+            press(page, "Save the limits")
+            told(page, "limits for the type weld are saved")
+            assert column(page, "Assets: weld", "Severity") == ["alert"] * 2
+
+            press(page, "Accept…")
+            press(page, "Accept")
+            told(page, f"The state of {weld} is accepted.")
+            expect(row_of(page, weld)).to_contain_text("accepted as it is")
+            press(page, "Undo")
+            told(page, "withdrawn")
+            assert site_at(store, 1500)["on_work_list"]
+            press(page, "Accept a type…")
+            press(page, "Accept")
+            told(page, "The state of 2 sites is accepted.")
+
+            press(page, "Set the horizon…")
+            dialog.get_by_label("Horizon").fill("99999")
+            press(page, "Save the horizon")
+            expect(dialog.get_by_role("alert")).to_contain_text("0 to 3,650 days")
+            dialog.get_by_label("Horizon").fill("365")
+            press(page, "Save the horizon")
+            told(page, "The horizon is 365 days.")
+
+        with serving(after=app):
+            page.reload()
+            expect(page.get_by_role("region", name="Forecast")).to_contain_text("of 365 days")
+            assert column(page, "Work done", "km+m") == ["0+800 to 1+000"]
+            assert column(page, "Assets: weld", "Why") == ["accepted as it is"] * 2
+            press(page, "Acceptance…")
+            dialog.get_by_label("Action").select_option(label="withdraw the last acceptance")
+            press(page, "Save")
+            told(page, f"The acceptance of {weld} is withdrawn.")
+            press(page, "Set limits…")
+            expect(dialog.get_by_label("Depth, immediate")).to_have_value("7.5")
+
+
+def test_keys_sorting_and_zoom_keep_to_the_chosen_site(browser, app, folder):
+    names = line.sites(store := store_in(folder))["site"].tolist()
+    with watched(browser, app) as page:
+        page.goto(f"{app.address}#/line?store=main.line")
+        expect(page.locator(".keys")).to_contain_text("choose the verdict")
+        chosen, diagram = page.locator("tr[aria-selected]"), page.locator(".sites .diagram")
+        page.keyboard.press("ArrowDown")
+        expect(chosen).to_contain_text(names[1])
+        press(page, "km+m")
+        expect(chosen).to_contain_text(names[1])
+        row_of(page, site_at(store, 300)["site"]).click()
+        diagram.get_by_role("button", name="Zoom in").dblclick()
+        row_of(page, site_at(store, 1700)["site"]).click()
+        ticks_km = [*map(float, diagram.locator(".axis span").all_text_contents())]
+        assert 1.6 < min(ticks_km) < 1.7 < max(ticks_km) < 1.8
 
 
 def test_the_map_takes_tiles_from_the_server_that_was_named(browser, serving, folder):

@@ -68,6 +68,16 @@ def test_only_the_folders_own_line_stores_are_read_changed_or_deleted(app, folde
             app.post("line/imports", {"file": name}, store="main.line"),
             app.post("line/imports", {"file": "run.parquet"}, store=name),
             app.post("line/place", {"tables": {"assets": name}}, store="main.line"),
+            app.post("line/verdicts", {"site": "S0001", "verdict": "repaired"}, store=name),
+            app.post("line/withdrawals", {"site": "S0001"}, store=name),
+            app.post("line/runs/1/date", {"date": "2025-01-01"}, store=name),
+            app.delete("line/runs/1", store=name),
+            app.post("line/work", {"kind": "tamping", "date": "2025-01-01"}, store=name),
+            app.delete("line/work/1", store=name),
+            app.post("line/acceptances", {"sites": ["S0001"]}, store=name),
+            app.post("line/acceptances/withdrawals", {"sites": ["S0001"]}, store=name),
+            app.post("line/limits", {"asset_type": "weld"}, store=name),
+            app.post("line/horizon", {"days": 1}, store=name),
         ):
             assert "not a file in the app's folder" in answer.json()["error"]
     assert outside.read_bytes() == before

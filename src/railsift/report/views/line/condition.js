@@ -64,7 +64,10 @@ function lineMaps(line, isNamed) {
     values.forEach((value, cell) => {
       if (Number.isNaN(value)) return;
       const share = (value - figure.range[0]) / (figure.range[1] - figure.range[0]);
-      const [colour] = new Uint32Array(new Uint8Array(rampColour(LEVEL_RAMP, share)).buffer);
+      // The hatching shows through a section as far as it was not assessed.
+      const cover = figure.name === "assessed" ? 1 : 0.25 + 0.75 * rail.assessed[cell];
+      const rgba = Uint8Array.from(rampColour(LEVEL_RAMP, share).with(3, 255 * cover));
+      const [colour] = new Uint32Array(rgba.buffer);
       const start = PIXELS * (runs.length - 1 - Math.floor(cell / spans.length));
       pixels.fill(colour, ...spans[cell % spans.length].map((end) => start + pixelAt(end)));
     });

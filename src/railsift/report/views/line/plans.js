@@ -25,6 +25,7 @@ import { dateRange } from "./site.js";
 const NAMED_SITES = 6;
 const STRETCH = [whole("km+m", (row) => row.span), RAIL];
 const metresIn = (rows) => rows.reduce((sum, row) => sum + row.length_m, 0);
+const ofThese = ({ lines }) => (lines.some((line) => line.left_out?.sites) ? " in this report" : "");
 
 export function changesPart({ report, reveal }) {
   const rows = report.tables.changes;
@@ -35,7 +36,7 @@ export function changesPart({ report, reveal }) {
     ...ofSite(...Object.values(siteColumns(report, reveal, rows)), text("Why", "reason")),
   ];
   const none = report.tables.runs.length
-    ? "The newest run changed no site, on the track that it assessed."
+    ? `The newest run changed no site${ofThese(report)}, on the track that it assessed.`
     : "The line has no run yet.";
   const summary = joined(...[...counts].map(([change, count]) => `${number(count)} ${change}`));
   return part("Since the last run", summary, null, shortTable("Changes", columns, rows, none));
@@ -64,8 +65,8 @@ export function forecastPart({ report, actions, reveal }) {
   const due = rows.filter((row) => row.within_horizon).length;
   const horizons = perLine(report, (line) => counted(line.horizon_days, "day"));
   const none =
-    "No site has a forecast. One takes growth in millimetres over several dated runs, " +
-    "so this does not mean that none is growing.";
+    `No site${ofThese(report)} has a forecast. That takes growth in millimetres over several ` +
+    "dated runs, so a site may be growing without one.";
   return part(
     "Forecast",
     `${number(due)} due within the horizon of ${horizons}`,
@@ -137,8 +138,8 @@ export function assetsPart({ report, actions, reveal }) {
     shortTable(`Assets: ${type}`, columns, rows),
   ]);
   const none =
-    "No asset is listed. With a list of turnouts, joints and welds in the line's place, " +
-    "each gets one row, a trend and a rank.";
+    `No asset is listed${ofThese(report)}. If the line is given a list of its turnouts, joints ` +
+    "and welds, each gets one row, a trend and a rank.";
   return part("Assets", null, actions.assets, assets.length ? tables : h("p.none", none));
 }
 

@@ -16,7 +16,7 @@ export async function linePage({ search, added, site: named, at = 0, choices, si
   const stores = search.getAll("store");
   const [news, home] = [h("div.told"), h("div")];
   const load = async () => linked(await get("line", { store: stores }));
-  const loadLatest = latest(load);
+  const [loadWhole, loadTables] = [latest(load), latest(load)];
   let [report, view, drawing] = [await load(), null, null];
 
   /** Notes on what the user just did stay until they are dismissed, or the next change is made. */
@@ -38,7 +38,7 @@ export async function linePage({ search, added, site: named, at = 0, choices, si
   async function changed(sentence, notes, ...actions) {
     const [before, top] = [view.list.chosen(), scrollY];
     const number = report.lines.indexOf(before?.owner);
-    report = await loadLatest();
+    report = await loadWhole();
     if (signal.aborted) return sentence && announce(sentence);
     draw(report.lines[number]?.sites.get(before.site));
     scrollTo(0, top);
@@ -48,8 +48,12 @@ export async function linePage({ search, added, site: named, at = 0, choices, si
 
   /** After a change to one site. Its row changes at once, and the other parts follow. */
   function siteChanged(site, now) {
+    // If the page was drawn afresh while the verdict was on its way, `site` is no longer on it.
+    if (!report.lines.includes(site.owner)) return changed().catch(showRefusal);
     view.list.redraw(Object.assign(site, now));
+    const asked = report;
     const follow = ({ tables, lines }) => {
+      if (report !== asked) return;
       // A run may have been added meanwhile, and its rows would name sites that this page lacks.
       const namesIn = (own) => own.map((line) => [...line.sites.keys()].sort()).join(";");
       if (namesIn(lines) !== namesIn(report.lines)) return changed();
@@ -60,7 +64,7 @@ export async function linePage({ search, added, site: named, at = 0, choices, si
       view.redraw();
     };
     view.redraw();
-    loadLatest().then(follow, showRefusal);
+    loadTables().then(follow).catch(showRefusal);
   }
 
   function draw(start) {
