@@ -48,6 +48,7 @@ class Cells(Rows):
     to_signal: Floats
     is_height: Mask
     """Whether `power` is the rail's height. Elsewhere it is the sensor's own motion."""
+    resonance_hz: Floats
     speed_mps: Floats
     kurtosis: Floats
     """Of the signal's slope: about 3 for noise, less for waves, and far more for impacts."""
@@ -57,7 +58,7 @@ class Cells(Rows):
 
 
 def combine_wheels(
-    bands: Sequence[WheelBands], track: DistanceSignal, wheels: list[int], first: int
+    bands: Sequence[WheelBands], signal: DistanceSignal, wheels: list[int], first: int
 ) -> Cells:
     """The cells from `first` on. `bands` has `SPARE_CELLS` more at either end.
 
@@ -65,9 +66,9 @@ def combine_wheels(
     polygonal wheel then cannot raise a stretch. A wheel that is blind to a band, or fits no
     response, counts only where the others are no better.
     """
-    size, inner = track.samples(CELL_M), slice(SPARE_CELLS, -SPARE_CELLS)
+    size, inner = signal.samples(CELL_M), slice(SPARE_CELLS, -SPARE_CELLS)
     start = (first - SPARE_CELLS) * size
-    part = track.between(start, start + len(bands[0].power) * size)
+    part = signal.between(start, start + len(bands[0].power) * size)
     able = np.array([~np.isnan(own.power[inner, 0]) for own in bands])
     steady = [_steady(own) for own in bands]
     best = steady[0]
@@ -80,6 +81,7 @@ def combine_wheels(
         first,
         *best[:-1],
         is_height=best[-1][:, 0] > 0,
+        resonance_hz=np.fmax.reduce([own.resonance_hz[inner] for own in bands]),
         speed_mps=np.fmin.reduce([own.speed_mps[inner] for own in bands]),
         kurtosis=np.fmin.reduce(kurtosis),
         clipped=(flags == Flag.CLIPPED.value).any(axis=(0, 2)),

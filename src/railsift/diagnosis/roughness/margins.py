@@ -28,7 +28,8 @@ _SHALLOWEST_MM = 0.01
 """Corrugation is commonly taken to begin at about this depth."""
 _SHALLOWEST_LONG_MM, LONG_M = 0.25, 0.48
 """Longer waves must be deeper, since the sleepers put a shallow one there on sound track."""
-_PROMINENCE_DB = 5.5
+_PROMINENCE_DB = 6.5
+"""Over the two adjoining bands. Sound simulated track has this on about one part in a hundred."""
 _WANDERING_DB = 5.0
 """A wave whose length wanders spills into the adjoining bands. It is then held against the next
 ones, and must stand this much further above them."""
@@ -39,6 +40,11 @@ _IMPACTS_KURTOSIS = 5.5
 """Simulated corrugation gives 1.5 to 3, measured up to 4.1, and clusters of impacts over 6."""
 _CLUSTER_DB = (0.0, 25.0)
 """A cluster needs the first level, and below the second must also rise above what has lasted."""
+_IMPULSIVE_DB = 3.0
+"""Its kurtosis speaks for it, so it needs to rise this much less than a wave."""
+_SAME_SUPPORT_DB, _OTHER_SUPPORT_DB = 1.5, 5.0
+"""The fitted resonance of one track strays by about the first, which is 9%. The second is the most that another
+support adds to the prominence that is needed; it was chosen on simulated bridges."""
 _MAINS_WITHIN = 0.02
 _LEARNING_CELLS = 16
 """At the start of a run, the wheel's own shape may take this long to be found and removed."""
@@ -49,6 +55,8 @@ _BANDS = len(BANDS_PER_M)
 _BAND_ROWS = np.arange(_BANDS, dtype=np.int32)[:, None]
 _FREQUENCIES = 48
 """Third octaves from 1 Hz, which reach beyond any band at any speed."""
+_SPEEDS = 48
+"""Sixths of an octave from 1 m/s."""
 _FEWEST_SEEN = 10
 _FIRST_STEP_DB, _LEAST_STEP_DB = 8.0, 0.04
 """A lasting level soon settles, and then rises by at most 8 dB a kilometre."""
@@ -86,14 +94,15 @@ class MarginJudge:
 
     def __init__(self) -> None:
         self._by_frequency = LastingLevels(2 * _FREQUENCIES)
-        self._wheel_shape = LastingLevels(3 * _BANDS)
+        self._wheel_shape = LastingLevels((1 + 2 * _SPEEDS) * _BANDS)
+        self._support = LastingLevels(1)
         self._known_cells = 0
 
     def feed(self, cells: Cells) -> Margins:
         power, is_learning = self._without_wheel(cells)
         pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
         level_db, is_height = _decibels(pairs) - CURVE_DB, cells.is_height[:, None]
-        prominence_db = _prominence_db(power)
+        prominence_db = _prominence_db(power) - self._doubt_support_db(cells)[:, None]
         if not is_height.all():
             # A sprung sensor's motion falls so steeply that only its curvature shows a peak.
             of_motion_db = _prominence_db(power * BANDS_PER_M**4) - np.float32(_UNFITTED_DB)
@@ -120,7 +129,7 @@ class MarginJudge:
             over_db = np.where(is_height, over_db, unfitted_db)
         wave_db = np.minimum(over_db, prominence_db)
         cluster_db, rows = np.full_like(level_db, np.nan), cells.kurtosis > _IMPACTS_KURTOSIS
-        needed_db = risen_db[rows]
+        needed_db = risen_db[rows] - _IMPULSIVE_DB
         needed_db = np.where(is_height[rows], needed_db.clip(*_CLUSTER_DB), needed_db + OWN_DB)
         cluster_db[rows] = np.where(PAIRS_M < LONG_M, level_db[rows] - needed_db, np.nan)
         for margin_db in (wave_db, cluster_db):
@@ -129,17 +138,35 @@ class MarginJudge:
         may_be_vehicle = is_suspect & (level_db < risen_db)
         return Margins(cells.first, power, level_db, limit_db, wave_db, cluster_db, may_be_vehicle)
 
+    def _doubt_support_db(self, cells: Cells) -> Floats:
+        """How much more prominent a wave must be where the track's support is not the usual one.
+
+        On a bridge or in a turnout the fit has little track to learn from, and a part of the
+        resonance can be left in the shape.
+        """
+        # On this fine scale, a bridge of some hundred metres hardly moves the usual value.
+        resonance_db = 4 * _decibels(cells.resonance_hz)[:, None]
+        usual_db = self._support.follow(resonance_db, np.zeros(resonance_db.shape, np.int32))
+        apart_db = np.fmax(np.abs(resonance_db - usual_db)[:, 0] - _SAME_SUPPORT_DB, 0)
+        return np.asarray(np.minimum(2 * apart_db, _OTHER_SUPPORT_DB))
+
     def _without_wheel(self, cells: Cells) -> tuple[Floats, Mask]:
         """The power less the wheel's lasting shape, and the cells before that shape is known.
 
-        The average over the wheel's turns also takes out corrugation that is in step with them,
-        and it fails in a block now and then. Both show against what it usually takes out.
+        The average over the wheel's turns also takes out defects that are in step with them, and
+        it fails in a block now and then. Both show against what it usually takes out.
         """
         is_seen, turning = ~np.isnan(cells.error), cells.turning
-        slots = (_BANDS * (is_seen.T + cells.is_height.astype(np.int32)) + _BAND_ROWS).T
+        # The wheel's shape is the same at any speed, but only where it is seen as a height.
+        speeds = np.minimum(6 * np.log2(np.fmax(cells.speed_mps, 1)), _SPEEDS - 1).astype(np.int32)
+        groups = ~is_seen.T * (1 + speeds + _SPEEDS * cells.is_height.astype(np.int32))
+        slots = (_BANDS * groups + _BAND_ROWS).T
         turning_db = np.where(turning > 0, _decibels(turning), np.float32(np.nan))
         usual = np.exp(self._wheel_shape.follow(turning_db, slots) * np.float32(np.log(10) / 10))
-        in_step = np.where(is_seen, np.fmax(turning - _STEADY_FACTOR * usual, 0), np.float32(0))
+        is_impulsive = cells.kurtosis[:, None] > _IMPACTS_KURTOSIS
+        in_step = np.where(
+            is_seen | is_impulsive, np.fmax(turning - _STEADY_FACTOR * usual, 0), np.float32(0)
+        )
         left_in = np.where(turning < usual / _STEADY_FACTOR, _STEADY_FACTOR * usual, np.float32(0))
         # What is left of a band from which the wheel was subtracted must not make a trough.
         power = np.maximum(cells.power + in_step - left_in, np.minimum(cells.power, _QUIET_UM2))

@@ -31,7 +31,7 @@ _DOUBTS: dict[Origin, Cause] = {
     Origin.LIKELY_RAIL: "lasting wave",
     Origin.LIKELY_VEHICLE: "lasting ringing",
 }
-_TONE_ERROR = 0.15
+_TONE_ERROR = 0.2
 """A single frequency meets detail of the response that averages out over a defect's many."""
 _BLIND_ERROR = 0.3
 """The standard error that is allowed for in a lower bound beyond the sensor's band."""
@@ -58,7 +58,7 @@ def scan_roughness(aligned: AlignedTile, bands: Sequence[Sequence[WheelBands]]) 
             signal_db[wheel] = 10 * np.log10(power + 1e-20)
     rails = zip(bands, aligned.rails, strict=True)
     return RoughnessScan(
-        tuple(combine_wheels(rail, aligned.track, wheels, first) for rail, wheels in rails),
+        tuple(combine_wheels(rail, aligned.recorded, wheels, first) for rail, wheels in rails),
         signal_db,
     )
 
@@ -146,7 +146,8 @@ class RoughnessTracker:
         lifts = 2**0.5 * stretch.rms * self._sensing.to_mps2 > _LIFTING_SHARE * LIFT_MPS2
         at_least = is_blind or lifts or stretch.clipped
         error = math.hypot(_BLIND_ERROR, self._sensing.scale_error) if is_blind else stretch.error
-        error = 1.96 * math.hypot(error, _TONE_ERROR)
+        # The error is a factor, so its upper side is the wider, and that is the one given.
+        error = math.expm1(1.96 * math.hypot(error, _TONE_ERROR))
         return {
             "wavelength_m": stretch.wavelength_m,
             "depth_mm": stretch.depth_mm / (1 + error * at_least),

@@ -25,7 +25,7 @@ from railsift.diagnosis.shape.frames import (
 )
 from railsift.diagnosis.shape.response.bands import BANDS_AN_OCTAVE, LOWEST_HZ
 from railsift.diagnosis.shape.response.fitting import Fit, Response, fit_response
-from railsift.diagnosis.shape.response.spectra import SLEEPERS_M, block_spectra
+from railsift.diagnosis.shape.response.spectra import block_spectra
 from railsift.diagnosis.shape.response.track_model import DEFAULT_UNSPRUNG_KG
 from railsift.dsp.bandpass import high_pass
 from railsift.dsp.peaks import true_spans
@@ -48,8 +48,6 @@ _NEEDED_PER_M = 0.3
 """Shorter waves are kept at any speed, since a dip of 1 m has much of its depth in them."""
 _SLEEPER_BINS = round(FRAME_M / 0.42)
 """Only the sleepers' own wavelength is removed. A shorter wave in step with them is corrugation."""
-_LEAST_SLEEPER_SHARE = 0.3
-"""An average with less of the top amplitude near the sleepers' pitch has followed another wave."""
 _GUARD_M = 1.5
 """Beside a gap, the missing part of the wheel's response spoils the shape."""
 _STATED_MASS_ERROR, _DEFAULT_MASS_ERROR = 0.04, 0.2
@@ -137,8 +135,8 @@ def recover_wheel(
     turning, sleepers = parts.turning[held].copy(), parts.dynamic[held] - parts.residual[held]
     _turn_into_path(signal, turning, sleepers, own.speed_mps, np.float32(sensing.to_mps2))
     frames = split_frames(signal, known, own)
-    has_sleepers = _subtract_sleepers(frames, frame_spectra(sleepers, tile.step_m))
-    spectra = block_spectra(frames, has_sleepers)
+    frames.spectra[:, :_SLEEPER_BINS] -= frame_spectra(sleepers, tile.step_m)[:, :_SLEEPER_BINS]
+    spectra = block_spectra(frames)
     response = fit_response(spectra, own.start // block, sensing.quantity, sensing.bandwidth_hz)
     if np.isnan(own.speed_mps).all():
         response.fit[:] = Fit.NO_SPEED
@@ -181,14 +179,6 @@ def _held_blocks(valid: Mask, block: int) -> slice:
     """The whole blocks from the first valid sample to the last. A short run is mostly padding."""
     used = np.flatnonzero(valid.reshape(-1, block).any(axis=1))
     return slice(int(used[0]) * block, int(used[-1] + 1) * block) if len(used) else slice(0, block)
-
-
-def _subtract_sleepers(frames: Frames, passing: Complexes) -> Mask:
-    """Subtract the spectra of the sleepers' average, and tell in which frames they had a line."""
-    pitches = slice(int(FRAME_M / SLEEPERS_M[1]), _SLEEPER_BINS)
-    line, top = (np.abs(rows[:, pitches]).max(axis=1) for rows in (passing, frames.spectra))
-    frames.spectra[:, :_SLEEPER_BINS] -= passing[:, :_SLEEPER_BINS]
-    return np.asarray(line > _LEAST_SLEEPER_SHARE * top)
 
 
 def _drop_slow_waves(frames: Frames) -> None:

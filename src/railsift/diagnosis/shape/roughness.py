@@ -75,6 +75,7 @@ class WheelBands(NamedTuple):
     """Whether the level is known to about 3 dB."""
     is_height: Mask
     """For each cell, whether a response fits there."""
+    resonance_hz: Floats
     speed_mps: Floats
 
 
@@ -110,7 +111,8 @@ def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBa
     to_signal = (4e-6 * np.pi**2 / wheel.sensing.to_mps2 * frequency_hz**2 / gain) ** 2
     is_sure = is_seen & (response.spread.take(at) <= _WIDEST_SPREAD)
     by_cell = (rows.T for rows in (power, per_m, turning, error, to_signal, is_sure))
-    return WheelBands(*by_cell, is_height, speed_mps)
+    resonance_hz = np.where(is_height, response.resonance_hz[block], np.float32(np.nan))
+    return WheelBands(*by_cell, is_height, resonance_hz, speed_mps)
 
 
 def measure_roughness(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int) -> Roughness:

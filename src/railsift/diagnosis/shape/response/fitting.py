@@ -118,7 +118,7 @@ def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
     variance = _sampling_variance(spectra) + (8.7 * share_error) ** 2
     variance += (np.where(is_noise, 25, 3)[:, None] * noise_share**2) ** 2
     variance += _narrow_peaks_db(excess_db) ** 2
-    patterns = spread_patterns(spectra.speed_mps)
+    patterns = spread_patterns(np.fmax(spectra.speed_mps, 1))
 
     sensors, tracks = plausible_sensors(quantity, bandwidth_hz), plausible_tracks()
     track_db, track_covariance = _any_track()
@@ -156,7 +156,7 @@ def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | Non
         Fit.GOOD,
     )
     # Where the spectrum ends before the filter shows, the band is taken on the low side.
-    passed = np.logical_and.accumulate(gain * (1 - np.sqrt(gain_variance)) > LEAST_GAIN, axis=1)
+    passed = np.logical_and.accumulate(gain * (1 - np.sqrt(gain_variance) / 2) > LEAST_GAIN, axis=1)
     # Half of a complex error's variance is in its size, and the rest in its phase.
     track_variance *= np.maximum(misfit, 1)[:, None] / 2
     spread = np.sqrt(track_variance + np.minimum(gain_variance, 0.1) + share_error**2)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from railsift.core.arrays import Complexes, Floats, Ints, Mask
+from railsift.core.arrays import Complexes, Floats, Ints
 from railsift.core.kernels import kernel, subroutine
 from railsift.diagnosis.shape.frames import FRAME_M, FRAMES_A_BLOCK, Frames
 from railsift.diagnosis.shape.response.bands import BANDS_AN_OCTAVE, CENTRES_HZ, TRUE_SHARE
@@ -18,8 +18,6 @@ _NEAR_FRAMES = np.arange(-2, FRAMES_A_BLOCK + 2)
 _FEWEST_FRAMES = 3
 _LONGEST_PER_M = 0.14
 """A frame holds too few cycles of longer waves."""
-SLEEPERS_M = (0.5, 0.72)
-"""The bands in which the line of the usual sleeper pitches can lie."""
 _IMPACT = 2.0
 """A frame with this many times the median level of its neighbours holds a defect."""
 _TONE = 30.0
@@ -50,21 +48,17 @@ class Spectra:
         return Spectra(*(rows[blocks] for rows in vars(self).values()))
 
 
-def block_spectra(frames: Frames, has_sleepers: Mask) -> Spectra:
+def block_spectra(frames: Frames) -> Spectra:
     """The mean spectrum around each block, pooled with the blocks behind that look alike.
 
     Pooling by likeness (non-local means) steadies the fit on uniform track, and yet does not mix
-    a bridge with the ballast before it. In a frame where the sleepers' line was not found and
-    removed, as `has_sleepers` tells, the bands that may hold it are left out.
+    a bridge with the ballast before it.
     """
     top_per_m = np.minimum(TRUE_SHARE / frames.spacing_m, 1 / SHORTEST_M)
     usual = _usual_power(frames.spectra.shape[1])
     speed_mps = np.where(frames.whole, frames.speed_mps, np.float32(np.nan))
     rows = np.full((len(speed_mps), len(CENTRES_HZ)), np.nan, np.float32)
     levels = _band_excess(frames.spectra, 1 / usual, speed_mps, top_per_m, rows)
-    wavelengths_m = speed_mps[~has_sleepers, None] / CENTRES_HZ
-    suspect = (wavelengths_m > SLEEPERS_M[0]) & (wavelengths_m < SLEEPERS_M[1])
-    rows[~has_sleepers] = np.where(suspect, np.nan, rows[~has_sleepers])
 
     near = np.arange(0, len(rows), FRAMES_A_BLOCK)[:, None] + _NEAR_FRAMES
     near_levels = np.where((near >= 0) & (near < len(rows)), levels.take(near, mode="clip"), np.nan)
