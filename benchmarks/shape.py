@@ -50,10 +50,12 @@ def draw(seed: int, km: float, **changes: object) -> Scenario:
     return varied(seed, km=km, quantity=QUANTITIES[seed % 2], furnished=True, **changes)
 
 
-def detect(scenario: Scenario, defects: pd.DataFrame | None, mass: float = 1) -> railsift.Result:
+def detect(
+    scenario: Scenario, defects: pd.DataFrame | None, mass: float = 1, **changes: object
+) -> railsift.Result:
     """`mass` is the stated share of the true unsprung mass; zero states none."""
     vehicle = {"unsprung_kg": mass * scenario.vehicle.unsprung_kg} if mass else {}
-    return railsift.detect(simulate(scenario, defects), vehicle=vehicle)
+    return railsift.detect(simulate(scenario, defects), vehicle=vehicle, **changes)
 
 
 def draw_dips(scenario: Scenario) -> pd.DataFrame:
@@ -130,21 +132,26 @@ def depths(seeds: Iterable[int]) -> pd.DataFrame:
 
 
 def severity(seeds: Iterable[int]) -> pd.DataFrame:
+    print("The same severity at 40% and at 100% of a speed of 62.5 to 300 km/h")
+    out_of_reach = dict.fromkeys(("alert", "intervention", "immediate"), 1e4)
+    by_depth = dict.fromkeys(
+        ("force_kn", "load_ratio", "unloading", "acceleration_mps2"), out_of_reach
+    )
     tables = []
     for seed in seeds:
         top_kmh = float(np.geomspace(62.5, 300, 10)[seed // 2 % 10])
         fast, slow = (draw(seed, 1.5).at_speed(share * top_kmh) for share in (1, 0.4))
         dips = draw_dips(fast)
-        one, other = (match_points(detect(own, dips).events, dips) for own in (fast, slow))
-        tables.append(one.join(other, rsuffix="_slow").assign(top_kmh=top_kmh, seed=seed))
+        for case, limits in ((fast.sensor.quantity, {}), ("by depth alone", by_depth)):
+            events = (detect(own, dips, severity=limits).events for own in (fast, slow))
+            # A defect that is not listed is not on the work list, just as a minor one.
+            one, other = (match_points(own, dips)["severity"].fillna("minor") for own in events)
+            tables.append(pd.DataFrame({"same": one == other, "case": case, "top_kmh": top_kmh}))
     table = pd.concat(tables)
-    # A defect that is not listed is not on the work list, just as a minor one.
-    table["same"] = table["severity"].fillna("minor") == table["severity_slow"].fillna("minor")
-    by_speed = table.groupby(pd.cut(table["top_kmh"], [60, 120, 200, 301]))["same"].mean()
-    print(
-        f"The same severity at 40% and at 100% of the speed: {table['same'].mean():.1%} of "
-        f"{len(table)}; by top speed {', '.join(f'{k} {v:.0%}' for k, v in by_speed.items())}"
-    )
+    for case, own in table.groupby("case"):
+        by_speed = own.groupby(pd.cut(own["top_kmh"], [60, 120, 200, 301]))["same"].mean()
+        shares = ", ".join(f"{speeds} {share:.0%}" for speeds, share in by_speed.items())
+        print(f"  {case}: {own['same'].mean():.0%} of {len(own)}; by top speed {shares}")
     return table
 
 
@@ -192,10 +199,12 @@ def levels(seeds: Iterable[int]) -> pd.DataFrame:
             ["corrugated", "stiff"],
             "other",
         )
-        tables.append(pairs.assign(track=track, seed=seed))
+        tables.append(pairs.assign(track=track, top_kmh=scenario.speed.max_kmh, seed=seed))
     table = pd.concat(tables)
     for track, pairs in [("all", table), *table.groupby("track")]:
         print(f"  {track}: {describe_levels(pairs)}")
+    for speeds, pairs in table.groupby(pd.cut(table["top_kmh"], [20, 60, 120, 200, 301])):
+        print(f"  top speed {speeds} km/h: {describe_levels(pairs)}")
     return table
 
 

@@ -48,7 +48,7 @@ def test_corrugation_is_one_event_that_hides_no_joint(detector):
     assert (stretch.kind, stretch.raised_by) == ("corrugation", "roughness")
     assert [stretch.position_m, stretch.end_m] == pytest.approx([400, 550], abs=10)
     assert stretch.wavelength_m == pytest.approx(0.3, rel=0.1)
-    assert 0 <= stretch.threshold <= stretch.level_db
+    assert stretch.threshold <= 20 <= stretch.level_db
     assert [event.position_m for event in impacts] == pytest.approx([480, 900], abs=2)
 
 

@@ -81,8 +81,8 @@ def _explain_rule(event: Event) -> str:
         case "roughness":
             return (
                 f"Raised because waves of {1000 * event.wavelength_m:,.0f} mm stand out from the "
-                f"wavelengths beside them, and {score} above the ISO 3095 curve, where about "
-                f"{event.threshold:.0f} dB is enough."
+                f"wavelengths beside them, and lie at {event.score:+.0f} dB against the ISO 3095 "
+                f"curve, where about {event.threshold:+.0f} dB is enough."
             )
         case "cluster":
             return "Raised because impacts lie too close together here to be listed one by one."

@@ -108,8 +108,7 @@ def find_candidates(
     _add_neighbours(candidates, track, wheels, radius)
     _add_other_axles(candidates, aligned, wheels)
     _add_patterns(candidates, aligned, wheels)
-    if not setup.detector.subtracts_repeats:
-        _add_surroundings(candidates, aligned, wheels)
+    _add_surroundings(candidates, aligned, wheels)
     return candidates
 
 
@@ -185,6 +184,12 @@ def _add_surroundings(candidates: Candidates, aligned: AlignedTile, wheels: list
     """
     track, recorded = aligned.track, aligned.recorded
     places, within = candidates["index"] - track.start, track.samples(_SURROUNDINGS_WITHIN_M)
+    if aligned.setup.detector.subtracts_repeats:
+        # Only a few candidates can become events, and none of them is one more cycle of a flat.
+        rows = aligned.setup.detector.stands_out(candidates["score"], np.ones(len(places), bool))
+        if rows.any():
+            candidates["is_ordinary"][rows] = _is_ordinary(recorded, wheels, places[rows])
+        return
     candidates["is_ordinary"] = _is_ordinary(recorded, wheels, places)
     near_flat = np.zeros(len(places), bool)
     for wheel in wheels:

@@ -1,6 +1,6 @@
 """By how much each cell and wavelength passes for corrugation, or for a cluster of impacts.
 
-Corrugation is a wave that is both above the ISO 3095 curve and far above the wavelengths beside
+Corrugation is a wave that both reaches the ISO 3095 curve and lies far above the wavelengths beside
 it, so it needs no better track to stand out from. Rough rail is high in every band, and so lacks
 the prominence. Bands are taken in pairs, so that a wave on the edge of a band keeps all its power.
 
@@ -28,6 +28,8 @@ _SHALLOWEST_MM = 0.01
 """Corrugation is commonly taken to begin at about this depth."""
 _SHALLOWEST_LONG_MM, LONG_M = 0.25, 0.48
 """Longer waves must be deeper, since the sleepers put a shallow one there on sound track."""
+_SLACK_DB = 2.0
+"""A wave may lie this far under the curve, since the fit takes a part of it for resonance."""
 _PROMINENCE_DB = 6.5
 """Over the two adjoining bands. Sound simulated track has this on about one part in a hundred."""
 _WANDERING_DB = 5.0
@@ -43,8 +45,8 @@ _CLUSTER_DB = (0.0, 25.0)
 _IMPULSIVE_DB = 3.0
 """Its kurtosis speaks for it, so it needs to rise this much less than a wave."""
 _SAME_SUPPORT_DB, _OTHER_SUPPORT_DB = 1.5, 5.0
-"""The fitted resonance of one track strays by about the first, which is 9%. The second is the most that another
-support adds to the prominence that is needed; it was chosen on simulated bridges."""
+"""The fitted resonance of one track strays by about the first, which is 9%. The second is the most
+that another support adds to the prominence that is needed, and was chosen on simulated bridges."""
 _MAINS_WITHIN = 0.02
 _LEARNING_CELLS = 16
 """At the start of a run, the wheel's own shape may take this long to be found and removed."""
@@ -68,7 +70,7 @@ def _level_of_depth(depth_mm: Floats | float) -> Floats:
 
 
 _FLOOR_DB = np.maximum(
-    _level_of_depth(np.where(PAIRS_M > LONG_M, _SHALLOWEST_LONG_MM, _SHALLOWEST_MM)), 0
+    _level_of_depth(np.where(PAIRS_M > LONG_M, _SHALLOWEST_LONG_MM, _SHALLOWEST_MM)), -_SLACK_DB
 )
 _LOUDEST_DB = np.maximum(np.float32(10 * np.log10(LOUDEST_UM2)) - CURVE_DB, _FLOOR_DB)
 

@@ -15,7 +15,7 @@ from railsift.diagnosis.impacts.points import Point
 from railsift.diagnosis.roughness.cells import Cells, combine_wheels
 from railsift.diagnosis.roughness.clusters import ClusterFilter, series_settled_m
 from railsift.diagnosis.roughness.crests import CrestFilter
-from railsift.diagnosis.roughness.margins import LONG_M
+from railsift.diagnosis.roughness.margins import LONG_M, MarginJudge
 from railsift.diagnosis.roughness.origin import Origin
 from railsift.diagnosis.roughness.stretches import Stretch, StretchFinder
 from railsift.diagnosis.severity import grade_depth
@@ -69,8 +69,8 @@ class RoughnessTracker:
     def __init__(self, criteria: Criteria, rail: int, doubts: EventDoubts) -> None:
         self._criteria, self._rail, self._doubts = criteria, rail, doubts
         self._sensing = shape.Sensing(criteria.quantity, criteria.settings.vehicle.unsprung_kg)
-        self._finder = StretchFinder()
-        self._clusters, self._crests = ClusterFilter(), CrestFilter()
+        self._judge, self._finder, self._clusters = MarginJudge(), StretchFinder(), ClusterFilter()
+        self._crests = CrestFilter(subtracts_repeats=criteria.detector.subtracts_repeats)
         self.unsearched_m = 0.0
         """The rail that was assessed, but sampled too coarsely to show any corrugation."""
 
@@ -90,7 +90,9 @@ class RoughnessTracker:
         cells = scan.rails[self._rail]
         is_coarse = np.isnan(cells.power[:, _LONGEST_BAND]) & cells.wheels_able.any(axis=1)
         self.unsearched_m += CELL_M * int(np.count_nonzero(is_coarse))
-        ended = self._finder.feed(cells, ends_segment=math.isinf(reached_m))
+        margins = self._judge.feed(cells)
+        self._crests.note_waves(cells.first + np.flatnonzero(margins.wave_db.max(axis=1) > 0))
+        ended = self._finder.feed(cells, margins, ends_segment=math.isinf(reached_m))
         return self._release(ended, points, reached_m, undecided_from_m)
 
     def finish(self, points: list[Point]) -> tuple[list[Event], list[Point]]:

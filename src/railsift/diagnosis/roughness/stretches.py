@@ -6,7 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Mask
 from railsift.diagnosis.roughness.cells import Cells
-from railsift.diagnosis.roughness.margins import MarginJudge, Margins
+from railsift.diagnosis.roughness.margins import Margins
 from railsift.diagnosis.roughness.origin import Origin, judge_origin
 from railsift.diagnosis.shape.roughness import CELL_M
 from railsift.dsp.peaks import bridged_spans
@@ -55,7 +55,6 @@ class StretchFinder:
     """Follows one rail, and gives each stretch as soon as it has ended."""
 
     def __init__(self) -> None:
-        self._judge = MarginJudge()
         self._held: tuple[Cells, Margins] | None = None
 
     @property
@@ -63,8 +62,7 @@ class StretchFinder:
         """No stretch that is still to come can start before this."""
         return self._held[0].first * CELL_M if self._held else -np.inf
 
-    def feed(self, cells: Cells, *, ends_segment: bool) -> list[Stretch]:
-        margins = self._judge.feed(cells)
+    def feed(self, cells: Cells, margins: Margins, *, ends_segment: bool) -> list[Stretch]:
         if self._held:
             cells, margins = self._held[0] + cells, self._held[1] + margins
         self._held = cells, margins
