@@ -116,7 +116,7 @@ export function workPart({ report, actions }) {
   ];
   const none = "No work is recorded, and no run shows signs of grinding.";
   const table = shortTable("Work done", columns, rows, none);
-  return part("Work done", rows.length > 0 && "the newest first", actions.newWork, table);
+  return part("Work done", rows.length > 1 && report.lines.length === 1 && "the newest first", actions.newWork, table);
 }
 
 export function assetsPart({ report, actions, reveal }) {
@@ -198,6 +198,8 @@ export function runsPart({ report, actions }) {
     actionColumn(actions.run),
   ];
   const none = "The line has no run, so no track is assessed.";
-  const table = shortTable("Runs", columns, runs.toReversed(), none);
-  return part("Runs", runs.length > 1 && "the newest first", null, table);
+  const newestFirst = report.lines.flatMap((line) => line.runs.toReversed());
+  const table = shortTable("Runs", columns, newestFirst, none);
+  const order = report.lines.length > 1 ? "each line's newest first" : "the newest first";
+  return part("Runs", runs.length > 1 && order, null, table);
 }

@@ -63,10 +63,14 @@ export const RAIL = { title: "Rail", value: (row) => (row.rail === "unknown" ? "
 
 /** The column that names a row's line, if the report has several. */
 export const lineColumn = ({ lines }) =>
-  lines.length > 1 ? [{ title: "Line", value: (row) => row.owner.name }] : [];
+  lines.length > 1 ? [whole("Line", (row) => row.owner.name)] : [];
 
 /** A column whose text is never broken across lines. */
-export const whole = (title, value) => ({ title, value: (row) => h("span.whole", value(row)) });
+export const whole = (title, value) => ({
+  title,
+  value,
+  cell: (row) => h("span.whole", value(row)),
+});
 
 /** The app's buttons for a row; no column in the saved report. */
 export const actionColumn = (action) =>

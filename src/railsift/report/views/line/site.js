@@ -62,8 +62,8 @@ export function siteEvidence(site, found, actions) {
   const history = historyPlot(site, found.history);
   const change = found.change && changePlots(found.change);
   return [
-    // A site that is new has little history, and its change is the evidence.
-    site.trend === "new" ? [change, history] : [history, change],
+    // The history of a new or faint site shows little, and its change is the evidence.
+    site.trend === "new" || found.change?.faint ? [change, history] : [history, change],
     overlaidRuns(site, found.envelopes, runs),
     found.verdicts.length > 0 && [
       h("h4", "Verdicts"),

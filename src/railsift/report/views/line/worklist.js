@@ -24,15 +24,19 @@ const STATES = [
  */
 export function workListView(report, { evidenceOf, actions, tiles, signal, earlier, start }) {
   const { sites, severities, lines } = report;
+  const hasVerdicts = actions.verdictCell || sites.some((site) => site.verdict);
   const columns = [
     ...Object.values(siteColumns(report)).flat(),
-    { ...text("Verdict", "verdict"), cell: actions.verdictCell },
+    ...(hasVerdicts ? [{ ...text("Verdict", "verdict"), cell: actions.verdictCell }] : []),
     clipped("Why", "reason"),
   ];
-  const empty = () =>
-    sites.length
-      ? "No site passes these filters."
-      : "No run has found a defect on the track that it assessed.";
+  function empty() {
+    if (sites.length) return "No site passes these filters.";
+    if (lines.some((line) => line.left_out?.sites)) return "No site was chosen for this report.";
+    return report.tables.runs.length
+      ? "No run has found a defect on the track that it assessed."
+      : "The line has no run, so no track is assessed.";
+  }
   const rowClass = (site) => (site.closed ? "closed" : !site.on_work_list && "watched");
   const table = tableView(columns, { label: "Sites", empty, onchoose: choose, rowClass, signal });
   const diagrams = lines.map((line) => diagramView(line, report, chooseMark));

@@ -70,7 +70,7 @@ function workForm({ report, changed, undoButton }, { path: store }, close, row) 
     field("Work", select(report.work_kinds, known.kind, { name: "kind" })),
     textField("Date of the work", "date", known.date, date),
     textField("From km", "from_km", known.from_km, { placeholder: "such as 12+345" }),
-    textField("To km", "to_km", known.to_km, { placeholder: "leave both empty for the whole line" }),
+    textField("To km", "to_km", known.to_km, { placeholder: "both empty: the whole line" }),
     field("Rail", select(["both", "left", "right"], known.rail, { name: "rail" })),
     textField("Remark", "note", "", { maxlength: 2000 }),
   );
@@ -126,7 +126,7 @@ function horizonForm({ changed, undoButton }, line, close) {
 /** For one `site`, or without one for every asset of a type. */
 function acceptanceForm({ report, changed, undoButton }, line, close, site) {
   const query = { store: line.path };
-  const what = site ? `${site.site} (${site.asset || site.kind})` : "every asset of the type";
+  const what = site ? `${site.asset || site.site} at km ${site.address}` : "every asset of the type";
   const about =
     `This accepts ${what} as it is now, and takes it off the work list. ` +
     "It comes back if it changes, or is forecast to reach its next limit.";
