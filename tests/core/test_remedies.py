@@ -80,7 +80,7 @@ def unitless(tmp_path):
     [
         ("python", '`speed="--setup:UNIT"`'),
         ("command line", "--speed --setup:UNIT"),
-        ("app", '"speed" in the channel table'),
+        ("app", 'the field "Unit of --setup"'),
     ],
 )
 def test_the_remedy_follows_the_interface_and_the_users_text_stays(unitless, interface, remedy):

@@ -38,7 +38,7 @@ _FIELDS = {
     "with_offset_s": 'the field "Add to the other file\'s clock"',
     "journey": 'the field "Journey"',
     "encoding": 'the field "Encoding"',
-    "setup": "the channel table or a setup file",
+    "setup": "the channel table",
     "rate_hz": 'the field "Sample rate"',
     "renewed": 'the box "Track that does not match the line was relaid"',
     "start_km": 'the field "The first run began at km"',
@@ -105,6 +105,20 @@ def option(keyword: str, value: str | None = None) -> str:
         return f"no {_FIELDS[keyword]}" if value == "none" else _FIELDS[keyword]
     flag = _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
     return flag if value is None else f"{flag} {shlex.quote(value)}"
+
+
+def in_app(words: str, *, otherwise: str) -> str:
+    """Words for what is a field in the app, and a key of the setup file everywhere else.
+
+    >>> in_app('"Rail"', otherwise="rail")
+    'rail'
+    """
+    return words if _INTERFACE.get() == "app" else otherwise
+
+
+def offset_key() -> str:
+    """What a wheel's distance behind the leading axle is called."""
+    return in_app('"Behind the leading axle"', otherwise="behind_m")
 
 
 def setting(path: str, placeholder: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import MAX_BEHIND_M, Channel, Rail, Recording
-from railsift.core.remedies import option
+from railsift.core.remedies import offset_key, option
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag, phase_spectra
 from railsift.preprocess.tiles import tiles
 
@@ -78,7 +78,7 @@ def arrange(
     if behind_m.min() < -step_m or behind_m.max() > MAX_BEHIND_M:
         raise RailsiftError(
             f"Each wheel of {recording.name} must be 0 to {MAX_BEHIND_M:.0f} m behind the leading "
-            f"axle; give each channel's behind_m with {option('setup')}."
+            f"axle; give each channel's {offset_key()} with {option('setup')}."
         )
     behind = tuple(max(round(metres / step_m), 0) for metres in behind_m)
     return Arrangement(channels, tuple(map(tuple, groups.values())), behind, tuple(notes))
@@ -105,6 +105,6 @@ def _measure_lag_m(
         raise RailsiftError(
             f"{first_name} and {second_name} of {recording.name} share a rail, but their signals "
             f"do not show how far apart they are; "
-            f"give each channel's behind_m with {option('setup')}."
+            f"give each channel's {offset_key()} with {option('setup')}."
         )
     return (lag - longest) * step_m

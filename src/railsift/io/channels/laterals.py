@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from railsift.core.errors import RailsiftError
-from railsift.core.remedies import option
+from railsift.core.remedies import in_app, option
 from railsift.io.channels.choices import NOT_USED, Wheel
 from railsift.io.channels.labels import label_of
 from railsift.io.channels.picks import (
@@ -108,10 +108,14 @@ def pair_laterals(
         )
     ]
     if strays and (lacking := [wheel.column for wheel in unpaired if wheel.name not in paired]):
+        remedy = in_app(
+            'choose its wheel under "Rail" in the channel table',
+            otherwise='write lateral = "NAME" or "none" in each wheel\'s table of the file for '
+            + option("setup"),
+        )
         doubts.append(
             f"{source.name}: names do not tell which wheel has the lateral force "
-            f"{list_names(strays)}, so Y/Q is not assessed at {list_names(lacking)}; write "
-            f'lateral = "NAME" or "none" in each wheel\'s table of the file for {option("setup")}.'
+            f"{list_names(strays)}, so Y/Q is not assessed at {list_names(lacking)}; {remedy}."
         )
         strays = []
     return Laterals(paired, _note_left_out(source, strays), tuple(doubts))

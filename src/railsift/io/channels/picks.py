@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from railsift.core.errors import RailsiftError
-from railsift.core.remedies import command, option
+from railsift.core.remedies import command, in_app, option
 from railsift.core.units import USUAL_UNITS, Dimension, Unit, parse_unit
 from railsift.io.channels.labels import fold_text, label_of
 from railsift.io.source import Axis, Column, Source
@@ -137,7 +137,8 @@ def unit_remedy(role: Role, column: Column) -> str:
     choice = label_of(column).name + ":UNIT"
     if role == "lateral":
         table = f"its wheel's table of the file for {option('setup')}"
-        return f'write lateral = "{choice}" with its unit ({usual}) in {table}'
+        remedy = f'write lateral = "{choice}" with its unit ({usual}) in {table}'
+        return in_app(f"use {option(role, choice)} with its unit ({usual})", otherwise=remedy)
     return f"use {option(role, choice)} with its unit ({usual})"
 
 

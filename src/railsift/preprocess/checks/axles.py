@@ -6,7 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Complexes, Mask
 from railsift.core.findings import Finding
-from railsift.core.remedies import option
+from railsift.core.remedies import offset_key, option
 from railsift.dsp.phase_correlation import CLEAR_PEAK, correlation_by_lag
 from railsift.preprocess.arrangement import Arrangement
 from railsift.preprocess.position.motion_log import advise_on_journeys
@@ -60,8 +60,8 @@ class AxleCheck:
                 text = (
                     f"The signals show that {other.name} runs {_describe(lag_m)} {one.name}, not "
                     f"{_describe(stated_m)} it. Defects "
-                    "may be doubled, misplaced or missed; give each channel's rail and behind_m "
-                    f"with {option('setup')}."
+                    "may be doubled, misplaced or missed; give each channel's rail and "
+                    f"{offset_key()} with {option('setup')}."
                 )
                 return Finding("wheel offset", text, other.name, {**figures}, doubt=True)
             if self._share_a_rail(pair, lags):

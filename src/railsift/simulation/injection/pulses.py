@@ -10,7 +10,7 @@ from scipy import fft
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
-from railsift.core.remedies import option
+from railsift.core.remedies import offset_key, option
 from railsift.preprocess.position.odometry import locate
 from railsift.simulation.scenario import LowPass
 from railsift.simulation.vehicle.sensor import compute_filter_response
@@ -66,7 +66,7 @@ def list_wheel_offsets_m(recording: Recording) -> list[float]:
         if channel.behind_m is None and rails.count(channel.rail) > 1:
             raise RailsiftError(
                 f"Cannot tell when {channel.name} meets a defect, as other channels may share its "
-                f"rail; give each one's rail and behind_m with {option('setup')}, "
+                f"rail; give each one's rail and {offset_key()} with {option('setup')}, "
                 f"or choose one with {option('signal')}."
             )
     return [channel.behind_m or 0.0 for channel in recording.channels]

@@ -13,6 +13,7 @@ const ROLES = [
   ...["speed", "time", "distance", "pulses", "latitude", "longitude"],
 ];
 const MOST_UNUSED = 100;
+const IN_VIEW = 12; // In a longer table, the channels that are used come first.
 const TYPING_REST_MS = 250;
 
 /** `ask(path, body)` sends a request about these files, and `onchecked(found)` hears of each check. */
@@ -34,8 +35,9 @@ export function channelsView(sheet, choices, { ask, onchecked, left }) {
     const found = new Set(sheet.channels.filter(has).slice(0, MOST_UNUSED));
     const typed = draftNames("channels ");
     const isUsed = ({ name }) =>
-      rows.get(name)?.role.value ?? (sheet.table.rows[name].role || typed.has(`rows.${name}.role`));
+      rows.get(name)?.role.value || sheet.table.rows[name].role || typed.has(`rows.${name}.role`);
     const shown = sheet.channels.filter((channel) => found.has(channel) || isUsed(channel));
+    if (sheet.channels.length > IN_VIEW) shown.sort((a, b) => !isUsed(a) - !isUsed(b));
     const fresh = shown.filter(({ name }) => !rows.has(name));
     for (const channel of fresh) rows.set(channel.name, rowOf(channel, sheet.table.rows));
     fill(listing, plainTable(columns, shown));
