@@ -12,7 +12,7 @@ from threading import Event
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from runs import simulated
+from runs import FOUR_WHEELS, joints, simulated
 from web.browsing import column, press, watched
 from web.recordings import PLACES_M, SETUP, day_table, logger_table, receiver_table
 
@@ -258,7 +258,8 @@ def test_the_demo_and_a_rate_that_cannot_be_had(browser, serving, folder, monkey
 
 
 def test_a_folder_from_detect_opens_and_so_does_one_of_the_first_release(browser, app, folder):
-    railsift.save(railsift.detect(railsift.read(folder / "run.parquet")), folder / "out")
+    run = railsift.read(folder / "run.parquet")
+    railsift.save(railsift.detect(run, min_speed_kmh=30), folder / "out")
     shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / "result_0_1.zip", folder / "old")
     with watched(browser, app) as page:
         page.goto(app.address)
@@ -268,8 +269,20 @@ def test_a_folder_from_detect_opens_and_so_does_one_of_the_first_release(browser
             expect(defects(page)).to_have_count(count)
             control(page, "Evidence").locator("canvas").wait_for()
         press(page, "Scan again")
+        expect(control(page, "Other settings")).to_have_value("min_speed_kmh = 30")
         press(page, "Find defects")
         expect(page.get_by_role("slider")).to_be_visible()
+
+
+def test_an_explanation_says_why_its_score_is_not_the_lists(browser, app, folder):
+    run = simulated(joints(300), km=0.6, **FOUR_WHEELS)
+    railsift.write(run, folder / "2026-03-14.parquet")
+    with watched(browser, app) as page:
+        page.goto(f"{app.address}#/run?id={app.run('2026-03-14.parquet')}")
+        expect(page.locator(".about")).to_contain_text("recorded 2026-03-14, scanned")
+        press(page, "Explain the score…")
+        score = column(page, "Defects", "Score")[0]
+        expect(page.get_by_role("dialog")).to_contain_text(f"The list's {score} combines all")
 
 
 def test_a_short_run_with_defects_is_compared_by_the_defaults(browser, app, folder):

@@ -15,6 +15,7 @@ from typing import Any
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import DRAFT_PREFIX, draft_folder
 from railsift.core.progress import Progress
+from railsift.line.dates import find_moment
 from railsift.pipeline.model import Model
 from railsift.report import save
 from railsift.web.folder import RESULTS_HOME, Folder
@@ -113,7 +114,7 @@ class Results:
         record = Record(
             name=recording.name,
             scanned=datetime.now(),
-            recorded=recording.started,
+            recorded=find_moment(recording.started, recording.name),
             rate=review.model.settings.false_alarms_per_100km,
             **dict(order),
         )

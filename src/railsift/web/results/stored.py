@@ -8,7 +8,7 @@ records change with every release: it is made again from the recording when it i
 import json
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -17,6 +17,7 @@ from typing import Any
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
+from railsift.core.settings import Settings
 from railsift.core.wording import share_as_percent
 from railsift.pipeline.model import Model, load_model
 from railsift.pipeline.provenance import identify_origin
@@ -121,5 +122,13 @@ class StoredResult:
 
     def changes(self) -> dict[str, Any]:
         """The settings that the user chose, by their dotted paths, with the present rate."""
-        chosen = self.record.changes if self.is_own else {"detector": self.figures.detector}
+        chosen = self.record.changes if self.is_own else self._infer_changes()
         return chosen | {"false_alarms_per_100km": self.figures.rate}
+
+    def _infer_changes(self) -> dict[str, Any]:
+        """Where the settings in summary.json are not the defaults, if this railsift takes them."""
+        changes = {"detector": self.figures.detector}
+        with suppress(RailsiftError):
+            written = json.loads(self.file("summary.json").read_bytes())["settings"]
+            changes |= Settings().changed(written).differences(Settings())
+        return changes

@@ -5,7 +5,9 @@ import { button, field, fill, h } from "../views/dom.js";
 import { number } from "../views/format.js";
 import { plainTable } from "../views/table.js";
 
-export const moment = (date) => date && new Date(date).toLocaleString("sv").slice(0, 16);
+/** A date that came without a time stands at midnight, and is shown without one. */
+export const moment = (date) =>
+  date && new Date(date).toLocaleString("sv").slice(0, 16).replace(" 00:00", "");
 
 /** A column is as for `plainTable`. One without a `value` is neither searched nor sorted by. */
 export function listingView(title, label, columns, { empty, actions }) {
