@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 30_000  # The first run on a machine compiles the kernels.
+PATIENCE_MS = 90_000  # The first run on a machine compiles the kernels.
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         pytest.skip("chromium is not on PATH; on Debian, run: apt-get install chromium")
-    expect.set_options(timeout=PATIENCE_MS / 2)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as driver:
         browser = driver.chromium.launch(
             executable_path=path, args=["--disable-background-networking"]

@@ -78,6 +78,7 @@ def test_from_an_upload_to_a_line_and_back_across_a_restart(browser, serving, fo
             press(page, "Rename…")
             control(page, "Name").fill("March")
             press(page, "Save the name")
+            expect(page.locator("h1")).to_have_text("March")
             page.get_by_role("slider").press("End")
             press(page, "Download…")
             expect(page.get_by_role("dialog")).to_contain_text("At 1000 false alarms")

@@ -19,6 +19,7 @@ from railsift.core.errors import RailsiftError
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
 from railsift.core.wording import share_as_percent
+from railsift.pipeline.configuration import drop_unread
 from railsift.pipeline.model import Model, load_model
 from railsift.pipeline.provenance import identify_origin
 from railsift.report import RESULT_FILES
@@ -130,5 +131,5 @@ class StoredResult:
         changes = {"detector": self.figures.detector}
         with suppress(RailsiftError):
             written = json.loads(self.file("summary.json").read_bytes())["settings"]
-            changes |= Settings().changed(written).differences(Settings())
+            changes |= drop_unread(Settings().changed(written)).differences(Settings())
         return changes

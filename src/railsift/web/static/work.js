@@ -7,7 +7,7 @@ import { button, fill, h, problem } from "./views/dom.js";
 const POLL_MS = { first: 20, longest: 300, idle: 3000 };
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const cancel = (id) => post(`jobs/${id}/cancel`).catch(showRefusal);
-const followed = new Set();
+const followed = new Map(); // The jobs whose end this tab tells of, each with its box.
 
 export function progressView(title, oncancel) {
   const [step, bar] = [h("span.quiet", { role: "status" }), h("progress")];
@@ -32,7 +32,7 @@ const stepOf = (job) => (job.state === "cancelling" ? "Stopping" : job.step);
 export async function finished(id, box, signal) {
   let [job, wait] = [await get(`jobs/${id}`), POLL_MS.first];
   const view = progressView(job.title, () => cancel(id));
-  followed.add(id);
+  followed.set(id, box);
   try {
     while (isRunning(job)) {
       // Quick work shows no bar, which would only flash.
@@ -80,7 +80,8 @@ export function jobsView(kinds, signal, onend) {
   }
 
   function show(jobs) {
-    const isShown = (job) => isRunning(job) || (job.state === "failed" && !followed.has(job.id));
+    const isShown = ({ id, state }) =>
+      isRunning({ state }) ? !followed.get(id)?.isConnected : state === "failed" && !followed.has(id);
     const shown = new Map(jobs.filter(isShown).map((job) => [`${job.id} ${isRunning(job)}`, job]));
     for (const [key, view] of views) {
       if (!shown.has(key) && views.delete(key)) view.node.remove();
