@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.dsp.missing import mean_of_known
 from railsift.line.growth.history import DEPTH_TIME, TIME, History
-from railsift.line.growth.records import BACKGROUND, DEPTH, LEVEL
+from railsift.line.growth.records import BACKGROUND, DEPTH, LEVEL, PROMINENT
 from railsift.line.growth.regression import Growth, Series, fit_growth
 from railsift.line.store.strips import CONTRAST, PEAK, SPEED
 from railsift.line.worklist.readings import CONTRAST_SD
@@ -28,8 +28,6 @@ would double in half a year."""
 _SURE_GROWING, _SURE_STABLE, _HINT_OF_GROWTH = 0.99, 0.95, 0.9
 """One-sided confidences. Most sites do not grow, so growth needs the highest. A hint of
 growth in either measure keeps a site from being stable."""
-_PROMINENT = 2.5
-"""From this ratio of depth to background, a simulated defect that doubled read nearly double."""
 
 # The noise and the priors were read off 16 varied simulated lines, each run by two vehicles.
 _RELATIVE_SD = 0.04
@@ -46,7 +44,7 @@ _PRIORS = {
     # The level follows the gain, which an unstated mass leaves uncertain, but also the track.
     DEPTH: ([0.0, 0.6, 0.0, 0.0, 0.0], [0.2, 0.5, 0.2, 0.03, 0.08]),
     CONTRAST: ([0.0, 0.0, 0.2, 0.0, -0.3], [0.0, 0.2, 0.4, 0.05, 0.4]),
-    PEAK: ([1.0, 0.0, 0.0, 0.0, 0.0], [0.7, 0.0, 0.0, 0.05, 0.0]),
+    PEAK: ([1.0, 0.0, 0.0, 0.0, 0.1], [0.7, 0.0, 0.0, 0.05, 0.1]),
 }
 _VEHICLE_SD = {DEPTH: 0.15, CONTRAST: 0.3, PEAK: 3.0}
 
@@ -77,16 +75,17 @@ def judge_growth(
     depth, contrast = fit(DEPTH), fit(CONTRAST)
     has_depth = ~np.isnan(depth.slope)
     prominent = has_depth & _find_prominent(logs)
-    depth_grows, contrast_grows = _is_growing(depth), _is_growing(contrast)
-    if (contrast_grows & ~has_depth).any():
-        # Without millimetres no grinding is recognised. It raises the contrast, but not the peak.
-        contrast_grows &= has_depth | (fit(PEAK).slope > contrast.slope / 2)
+    both = _combine(depth, contrast, _find_own_share(logs))
+    depth_grows, contrast_grows, both_grow = map(_is_growing, (depth, contrast, both))
+    if ((contrast_grows | both_grow) & ~depth_grows).any():
+        # A grinding that was not recognised raises the contrast, but not the peak.
+        peak_rose = fit(PEAK).slope > 0
+        contrast_grows, both_grow = contrast_grows & peak_rose, both_grow & peak_rose
     # The newest runs may have no millimetres, and then only their contrast can show growth.
     lapsed = np.isnan(logs[DEPTH, :, -1]) & ~np.isnan(logs[CONTRAST, :, -1])
     by_contrast = contrast_grows & ~depth_grows & (~prominent | lapsed)
     by_depth = (prominent | depth_grows) & ~by_contrast
-    both = _combine(depth, contrast, _find_own_share(logs))
-    growing = depth_grows | by_contrast | _is_growing(both)
+    growing = depth_grows | by_contrast | both_grow
     stable = np.where(prominent, _is_stable(depth), _is_stable(contrast))
     stable = np.where(np.isnan(both.slope) | lapsed, stable, _is_stable(both)) & ~growing
     stable &= ~_seems_to_grow(depth) & ~_seems_to_grow(contrast)
@@ -97,7 +96,7 @@ def judge_growth(
 
 def _find_prominent(logs: Floats) -> Mask:
     """Whether each site's depth stands well out of its background."""
-    return np.asarray(mean_of_known(logs[DEPTH] - logs[BACKGROUND], axis=1) > np.log(_PROMINENT))
+    return np.asarray(mean_of_known(logs[DEPTH] - logs[BACKGROUND], axis=1) > np.log(PROMINENT))
 
 
 def _find_own_share(logs: Floats) -> Floats:

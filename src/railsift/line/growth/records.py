@@ -31,6 +31,8 @@ DEPTH, BACKGROUND, LEVEL, AGREEMENT = range(SPEED + 1, SPEED + 5)
 `BACKGROUND` that of the plain rail around it. `LEVEL` is the track's long unevenness in mm."""
 _FIELDS = AGREEMENT + 1
 _UNITS = np.array([1, 1, 1, DEPTH_UNIT_MM, DEPTH_UNIT_MM, 0.001], np.float32)
+PROMINENT = 2.5
+"""A depth of so many times its background is a defect's, and no longer the rail's roughness."""
 ASSET_FAMILY = "asset"
 """A site of this family has no events. It is the place at which an asset is measured."""
 

@@ -49,7 +49,9 @@ def update_surveys(store: Store) -> None:
             levels = np.full((DEEPEST_ROW + 1, stop - first), np.nan, np.float32)
             if rail in sizes:
                 middles = np.s_[:, CELL_M // 2 :: CELL_M]
-                cells = np.where(assessed[middles], sizes[rail].cells_um(metres[middles]), np.nan)
+                cells = np.where(
+                    assessed[middles], sizes[rail].cells_um(metres[middles] + 0.5), np.nan
+                )
                 levels[:DEEPEST_ROW] = median_of_known(cells, axis=2)
                 depth_mm = np.where(assessed, sizes[rail].depth_mm(metres + 0.5), np.nan)
                 levels[DEEPEST_ROW] = np.fmax.reduce(depth_mm, axis=1) * 1000 / _DEEPEST_UNIT_UM

@@ -43,4 +43,6 @@ def _place_in_time(runs: pd.DataFrame) -> Floats:
     # Beyond the dated runs, the others follow at their mean interval.
     interval = np.ptp(days[known]) / max(np.ptp(order[known]), 1)
     beyond = order - np.clip(order, order[known][0], order[known][-1])
-    return np.asarray(np.interp(order, order[known], days[known]) + interval * beyond) / MONTH_DAYS
+    return np.asarray(
+        (np.interp(order, order[known], days[known]) + interval * beyond) / MONTH_DAYS
+    )

@@ -11,7 +11,7 @@ from railsift.dsp.intervals import Z95
 from railsift.line.growth.forecast import forecast_months
 from railsift.line.growth.history import History
 from railsift.line.growth.judging import Judgement, judge_growth
-from railsift.line.growth.records import DEPTH
+from railsift.line.growth.records import BACKGROUND, DEPTH, PROMINENT
 from railsift.line.growth.steps import choose_speed_powers, find_steps
 from railsift.line.growth.timeline import MONTH_DAYS, is_dated
 from railsift.line.store.strips import CONTRAST
@@ -58,6 +58,9 @@ def assess_trends(history: History, runs: pd.DataFrame, context: Context) -> pd.
     first_place, last_place = (events["place"].to_numpy(float) for events in (first, last))
     powers, now = choose_speed_powers(context.kinds), float(runs["time"].iloc[-1])
     stepped_up, stepped_down = find_steps(history, first, last, powers)
+    # A fast train with a dull sensor can lose a defect's contrast, and still measure its depth.
+    prominence = history.logs[DEPTH, :, -1] - history.logs[BACKGROUND, :, -1]
+    stepped_down &= ~((history.families == "point") & (prominence > np.log(PROMINENT)))
     # A faint site's contrast is that of healthy rail, so only change detection can tell its steps.
     repaired = np.where(last["faint"] == 1, last["gone"], stepped_down)
     appeared = (first["change"] == "appeared") | (stepped_up & first["change"].isna())

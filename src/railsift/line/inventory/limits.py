@@ -67,7 +67,7 @@ class Limits:
 
 def name_severities(values: Floats, limits: Floats) -> NDArray[Any]:
     """The severity that each value reaches under its own row of limits."""
-    return np.array(SEVERITIES, object)[(values[:, None] >= limits).sum(axis=1)]
+    return np.asarray(np.array(SEVERITIES, object)[(values[:, None] >= limits).sum(axis=1)])
 
 
 def grade_by_type(events: pd.DataFrame, limits: Floats) -> Ints:
@@ -85,4 +85,4 @@ def grade_by_type(events: pd.DataFrame, limits: Floats) -> Ints:
     by_load = (own == len(LEVELS)) & (events["severity_from"] != "depth_mm").to_numpy()
     is_clipped = events["peak_at_least"].to_numpy(bool)
     replaced = applies.any(axis=1) & ~is_clipped & ~(by_load & ~applies[:, 1:].any(axis=1))
-    return np.where(replaced, by_type, np.maximum(own, by_type))
+    return np.asarray(np.where(replaced, by_type, np.maximum(own, by_type)))

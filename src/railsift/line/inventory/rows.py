@@ -61,7 +61,7 @@ def fold_assets(states: pd.DataFrame, timeline: "pd.Index[int]") -> pd.DataFrame
     names = pd.Series(format_site_names(found["site"]), found["row_site"], object)
     # A defect at a point is placed better by its runs than by the list.
     at_part = (assets["length_m"] == 0) & ~rows["is_asset"]
-    has_rail = (assets["rail"] != "unknown") | (found["rail"] == "unknown").any()
+    has_rail = (assets["rail"] != "unknown") | bool((found["rail"] == "unknown").any())
     rails = assets["rail"].where(has_rail, "both")
     on_one_rail = found.groupby("row_site")["rail"].nunique().reindex(rows.index) == 1
     rows = rows.assign(

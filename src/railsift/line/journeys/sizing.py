@@ -29,7 +29,7 @@ class RunSizes:
 
 def collect_sizes(run_scan: RunScan) -> RunSizes:
     recording, scanner, tiles = run_scan.recording, run_scan.scanner, run_scan.tile_scans
-    rails = {}
+    rails: dict[str, Sizes] = {}
     for rail in range(len(scanner.arrangement.rails)):
         roughness = join_cells([tile.shape[rail].roughness for tile in tiles])
         if sizes := join_sizes([tile.sizes[rail] for tile in tiles], roughness):

@@ -1,7 +1,8 @@
 """Recognise grinding that nobody recorded, from the fall in the rail's short roughness.
 
-Grinding lowers the short waves and leaves the long ones. A wrong gain or a wrong mass scales both,
-so the fall that counts is that of the short waves against the long.
+Grinding lowers the short waves and leaves the long ones. A wrong gain scales both, so the fall that
+counts is that of the short waves against the long. Two vehicles can disagree by some decibels in
+either, so an earlier run of the same vehicle decides wherever there is one.
 """
 
 import numpy as np
@@ -14,7 +15,6 @@ from railsift.dsp.peaks import true_spans
 from railsift.line.growth.surveys import (
     GROUND_BANDS,
     SECTION_M,
-    Survey,
     load_surveys,
     to_decibels,
     update_surveys,
@@ -30,54 +30,72 @@ _SURE_FALL_DB, _EDGE_FALL_DB = 3.0, 1.5
 """A ground stretch falls by the first in the median, and reaches as far as the second does."""
 _REGROWTH_DB = 1.5
 """By the next run, so much of the fall may be lost."""
+_VEHICLE_DB = 2.0
+"""Simulated vehicles differed by about this much in the roughness that they gave."""
 _SHORTEST_M = 300
 """On simulated rail that was not ground, such falls were up to 200 m long."""
+_ALREADY_FOUND = """
+SELECT start_m, end_m FROM recognised_grinding
+WHERE rail = ? AND run IN (SELECT value FROM json_each(?))
+"""
 
 
-def recognise_grinding(store: Store, runs: pd.DataFrame | None = None) -> None:
-    """Bring `recognised_grinding` up to date. Only runs whose neighbours changed are compared."""
+def recognise_grinding(store: Store, runs: pd.DataFrame) -> None:
+    """Bring `recognised_grinding` up to date with the timeline `runs`.
+
+    Only runs whose neighbours in time have changed are compared again.
+    """
     update_surveys(store)
-    runs = store.read_runs() if runs is None else runs
-    numbers = runs["run"][runs["doubts"] == ""].to_numpy(int)
-    windows = _list_with_neighbours(numbers)
+    setups = dict(zip(runs["run"].tolist(), runs["setup"].tolist(), strict=True))
+    windows = _list_with_neighbours(runs["run"][runs["doubts"] == ""].to_numpy(int))
     done = load_array(store, "compared for grinding")
     known = set() if done is None else set(map(tuple, done.tolist()))
-    for following, run, *earlier in (row for row in windows.tolist() if tuple(row) not in known):
-        store.execute("DELETE FROM recognised_grinding WHERE run = ?", (run,))
-        before = [load_surveys(store, number) for number in earlier]
-        after = load_surveys(store, following)
-        for rail, survey in load_surveys(store, run).items():
-            sections = np.arange(survey.sections.first, survey.sections.stop)
-            of_rail = [own[rail] for own in before if rail in own]
-            fall_db = _measure_fall_db(survey, of_rail, sections)
-            if rail in after:  # If the roughness is back in the next run, this one measured badly.
-                lasting_db = _measure_fall_db(after[rail], of_rail, sections) + _REGROWTH_DB
-                fall_db = np.where(lasting_db < fall_db, lasting_db, fall_db)
-            for span in _find_ground_spans(fall_db):
-                ends_m = (float(SECTION_M * (survey.sections.first + end)) for end in span)
-                row = run, rail, *ends_m
-                store.execute("INSERT INTO recognised_grinding VALUES (?, ?, ?, ?)", row)
+    for window in windows.tolist():
+        if tuple(window) not in known:
+            _compare_run(store, window, setups)
     save_array(store, "compared for grinding", windows)
 
 
 def _list_with_neighbours(numbers: Ints) -> Ints:
     """A row for each run: the numbers of the next run, its own and those before it; 0 for none."""
     padded = np.pad(numbers, (_EARLIER_RUNS, 1))
-    return padded[np.arange(len(numbers))[:, None] + np.arange(_EARLIER_RUNS + 1, -1, -1)]
+    return padded.take(np.arange(len(numbers))[:, None] + np.arange(_EARLIER_RUNS + 1, -1, -1))
 
 
-def _measure_fall_db(survey: Survey, earlier: list[Survey], sections: Ints) -> Floats:
+def _compare_run(store: Store, window: list[int], setups: dict[int, str]) -> None:
+    following, run, *earlier = window
+    store.execute("DELETE FROM recognised_grinding WHERE run = ?", (run,))
+    surveys = {number: load_surveys(store, number) for number in window}
+    for rail, survey in surveys[run].items():
+        sections = np.arange(survey.sections.first, survey.sections.stop)
+        levels = {n: own[rail].sections.at(sections) for n, own in surveys.items() if rail in own}
+        before = [(setups[number], levels[number]) for number in earlier if number in levels]
+        fall_db = _measure_fall_db(setups[run], levels[run], before)
+        if following in levels:  # If the roughness is back in the next run, this one erred.
+            lasting_db = _measure_fall_db(setups[following], levels[following], before)
+            fall_db = np.where(lasting_db + _REGROWTH_DB < fall_db, lasting_db, fall_db)
+        for start_m, end_m in store.execute(_ALREADY_FOUND, (rail, str(earlier))):
+            fall_db[(SECTION_M * sections >= start_m) & (SECTION_M * sections < end_m)] = 0
+        for span in _find_ground_spans(fall_db):
+            ends_m = (float(SECTION_M * (survey.sections.first + end)) for end in span)
+            row = run, rail, *ends_m
+            store.execute("INSERT INTO recognised_grinding VALUES (?, ?, ?, ?)", row)
+
+
+def _measure_fall_db(setup: str, levels: Floats, earlier: list[tuple[str, Floats]]) -> Floats:
     """For each section, the least fall from any earlier run, so that one rough run shows none."""
-    least_db = np.full(len(sections), np.nan)
-    for other in earlier:
-        fall_db = to_decibels(other.sections.at(sections) / survey.sections.at(sections))
-        gain_db = np.nan_to_num(median_of_known(fall_db[LEVEL_ROW], axis=0))
-        short_db = mean_of_known(fall_db[GROUND_BANDS], axis=0) - gain_db
-        short_db[np.count_nonzero(~np.isnan(fall_db[GROUND_BANDS]), axis=0) < _FEWEST_BANDS] = (
-            np.nan
-        )
-        least_db = np.fmin(least_db, short_db)
-    return least_db
+    own_db, least_db, most_db = np.full((3, levels.shape[1]), np.nan)
+    for other_setup, other_levels in earlier:
+        bands_db = to_decibels(other_levels / levels)
+        short_db = mean_of_known(bands_db[GROUND_BANDS], axis=0)
+        short_db[(~np.isnan(bands_db[GROUND_BANDS])).sum(axis=0) < _FEWEST_BANDS] = np.nan
+        against_long_db = short_db - np.nan_to_num(median_of_known(bands_db[LEVEL_ROW], axis=0))
+        if other_setup == setup:
+            own_db = np.fmin(own_db, against_long_db)
+        else:
+            least_db = np.fmin(least_db, np.minimum(short_db, against_long_db) - _VEHICLE_DB)
+            most_db = np.fmin(most_db, np.maximum(short_db, against_long_db) + _VEHICLE_DB)
+    return np.where(np.isnan(own_db), least_db, np.fmin(own_db, most_db))
 
 
 def _find_ground_spans(fall_db: Floats) -> list[tuple[int, int]]:

@@ -66,7 +66,7 @@ def record_work(
     with open_store(store, "write") as line:
         start_m, end_m = _place_range(line, from_km, to_km)
         if Chainage.load(line).direction_at(np.array([start_m]))[0] < 0:
-            rail = OTHER_RAIL.get(rail, rail)  # type: ignore[call-overload]
+            rail = OTHER_RAIL.get(rail, rail)
         row = kind, day, start_m, end_m, rail
         query = "SELECT work FROM work WHERE (kind, date, start_m, end_m, rail) = (?, ?, ?, ?, ?)"
         if same := line.execute(query, row).fetchone():

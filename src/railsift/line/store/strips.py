@@ -118,7 +118,7 @@ def encode_levels(values: Floats) -> Ints:
     The code is 16 log2(value) + 64, in steps of 4.4% from 0.065 to 3,900. Code 0 is NaN.
     """
     codes = _STEPS_AN_OCTAVE * np.log2(np.maximum(values, 1e-3)) + _CODE_OF_ONE
-    return np.nan_to_num(np.clip(codes.round(), 1, 255)).astype(np.uint8)
+    return np.asarray(np.nan_to_num(np.clip(codes.round(), 1, 255)), np.uint8)
 
 
 def decode_levels(codes: Ints) -> Floats:

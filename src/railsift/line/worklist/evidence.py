@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Mask
 from railsift.core.recording import KMH_PER_MPS
-from railsift.line.growth.records import AGREEMENT, DEPTH
+from railsift.line.growth.records import AGREEMENT, BACKGROUND, DEPTH, PROMINENT
 from railsift.line.store.strips import CONTRAST, PEAK, RECOGNISED, SPEED
 from railsift.line.worklist.answers import ACCEPTED, ANSWERED, OPEN_MINOR
 from railsift.line.worklist.readings import CONTRAST_SD, HEALTHY_CONTRAST_LIMIT, STEP_SIGMAS
@@ -137,6 +137,7 @@ def record_absence(
     }
     # A faint site's contrast is that of healthy rail, so only change detection can tell.
     looks_sound = np.where(own["faint"], gone, _looks_sound(readings, graded))
+    looks_sound &= corrugation | ~(readings[DEPTH] > PROMINENT * readings[BACKGROUND])
     looks_sound |= corrugation & _looks_ground(readings, graded)
     proves = looks_sound & ~np.any(list(obstacles.values()), axis=0)
     for reason, applies in reversed(obstacles.items()):
@@ -188,7 +189,7 @@ def give_reasons(evidence: Evidence, verdicts: "pd.Series[str]", accepted: Mask)
         Reason.CHANGED: accepted,
         Reason.UNANSWERED: closing,
     }
-    reasons = np.array([*map(str, _REASONS)], object)[evidence["reason"]]
+    reasons: NDArray[Any] = np.array([*map(str, _REASONS)], object)[evidence["reason"]]
     for reason, applies in reversed(conditions.items()):
         reasons[applies] = str(reason)
     return reasons

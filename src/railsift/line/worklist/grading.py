@@ -10,6 +10,7 @@ step. A site whose rules changed is replayed from the first run, and so are all 
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,6 +114,7 @@ class _Replay:
         unnamed_rail = (self.sites["rail"] == "unknown").to_numpy()
         corrugation = (self.sites["family"] == "corrugation").to_numpy()
         spectra = dict(zip(self.runs["run"], self.runs["spectrum_db"], strict=True))
+        run: Any
         for place, run in enumerate(self.runs[first_place:].itertuples(), first_place):
             raised, absent = events[of_place.get(place, slice(0))], chosen.copy()
             record_events(self.evidence, run, raised)
