@@ -37,25 +37,16 @@ def kernel(function: Function) -> Function:
     Write a kernel as plain loops. An array expression, an assignment of one array to another, or a
     call such as `np.sort` or `.max()` adds up to a second to the user's first run.
     """
-    return _compile_lazily(function, _OPTIONS)
-
-
-def finite_kernel(function: Function) -> Function:
-    """Like `kernel`, for one that never meets a NaN. Only then can a minimum be vectorised."""
-    return _compile_lazily(function, _OPTIONS | {"fastmath": {*_FAST_MATH, "nnan"}})
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # No cache folder is writable, so every process must compile for itself.
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def subroutine(function: Function) -> Function:
     """Let kernels call this function. It compiles faster than a kernel, as Python cannot enter the
     compiled code: called from Python, it runs as plain Python."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
-
-
-def _compile_lazily(function: Function, options: dict[str, Any]) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
-    except RuntimeError:  # No cache folder is writable, so every process must compile for itself.
-        return cast(Function, numba.njit(nogil=True, **options)(function))
 
 
 def folder_kernel(function: Function) -> Function:

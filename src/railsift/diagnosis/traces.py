@@ -9,7 +9,7 @@ from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
 from railsift.detectors.matched import whitening
 from railsift.diagnosis.stage import AlignedTile, add_averaging_reach
-from railsift.dsp.frames import frames
+from railsift.dsp import fft
 from railsift.preprocess.periodic.dynamic import faded_dynamic
 
 TEXTURE_A_METRE = 4
@@ -86,11 +86,13 @@ def _contrast(white: Floats, step_m: float) -> Floats:
     """The largest envelope in broad bands, with no limit or penalty that would hide growth."""
     block, margin = round(_BLOCK_M / step_m), round(_MARGIN_M / step_m)
     padded = np.pad(white, (0, -len(white) % block))
-    spectra = np.fft.rfft(frames(padded, block + 2 * margin, block, lead=margin), norm="ortho")
-    spectra, per_m = spectra[:, :-1], np.fft.rfftfreq(block + 2 * margin, step_m)[:-1]
-    best = np.zeros(spectra.shape, np.float32)
+    length = block + 2 * margin
+    spectra = fft.frame_spectra(padded, np.ones(length), block, lead=margin)
+    per_m = np.fft.rfftfreq(length, step_m)[:-1]
+    output = np.empty((len(spectra), len(per_m)), np.complex64)
+    best = np.zeros(output.shape, np.float32)
     for band in 1.2 * 2 ** np.arange(np.log2(0.25 / step_m / 1.2)):
         gain = per_m / band * np.exp(-((per_m / band) ** 2) / 2)
-        gain = (gain / np.sqrt(np.mean(gain**2))).astype(np.float32)
-        np.maximum(best, np.abs(np.fft.ifft(spectra * gain, norm="ortho")), out=best)
+        fft.filtered_ifft(spectra, gain / np.sqrt(2 * np.mean(gain**2)), output)
+        np.maximum(best, np.abs(output), out=best)
     return np.repeat(best[:, margin // 2 : -margin // 2], 2)

@@ -44,7 +44,7 @@ def high_pass(signal: Floats, *, start: int, step_m: float, low_per_m: float) ->
     lead = cell + start % cell
     sums, counts = _sum_cells(signal, lead, cell)
     # The floor only prevents a division by zero deep in a gap, where the trend is never used.
-    trend = _convolve(sums, taps, 0.0) / np.maximum(_convolve(counts, taps, 0.0), 1e-30)
+    trend = correlate(sums, taps, 0.0) / np.maximum(correlate(counts, taps, 0.0), 1e-30)
     ramp = (np.arange(cell, dtype=np.float32) + cell // 2 - (cell - 1) / 2) / cell
     return _subtract_trend(signal, trend.astype(np.float32), lead, ramp)
 
@@ -55,7 +55,7 @@ def low_pass(signal: Floats, *, step_m: float, high_per_m: float) -> Floats:
     Gaps and ends widen by the filter's reach. A cut-off at or above the Nyquist limit does nothing.
     """
     cutoff = high_per_m * step_m
-    return signal if cutoff >= 0.5 else _convolve(signal, _design_low_pass(cutoff), np.nan)
+    return signal if cutoff >= 0.5 else correlate(signal, _design_low_pass(cutoff), np.nan)
 
 
 @lru_cache(maxsize=8)
@@ -67,8 +67,8 @@ def _design_low_pass(cutoff: float) -> Floats:
 
 
 @kernel
-def _convolve(signal: Floats, taps: Floats, beyond: float) -> Floats:
-    """Apply an odd number of symmetric taps, with the value `beyond` past both ends."""
+def correlate(signal: Floats, taps: Floats, beyond: float) -> Floats:
+    """Slide an odd number of taps along the signal, with the value `beyond` past both ends."""
     half, size = len(taps) // 2, len(signal)
     # Every block is computed whole. A scalar remainder loop might round differently from the vector
     # loop, and the result would then depend on the tile's length.
@@ -98,12 +98,12 @@ def _sum_cells(signal: Floats, lead: int, cell: int) -> tuple[Floats, Floats]:
     cells = (lead + len(signal)) // cell + 2
     sums, counts = np.zeros(cells), np.zeros(cells)
     for index in range(cells):
-        total = count = 0.0
+        total, count = 0.0, 0
         first = index * cell - lead
         for sample in range(max(first, 0), min(first + cell, len(signal))):
             value = signal[np.uint64(sample)]
             total += 0.0 if np.isnan(value) else value
-            count += 0.0 if np.isnan(value) else 1.0
+            count += not np.isnan(value)
         sums[index], counts[index] = total, count
     return sums, counts
 

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Complexes, Floats
 from railsift.core.kernels import kernel
+from railsift.dsp import fft
 
 
 def frames(signal: Floats, length: int, hop: int, *, lead: int) -> Floats:
@@ -19,22 +20,6 @@ def frames(signal: Floats, length: int, hop: int, *, lead: int) -> Floats:
     return sliding_window_view(padded, length)[::hop]
 
 
-@kernel
-def windowed_frames(signal: Floats, window: Floats, hop: int, lead: int) -> Floats:
-    """Return `frames` of the window's length times the window, with no padded copy between."""
-    rows = np.empty((len(signal) // hop, len(window)), np.float32)
-    for index in range(len(rows)):
-        start = index * hop - lead
-        first, stop = max(-start, 0), min(len(window), len(signal) - start)
-        if stop - first < len(window):
-            for i in range(len(window)):
-                rows[index, i] = 0
-        out, weights, values = rows[index, first:], window[first:], signal[start + first :]
-        for i in range(stop - first):
-            out[i] = weights[i] * values[i]
-    return rows
-
-
 def frame_power(signal: Floats, length: int) -> Floats:
     """Return the one-sided power spectrum of each Hann-windowed frame, shaped (frames, bins).
 
@@ -45,14 +30,13 @@ def frame_power(signal: Floats, length: int) -> Floats:
 
     so the bins of a zero-mean frame add up to its mean square.
     """
-    windowed = windowed_frames(signal, _design_window(length), length // 2, 0)
-    return _square_magnitudes(np.fft.rfft(windowed, norm="forward"))
+    return _square_magnitudes(fft.frame_spectra(signal, _design_window(length), length // 2))
 
 
 @cache
 def _design_window(length: int) -> Floats:
     window = np.sin(np.pi * np.arange(length) / length) ** 2
-    return np.asarray(window * np.sqrt(2 * length / np.sum(window**2)), np.float32)
+    return np.asarray(window * np.sqrt(2 / length / np.sum(window**2)), np.float32)
 
 
 def frame_share(weight: Floats, length: int) -> Floats:

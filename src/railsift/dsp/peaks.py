@@ -3,7 +3,10 @@
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.core.kernels import finite_kernel, kernel
+from railsift.core.kernels import kernel, subroutine
+
+_NAN_ABOVE, _NAN_BELOW = np.int32(2**31 - 1), np.int32(-(2**31))
+"""The extreme results of `_order`. Both stand for NaN."""
 
 
 @kernel
@@ -73,27 +76,38 @@ def widths(score: Floats, places: Ints, radius: int) -> Ints:
     return spans
 
 
-@finite_kernel
+@kernel
 def summarise_spans(values: Floats, valid: Mask, starts: Ints, length: int) -> Floats:
     """Measure the valid ones of the `length` samples from each start, as far as the signal goes.
 
-    The four rows are their count, their sum, their minimum and their maximum. The last two are
-    meaningless where the count is zero. `values` must be finite, also where they are not valid.
+    The four rows are their count, their sum, their minimum and their maximum. The last two are NaN
+    where the count is zero. `values` is contiguous float32.
     """
-    out, huge = np.empty((4, len(starts)), np.float32), np.float32(3e38)
+    out = np.empty((4, len(starts)), np.float32)
+    bits, out_bits = values.view(np.int32), out.view(np.int32)
     for n in range(len(starts)):
         first, stop = max(starts[n], 0), max(starts[n] + length, 0)
-        samples, is_valid = values[first:stop], valid[first:stop]
-        count, total, lowest, highest = np.float32(0), np.float32(0), huge, -huge
+        samples, is_valid = bits[first:stop], valid[first:stop]
+        count, total, lowest, highest = np.int32(0), np.float32(0), _NAN_ABOVE, _NAN_BELOW
+        # A mask of bits takes the place of a branch, which would keep the loop from vectorising.
         for i in range(len(samples)):
-            value, counts = samples[i], is_valid[i]
-            count += np.float32(1) if counts else np.float32(0)
-            total += value if counts else np.float32(0)
-            low, high = value if counts else huge, value if counts else -huge
-            lowest = low if low < lowest else lowest
-            highest = high if high > highest else highest
-        out[0, n], out[1, n], out[2, n], out[3, n] = count, total, lowest, highest
+            key, mask = _order(samples[i]), np.int32(-np.int32(is_valid[i]))
+            count = np.int32(count - mask)
+            total += np.int32(samples[i] & mask).view(np.float32)
+            lowest = min(lowest, np.int32(key & mask | _NAN_ABOVE & ~mask))
+            highest = max(highest, np.int32(key & mask | _NAN_BELOW & ~mask))
+        out[0, n], out[1, n] = count, total
+        out_bits[2, n], out_bits[3, n] = _order(lowest), _order(highest)
     return out
+
+
+@subroutine
+def _order(bits: np.int32) -> np.int32:
+    """Turn a float's bits into an integer that sorts as the float does, or turn that back.
+
+    LLVM vectorises the minimum of integers, but not that of floats, which might be NaN.
+    """
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 def excursions(values: Floats, valid: Mask, places: Ints, radius: int, around: int) -> Floats:

@@ -54,9 +54,8 @@ def outline_core(tile: Tile) -> Floats:
     bins = np.arange(core.start // size, -(-core.stop // size))
     starts, rows = bins * size - core.start, zip(core.values, core.valid, strict=True)
     spans = np.stack([summarise_spans(values, valid, starts, size) for values, valid in rows], 1)
-    lows, highs = np.where(spans[0] > 0, spans[2:], np.float32(np.nan))
     speed_mps = core.speed_mps[np.maximum(starts, 0)]
-    return np.column_stack([bins.astype(np.float32), speed_mps, *lows, *highs])
+    return np.column_stack([bins.astype(np.float32), speed_mps, *spans[2], *spans[3]])
 
 
 def whole_run(overview: pd.DataFrame, behind_m: dict[str, float], *, direction: int) -> Outlines:

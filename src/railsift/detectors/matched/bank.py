@@ -19,7 +19,7 @@ import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.kernels import kernel, subroutine
-from railsift.dsp.frames import windowed_frames
+from railsift.dsp import fft
 
 STRIDE = 2
 """The bank decimates by this factor. Its templates pass nothing near the grid's Nyquist wavenumber,
@@ -72,8 +72,8 @@ def template_shapes(step_m: float) -> tuple[Floats, Floats]:
 
 @cache
 def _design_templates(step_m: float) -> tuple[Floats, Ints, Ints]:
-    """Return each template's gain for the real and the imaginary part of each FFT bin, the near and
-    far ends of its flanks in output samples, and the reach of its short CFAR window in cells."""
+    """Return each template's gain by FFT bin, the near and far ends of its flanks in output
+    samples, and the reach of its short CFAR window in cells."""
     peaks_per_m, exponents = template_shapes(step_m)
     length = round((_BLOCK_M + 2 * MARGIN_M) / step_m)
     per_m = np.arange(length // STRIDE) / (length * step_m)
@@ -83,12 +83,12 @@ def _design_templates(step_m: float) -> tuple[Floats, Ints, Ints]:
     # rate. That keeps each impulse response short enough for the margins.
     gains *= -np.expm1(-((per_m / 0.5) ** 2)) / (1 + (per_m * step_m / 0.375) ** 16)
     # White noise of unit variance then gives an output of unit power.
-    gains /= np.sqrt(np.sum(gains**2, axis=1, keepdims=True) / length * STRIDE)
+    gains /= np.sqrt(np.sum(gains**2, axis=1, keepdims=True) / length * STRIDE**2)
     flanks = np.maximum(np.round(_FLANK_CYCLES / peaks_per_m[:, None] / (STRIDE * step_m)), [3, 10])
     short_cells = np.minimum(
         np.ceil(_SHORT_WINDOW_CYCLES / peaks_per_m / CELL_M), CELLS_AHEAD
     ).astype(np.int64)
-    return gains.astype(np.float32).repeat(2, axis=1), flanks.astype(np.int64), short_cells
+    return gains.astype(np.float32), flanks.astype(np.int64), short_cells
 
 
 def pulse_score(white: Floats, usable: Mask, step_m: float) -> Floats:
@@ -109,16 +109,14 @@ def template_ratios(white: Floats, usable: Mask, step_m: float) -> Floats:
     """
     gains, _, short_cells = _design_templates(step_m)
     block, margin = round(_BLOCK_M / step_m), round(MARGIN_M / step_m)
-    blocks = windowed_frames(white, np.ones(block + 2 * margin, np.float32), block, margin)
-    # An inverse FFT of only the positive wavenumbers gives the analytic signal, decimated by two.
-    spectra = np.ascontiguousarray(np.fft.rfft(blocks, norm="ortho")[:, :-1])
+    spectra = fft.frame_spectra(white, np.ones(block + 2 * margin), block, lead=margin)
     weights = usable[::STRIDE].astype(np.float32)
     ratios = np.empty((len(gains), len(weights)), np.float32)
-    output = blocks.view(np.complex64)
+    output = np.empty((len(spectra), gains.shape[1]), np.complex64)
     cell = round(CELL_M / step_m) // STRIDE
     for gain, short, ratio in zip(gains, short_cells, ratios, strict=True):
-        np.multiply(spectra.view(np.float32), gain, out=blocks)
-        np.fft.ifft(output, norm="ortho", out=output)
+        # The inverse of only the positive wavenumbers is the analytic signal, decimated by two.
+        fft.filtered_ifft(spectra, gain, output)
         _normalise_cfar(output, margin // STRIDE, weights, (cell, short), ratio)
     return ratios
 
@@ -197,22 +195,19 @@ def _penalise_and_combine(ratios: Floats, flanks: Ints, block: int, max_penalty:
     templates, length = ratios.shape
     score = np.zeros(length, np.float32)
     ringing, shared = np.empty((templates, block), np.float32), np.empty(block, np.float32)
-    cumulative = np.zeros(3 * block + 2)
+    sums = np.empty((3, 3 * block), np.float32)
     for start in range(block, length - block, block):
         for i in range(block):
             shared[i] = 0
         for template in range(templates):
-            near, far = flanks[template]
-            source, total = ratios[template, start - far :], 0.0
-            for i in range(block + 2 * far + 1):
-                total += source[i]
-                cumulative[i + 1] = total
-            # The flank behind sample i sums to b[i] - a[i], and the one ahead to d[i] - c[i].
-            a, b = cumulative, cumulative[far - near + 1 :]
-            c, d = cumulative[far + near :], cumulative[2 * far + 1 :]
-            scale, excess = 0.5 / (far - near + 1), ringing[template]
+            near, far = flanks[template, 0], flanks[template, 1]
+            behind = _sum_windows(
+                ratios[template, start - far :], far - near + 1, block + 2 * far + 1, sums
+            )
+            ahead, scale = behind[far + near :], np.float32(0.5 / (far - near + 1))
+            excess = ringing[template]
             for i in range(block):
-                excess[i] = (b[i] - a[i] + d[i] - c[i]) * scale - _RINGING_ONSET
+                excess[i] = (behind[i] + ahead[i]) * scale - np.float32(_RINGING_ONSET)
                 shared[i] = max(shared[i], np.float32(_RINGING_SHARED) * excess[i])
         out = score[start:]
         for template in range(templates):
@@ -221,3 +216,28 @@ def _penalise_and_combine(ratios: Floats, flanks: Ints, block: int, max_penalty:
                 penalty = np.float32(1) + max(excess[i], shared[i])
                 out[i] = max(out[i], source[i] / min(penalty, np.float32(max_penalty)))
     return score
+
+
+@subroutine
+def _sum_windows(values: Floats, width: int, length: int, work: Floats) -> Floats:
+    """Return the sum of every `width` consecutive ones of the first `length` values.
+
+    Sums of 1, 2, 4 ... values are built by doubling, and added up by the bits of `width`. Unlike a
+    running sum, every loop is vectorised. `work` has three rows of room.
+    """
+    total: Floats = work[2]
+    partial, count = values, length - width + 1
+    for i in range(count):
+        total[i] = 0
+    size, row = 1, 0
+    while True:
+        if width & size:
+            part = partial[width % size :]
+            for i in range(count):
+                total[i] += part[i]
+        if 2 * size > width:
+            return total
+        doubled, later = work[row], partial[size:]
+        for i in range(length - 2 * size + 1):
+            doubled[i] = partial[i] + later[i]
+        partial, size, row = doubled, 2 * size, 1 - row

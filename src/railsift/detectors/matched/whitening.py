@@ -14,7 +14,9 @@ A defect comes out as a short pulse that looks much the same under any vehicle.
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.dsp.frames import frame_power, frame_share, moving_mean, windowed_frames
+from railsift.dsp import fft
+from railsift.dsp.frames import frame_power, frame_share, moving_mean
+from railsift.dsp.peaks import summarise_spans
 
 FRAME_M = 6.4
 """The length of a spectral frame and of the filter. The bins are 0.156 cycles a metre apart."""
@@ -65,8 +67,9 @@ def _estimate_spectrum(signal: Floats, weight: Floats, length: int) -> Floats:
 
 def _hold_band_edges(amplitude: Floats, weight: Floats, spacing_m: Floats, step_m: float) -> Floats:
     """Keep the spectrum from falling outside the recorded band, where there is only noise."""
-    by_filter = (len(amplitude), -1)
-    spacing = np.fmax.reduce((spacing_m * (weight > 0)).reshape(by_filter), axis=1, initial=0)
+    length = round(FRAME_M / step_m)
+    starts = np.arange(0, len(weight), length)
+    spacing = np.nan_to_num(summarise_spans(spacing_m, weight > 0, starts, length)[3])
     top = (_TOP_SHARE * FRAME_M / np.maximum(spacing, step_m)).astype(int)[:, None]
     bins = np.arange(amplitude.shape[1])
     at_top = np.take_along_axis(amplitude, top - np.arange(4), axis=1).mean(axis=1, keepdims=True)
@@ -76,7 +79,7 @@ def _hold_band_edges(amplitude: Floats, weight: Floats, spacing_m: Floats, step_
 
 
 def _design_filters(amplitude: Floats, length: int) -> Floats:
-    """Return the taps of the inverse of each spectrum, tapered, and padded for `_apply_filters`."""
+    """Return the `length` taps of the inverse of each spectrum."""
     largest = amplitude.max(axis=1, keepdims=True)
     floored = np.maximum(amplitude, largest / _DYNAMIC_RANGE + np.float32(1e-20))
 
@@ -84,21 +87,16 @@ def _design_filters(amplitude: Floats, length: int) -> Floats:
     response = np.empty(phase.shape, np.complex64)
     gain = np.where(largest > 0, np.float32(_RAYLEIGH_MEAN * np.sqrt(2 / length)), 0) / floored
     response.real, response.imag = gain * np.cos(phase), gain * np.sin(phase)
-    taps = np.zeros((len(response), 2 * length), np.float32)
-    taper = np.cos(np.pi / 2 * np.arange(length) / length).astype(np.float32)
-    taps[:, :length] = np.fft.irfft(response) * taper
-    return taps
+    return fft.irfft(response)
 
 
 def _apply_filters(signal: Floats, taps: Floats, length: int) -> Floats:
     """Convolve each `length` samples with their own row of `taps`, by overlap-save."""
-    # NumPy keeps single precision only in the transforms that it has to scale, hence "forward". The
-    # flat window undoes that scaling.
-    size = taps.shape[1]
-    pieces = windowed_frames(signal, np.full(size, size**2, np.float32), length, length)
-    spectra = np.fft.rfft(pieces, norm="forward")
-    spectra *= np.fft.rfft(taps, norm="forward")
-    return np.fft.irfft(spectra, out=pieces)[:, length:].ravel()
+    spectra = fft.frame_spectra(signal, np.ones(2 * length), length, lead=length)
+    # The taps are tapered, and padded with zeros to the length of the transform.
+    taper = np.cos(np.pi / 2 * np.arange(length) / length)
+    spectra *= fft.frame_spectra(taps.ravel(), np.pad(taper, (0, length)), length)
+    return fft.irfft(spectra)[:, length:].ravel()
 
 
 def minimum_phase(log_gain: Floats) -> Floats:
@@ -108,8 +106,7 @@ def minimum_phase(log_gain: Floats) -> Floats:
     real cepstrum is made causal by doubling its positive half and zeroing its negative half, and
     the phase is the imaginary part of its transform.
     """
-    cepstrum = np.fft.irfft(log_gain.astype(np.complex64))
-    length = cepstrum.shape[1]
-    cepstrum[:, 1 : length // 2] *= 2 * length
-    cepstrum[:, length // 2 :] = 0
-    return np.ascontiguousarray(np.fft.rfft(cepstrum, norm="forward").imag)
+    cepstrum = fft.irfft(log_gain)
+    half = cepstrum.shape[1] // 2
+    causal = np.repeat([1, 2, 0], [1, half - 1, half])
+    return np.ascontiguousarray(fft.rfft(cepstrum, causal).imag)

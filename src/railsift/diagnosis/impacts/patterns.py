@@ -7,6 +7,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.core.kernels import kernel
 from railsift.core.recording import Quantity
+from railsift.dsp.bandpass import correlate
 from railsift.preprocess.periodic.periods import WHEEL_M
 
 _HALF_PULSE_M = 0.4
@@ -43,7 +44,7 @@ def recurs(values: Floats, valid: Mask, place: int, step_m: float) -> bool:
     )
     slopes = (near[1:] - near[:-1]) * (known[1:] & known[:-1])
     pulse = slopes[reach - half : reach + half + 1]
-    shares = np.correlate(slopes, pulse) / (pulse @ pulse + np.float32(1e-30))
+    shares = correlate(slopes, pulse / (pulse @ pulse + np.float32(1e-30)), 0.0)[half:-half]
     needed = max(_LEAST_MEAN_SHARE, _OVER_BACKGROUND * float(shares @ shares / len(shares)) ** 0.5)
     return _has_train(shares, WHEEL_M[0] / step_m, WHEEL_M[1] / step_m, slack, needed)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
-from railsift.dsp.frames import windowed_frames
+from railsift.dsp import fft
 
 FRAME_M = 12.8
 """Long enough to resolve a resonance at 300 km/h, and short enough for one speed at 25 km/h."""
@@ -55,7 +55,7 @@ def split_frames(signal: Floats, known: Mask, grid: DistanceSignal) -> Frames:
 def frame_spectra(signal: Floats, step_m: float, *, every: int = 1) -> Complexes:
     """The spectra of one frame in `every`."""
     hop = round(HOP_M / step_m)
-    return np.fft.rfft(windowed_frames(signal, _window(hop), every * hop, 0), norm="forward")
+    return fft.frame_spectra(signal, _window(hop) / (2 * hop), every * hop)
 
 
 @cache
@@ -66,8 +66,7 @@ def _window(hop: int) -> Floats:
 def join_frames(spectra: Complexes) -> Floats:
     """The signal that has these frames, by overlap-add: Hann windows sum to one."""
     hop = spectra.shape[1] - 1
-    # NumPy stays in single precision only in transforms that it has to scale.
-    parts = np.fft.irfft(spectra)
+    parts = fft.irfft(spectra)
     signal = parts[:, :hop].copy()
     signal[1:] += parts[:-1, hop:]
     signal *= np.float32(2 * hop / _SCALE)

@@ -13,7 +13,7 @@ from railsift.diagnosis.shape.frames import FRAME_M
 from railsift.diagnosis.shape.recovery import SLOWEST_MPS, WheelShape
 from railsift.diagnosis.shape.response.bands import TRUE_SHARE, band_of
 from railsift.diagnosis.shape.response.fitting import Fit
-from railsift.dsp.frames import windowed_frames
+from railsift.dsp import fft
 from railsift.dsp.missing import mean_of_known
 
 CELL_M = 5.0
@@ -83,10 +83,10 @@ def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBa
     """The bands of these cells, as the wheel's contact patch feels them."""
     signal, response, cell = wheel.signal, wheel.response, wheel.signal.samples(CELL_M)
     waves = wheel.between(wheel.waves, first_cell * cell - cell // 2, stop_cell * cell + cell // 2)
-    windowed = windowed_frames(waves, _window(cell), cell, 0)[: stop_cell - first_cell]
+    spectra = fft.frame_spectra(waves, _window(cell) / (2 * cell), cell)[: stop_cell - first_cell]
     middles = cell_middles(wheel, first_cell, stop_cell)
     block, speed_mps = wheel.block_at(middles), signal.speed_mps[middles]
-    power, per_m = _band_powers(np.fft.rfft(windowed, norm="forward"), 2 * CELL_M)
+    power, per_m = _band_powers(spectra, 2 * CELL_M)
     turning = _band_powers(wheel.turning, FRAME_M)[0].take(block, axis=1)
 
     # A cell whose waves come partly through a fitted response is neither height nor motion.

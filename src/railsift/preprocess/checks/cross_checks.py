@@ -102,7 +102,7 @@ class CrossChecks:
                 self._check_axles()
         log_power, sound = _log_spectra(values, valid)
         for frame in np.flatnonzero(sound[0, ::2]) * 2:
-            place_m = self._position_m(start + frame * self._frame // 4)
+            place_m = self._position_m(start + int(frame) * self._frame // 4)
             stuck = bool(np.ptp(speeds_mps) == 0)
             self._note(self._drift.add(log_power[0, frame], place_m, speed_is_stuck=stuck))
         if not self._scale_judged:

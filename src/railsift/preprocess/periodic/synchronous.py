@@ -237,7 +237,7 @@ def _strikes_unevenly(
         for i in range(length // 4):
             slope = quarter[i + 1] - quarter[i]
             surplus += slope * (turn[i + 1] - turn[i] - np.float32(0.5) * slope)
-        lacking += surplus < 0
+        lacking += int(surplus < 0)
     if lacking <= _MAX_LACKING * len(turns):
         return False
     unrest = unrest_inside = np.float32(0)
