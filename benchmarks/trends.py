@@ -52,9 +52,11 @@ def against(store: Path, truth: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFram
     apart = np.abs(truth["position_m"].to_numpy()[:, None] - sites["position_m"].to_numpy())
     if "rail" in truth:
         apart[truth["rail"].to_numpy()[:, None] != sites["rail"].to_numpy()] = np.inf
+    # The ends of corrugation fade, so its start is less sure than a point.
+    near = apart < np.where(truth["kind"] == "corrugation", 20, 5)[:, None]
     nearest = sites.iloc[apart.argmin(axis=1)].add_prefix("site_").set_axis(truth.index)
-    table = truth.join(nearest).assign(error_m=apart.min(axis=1), sites=(apart < 5).sum(axis=1))
-    return table, sites[apart.min(axis=0) >= 5]
+    table = truth.join(nearest).assign(error_m=apart.min(axis=1), sites=near.sum(axis=1))
+    return table, sites[~near.any(axis=0)]
 
 
 def report(title: str, results: list[tuple[pd.DataFrame, pd.DataFrame]]) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.dsp.missing import mean_of_known
+from railsift.dsp.missing import mean_of_known, median_of_known
 from railsift.line.growth.history import DEPTH_TIME, TIME, History
 from railsift.line.growth.records import BACKGROUND, DEPTH, LEVEL, PROMINENT
 from railsift.line.growth.regression import Growth, Series, fit_growth
@@ -37,6 +37,9 @@ _LEAST_OWN_SHARE, _ERROR_CORRELATION = 0.3, 0.3
 """See `_find_own_share` and `_combine`. The correlation is a guess: the measures share a signal."""
 _CORRUGATION_SD = {DEPTH: 0.06, CONTRAST: 0.02, PEAK: 0.02}
 """Corrugation is read over its whole length, so its noise is a share of its own level."""
+_RESONANCE_POWER, _CORRUGATION_CORRELATION = 1.0, 0.8
+"""Corrugation is a tone, which meets other resonances at another speed. That moves its depth and
+its contrast together, by about this power of the speed's ratio."""
 _POOLED_SD = 0.02
 """Part of the noise is common to neighbouring runs, and does not average out."""
 _PRIORS = {
@@ -75,7 +78,9 @@ def judge_growth(
     depth, contrast = fit(DEPTH), fit(CONTRAST)
     has_depth = ~np.isnan(depth.slope)
     prominent = has_depth & _find_prominent(logs)
-    both = _combine(depth, contrast, _find_own_share(logs))
+    is_corrugation = history.families == "corrugation"
+    correlation = np.where(is_corrugation, _CORRUGATION_CORRELATION, _ERROR_CORRELATION)
+    both = _combine(depth, contrast, _find_own_share(logs), correlation)
     depth_grows, contrast_grows, both_grow = map(_is_growing, (depth, contrast, both))
     if ((contrast_grows | both_grow) & ~depth_grows).any():
         # A grinding that was not recognised raises the contrast, but not the peak.
@@ -108,13 +113,13 @@ def _find_own_share(logs: Floats) -> Floats:
     return np.asarray(np.maximum(1 - ratio**2, _LEAST_OWN_SHARE))
 
 
-def _combine(depth: Growth, contrast: Growth, own_share: Floats) -> Growth:
+def _combine(depth: Growth, contrast: Growth, own_share: Floats, correlation: Floats) -> Growth:
     """The mean of the two slopes, weighted by their precisions. Their errors partly coincide."""
     slopes = np.array([depth.slope / own_share, contrast.slope])
     errors = np.array([depth.slope_se / own_share, contrast.slope_se])
     weights = errors**-2 / (errors**-2).sum(axis=0)
     parts = weights * errors
-    slope_se = np.sqrt((parts**2).sum(axis=0) + 2 * _ERROR_CORRELATION * parts.prod(axis=0))
+    slope_se = np.sqrt((parts**2).sum(axis=0) + 2 * correlation * parts.prod(axis=0))
     return replace(
         depth,
         slope=(weights * slopes).sum(axis=0),
@@ -130,7 +135,9 @@ def _estimate_noise(logs: Floats, field: int, is_corrugation: Mask) -> Floats:
         floor = _BACKGROUND_SHARE * np.exp(np.nan_to_num(logs[BACKGROUND] - logs[DEPTH]))
     else:
         floor = CONTRAST_SD * np.exp(-logs[CONTRAST])
-    floor[is_corrugation] = _CORRUGATION_SD[field]
+    log_speed = logs[SPEED, is_corrugation]
+    off_speed = np.nan_to_num(log_speed - median_of_known(log_speed, axis=1)[:, None])
+    floor[is_corrugation] = np.hypot(_CORRUGATION_SD[field], _RESONANCE_POWER * off_speed)
     return np.asarray(np.hypot(floor, _RELATIVE_SD))
 
 
