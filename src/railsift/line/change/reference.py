@@ -97,11 +97,12 @@ def meet(reference: Reference, passage: Passage, shift_m: float, *, renewed: boo
 
 def _find_stale(reference: Reference, fit: Fit) -> Mask:
     least = np.maximum(_STALE_SHARE * reference.blocks["usual"], _LEAST_COHERENCE)
-    return np.asarray(_is_mostly(fit.common) & (fit.mean_coherence < least))
+    return np.asarray(_has_any(fit.common) & (fit.mean_coherence < least))
 
 
-def _is_mostly(samples: Mask) -> Mask:
-    return np.asarray(samples[::32].reshape(-1, BLOCK // 32).mean(axis=1) > 0.5)
+def _has_any(samples: Mask) -> Mask:
+    """For each block. One at a gap counts too, or it would keep the old rail after grinding."""
+    return np.asarray(samples.reshape(-1, BLOCK).any(axis=1))
 
 
 def learn(meeting: Meeting, run: int, changes_m: Floats) -> Reference:
@@ -109,7 +110,7 @@ def learn(meeting: Meeting, run: int, changes_m: Floats) -> Reference:
     reference, fit, stale = meeting
     blocks, counts, signal = reference.blocks.copy(), reference.counts, reference.signal
     assessed = ~np.isnan(fit.run)
-    agrees = _is_mostly(assessed) & ~stale
+    agrees = _has_any(assessed) & ~stale
     joins = agrees & (counts < MOST_MEMBERS)
     fills = assessed & (signal == MISSING)
     if joins.any() or fills.any():
@@ -119,7 +120,7 @@ def learn(meeting: Meeting, run: int, changes_m: Floats) -> Reference:
             blended[held] = np.where(fills[held], blended[held], signal[held])
         signal = blended
     blocks["members"][joins, counts[joins]] = run
-    averaged = joins & (counts > 0) & _is_mostly(fit.common)
+    averaged = joins & (counts > 0) & _has_any(fit.common)
     blocks["usual"] += averaged * (fit.mean_coherence - blocks["usual"]) / np.maximum(counts, 1)
     blocks["challenger"][agrees], blocks["challenger"][stale] = 0, run
     challenger = np.where(agrees.repeat(BLOCK), MISSING, reference.challenger)
