@@ -14,6 +14,7 @@ from timing import RAILSIFT, command
 
 import railsift
 from railsift import line
+from railsift.line.store import open_store
 from railsift.simulation import Scenario, place_defects, seen_from, simulate, varied
 
 HELD_OUT = range(1700, 1708)
@@ -137,7 +138,7 @@ def measure_cost(folder: Path, km: float = 100) -> None:
         sizes.append(store.stat().st_size)
     detected = command(*RAILSIFT, "detect", file, "-o", folder / "out", repeats=2)
     print(
-        f"\nCommands on {km:g} km: line add {added.cpu_s:.2f} s of CPU and {added.memory_mb:.0f} MB, "
+        f"\nOn {km:g} km: line add {added.cpu_s:.2f} s of CPU and {added.memory_mb:.0f} MB, "
         f"detect {detected.cpu_s:.2f} s and {detected.memory_mb:.0f} MB"
     )
     detect_s = min(cpu_s(lambda: railsift.detect(railsift.read(file))) for _ in range(2))
@@ -146,31 +147,41 @@ def measure_cost(folder: Path, km: float = 100) -> None:
         for _ in range(2)
     )
     print(f"In Python: add_run {add_s:.2f} s of CPU, detect {detect_s:.2f} s")
-    run_kb = (sizes[3] - sizes[2]) / 1000 / km
-    print(
-        f"Store, for a km of rail: {run_kb:.0f} kB a run, {sizes[3] / 1000 / km - 3 * run_kb:.0f} kB once"
-    )
+    run_kb, whole_kb = (sizes[3] - sizes[2]) / 1000 / km, sizes[3] / 1000 / km
+    print(f"Store, for a km of rail: {run_kb:.0f} kB a run, {whole_kb - 3 * run_kb:.0f} kB once")
 
 
-def measure_ageing(folder: Path, runs: int = 1000) -> None:
-    """The cost of adding each of many runs to a line of 300 m."""
-    base = Scenario(km=0.3).changed(
-        {"track.seed": 1, "track.unrepeated_share": 0.1, "sensor.rate_hz": 2000}
-    )
-    joint, costs_s = place_defects(base, 1, kinds=["joint"], scale=3), []
-    for number in range(runs):
-        file = folder / "short.parquet"
-        railsift.write(simulate(base.changed({"seed": number}), joint), file)
-        date = datetime.date(2020, 1, 1) + datetime.timedelta(number)
-        costs_s.append(
-            cpu_s(partial(line.add_run, folder / "old.line", railsift.read(file), date=date))
-        )
-        if number + 1 in (15, 100, 300, runs):
-            print(
-                f"Runs {number - 8} to {number + 1}: {np.median(costs_s[-10:]):.3f} s of CPU each",
-                flush=True,
-            )
-    print(f"The store has {(folder / 'old.line').stat().st_size / 1e6:.1f} MB")
+def copy_last_run(store: Path, copies: int) -> None:
+    """Fill the store with daily copies of its last run, which is quicker than adding so many."""
+    with open_store(store, "write") as rows:
+        (last,) = rows.execute("SELECT max(run) FROM runs").fetchone()
+        later = {name: f"{name} + :n" for name in ("run", "journey", "step")}
+        later["date"] = "date(date, :n || ' days')"
+        query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name='run'"
+        for (table,) in rows.execute(query).fetchall():
+            names = rows.query(f"SELECT * FROM {table} LIMIT 0").columns
+            values = ", ".join(later.get(name, f'"{name}"') for name in names)
+            statement = f"INSERT INTO {table} SELECT {values} FROM {table} WHERE run = {last}"
+            rows.execute_many(statement, ({"n": n} for n in range(1, copies + 1)))
+
+
+def measure_ageing(folder: Path) -> None:
+    """The cost of adding a run to a line of 300 m, around its 10th run and its 1,000th."""
+    base = Scenario(km=0.3).changed({"track.seed": 1, "track.unrepeated_share": 0.1})
+    joint, store = place_defects(base, 1, kinds=["joint"], scale=3), folder / "old.line"
+
+    def add_each(numbers: range) -> float:
+        costs_s = []
+        for number in numbers:
+            railsift.write(simulate(base, joint, seed=number), file := folder / "short.parquet")
+            date = datetime.date(2020, 1, 1) + datetime.timedelta(number)
+            costs_s.append(cpu_s(partial(line.add_run, store, railsift.read(file), date=date)))
+        return float(np.median(costs_s[-7:]))
+
+    early_s = add_each(range(1, 14))
+    copy_last_run(store, 980)
+    late_s = add_each(range(994, 1004))
+    print(f"A run of 300 m: {early_s:.3f} s of CPU as the 10th, {late_s:.3f} s as the 1,000th")
 
 
 def run(data: Path | None) -> None:

@@ -90,6 +90,9 @@ def _show_added(name: str, added: "line.Added", told: set[str]) -> None:
         f"{name} is run {added.run}: {summary.km_assessed:,.2f} of {summary.km:,.2f} km "
         f"assessed, {counted(summary.events, 'defect')}, {counted(added.new_sites, 'new site')}."
     )
+    if added.older_sites:
+        older = counted(added.older_sites, "site")
+        print(f"It also opened {older} where earlier runs show the same, under the threshold.")
     if added.doubts:
         print("This run has doubts, so it can raise sites but proves none sound:")
     for doubt in added.doubts:

@@ -98,7 +98,7 @@ def judge_places(
 
     metres = residual.measure_compared_m()[MARGIN_BLOCKS:-MARGIN_BLOCKS]
     coherent_m = metres @ meeting.fit.mean_coherence[MARGIN_BLOCKS:-MARGIN_BLOCKS]
-    return Judged(places[~np.isnan(places["score"])], maxima, metres.sum(), coherent_m)
+    return Judged(places[~np.isnan(places["score"])], maxima, metres.sum(), float(coherent_m))
 
 
 def _choose_free(maxima_m: Floats, scores: Floats, taken_m: Floats, reaches_m: Floats) -> Ints:

@@ -44,6 +44,10 @@ from railsift.pipeline.result import Result
 _LEAST_MATCH = 0.5
 """If less of the common track agrees than this, the run was mostly on another track."""
 _COUNT_SITES = "SELECT count(*) FROM states WHERE runs_seen"
+_COUNT_OLDER = """
+SELECT count(*) FROM events e WHERE run = ? AND change = 'unchanged'
+AND NOT EXISTS (SELECT 1 FROM events WHERE site = e.site AND run != e.run)
+"""
 
 
 @shown_as_card
@@ -58,11 +62,13 @@ class Added:
     result : Result or None
         What `detect` gives for the run. None if the store had this journey already.
     new_sites : int
-        How many sites the run opened.
+        How many sites the run opened, apart from `older_sites`.
     notes : tuple of str
         What the user should know, such as defects on track that did not match the line.
     doubts : tuple of str
         Why the result may be wrong. A run with doubts can raise sites, but proves none sound.
+    older_sites : int
+        How many sites it opened at defects that earlier runs show too, under the threshold.
 
     Examples
     --------
@@ -78,6 +84,7 @@ class Added:
     new_sites: int = 0
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    older_sites: int = 0
 
     def _card(self) -> Card:
         if self.result is None:
@@ -250,7 +257,9 @@ def _join_line(line: Store, run: int, measured: Measured, *, renewed: bool) -> A
         *notes,
         *describe_uncertain_dates(line, run),
     ]
-    return Added(run, measured.result, sites - sites_before, tuple(notes), measured.doubts)
+    (older,) = line.execute(_COUNT_OLDER, (run,)).fetchone()
+    new = max(sites - sites_before - older, 0)
+    return Added(run, measured.result, new, tuple(notes), measured.doubts, older)
 
 
 def _start_line(line: Store, measured: Measured) -> Alignment:

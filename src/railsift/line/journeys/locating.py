@@ -86,5 +86,5 @@ def locate_run(
         address=["" if np.isnan(value) else format_address(value) for value in km.tolist()],
         line_rail=oriented["rail"].where(~np.isnan(km), ""),
     )
-    tables = {name: add_ends(getattr(result, name)) for name in _TABLES_OF_SPANS}
+    tables: dict[str, Any] = {name: add_ends(getattr(result, name)) for name in _TABLES_OF_SPANS}
     return replace(result, events=events, **tables)

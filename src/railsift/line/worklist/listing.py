@@ -32,7 +32,7 @@ COLUMNS = [
 ]
 _RUN_COLUMNS = [
     *("run", "name", "date", "direction", "start_m", "end_m", "km_assessed", "match"),
-    *("odometer_error", "events", "vehicle", "unit", "doubts"),
+    *("odometer_error", "events", "vehicle", "unit", "km_compared", "coherence", "doubts"),
 ]
 _NUMBERS = [
     *("kind_confidence", "peak", "force_kn", "speed_kmh", "contrast", "limit_mm", "days_left"),
@@ -243,7 +243,8 @@ def runs(store: File) -> pd.DataFrame:
         Each run's number `run`, `name`, `date`, `vehicle`, `unit`, count of `events` and `doubts`;
         its `direction`, `start_m`, `end_m` and `km_assessed` on the line; the share of its track
         that agreed with the reference, `match`; and its `odometer_error`, as a share of the
-        distance.
+        distance. `km_compared` is how much of it was searched for changes, and `coherence` the
+        share of its signal there that earlier runs predicted.
 
     Examples
     --------
@@ -253,7 +254,9 @@ def runs(store: File) -> pd.DataFrame:
     """
     with open_store(store) as line:
         counts = dict(line.execute("SELECT run, count(*) FROM events GROUP BY run").fetchall())
-        table = line.read_runs()
+        query = "SELECT run, km_compared, coherence FROM comparisons"
+        compared = line.query(query).astype(float).round(2).astype({"run": int})
+        table = line.read_runs().merge(compared, how="left", on="run").fillna({"km_compared": 0})
         return table.assign(events=[counts.get(run, 0) for run in table["run"]])[_RUN_COLUMNS]
 
 

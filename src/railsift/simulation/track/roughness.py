@@ -50,7 +50,8 @@ def compute_height_spectrum(track: Track, cycles_per_m: Floats) -> Floats:
 class Roughness:
     """One rail's roughness, made by overlap-add of blocks of coloured Gaussian noise.
 
-    Each block has its own seed, so any range can be drawn alone and gives the same heights.
+    Each block has its own seed, so any range can be drawn alone and gives the same heights. Only
+    the track's `unrepeated_share` depends on `run_seed`.
     """
 
     def __init__(
