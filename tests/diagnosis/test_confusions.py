@@ -49,8 +49,9 @@ def test_dips_at_the_wheels_own_circumference_are_one_stretch(start_m, depth_mm,
 
 def test_on_one_wheel_dips_to_the_end_of_the_run_are_a_doubt_with_their_track():
     result = railsift.detect(simulated(dips_each_turn(900, 205), km=1.5), **STRICT)
-    (finding,) = result.summary.wheel_findings
-    assert finding.doubt
+    (finding,) = result.summary.doubts
+    (stretch,) = result.events.query("kind == 'repeating'").itertuples()
+    assert (stretch.position_m, stretch.extent_m) == pytest.approx((900, 600), abs=15)
     ends_m = finding.figures["start_m"], finding.figures["end_m"]
     assert ends_m == pytest.approx((900, 1500), abs=80)
     assert found_m(result)[0] == pytest.approx(900, abs=10)

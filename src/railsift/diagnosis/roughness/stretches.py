@@ -38,7 +38,7 @@ class Stretch:
     error: float
     """The standard error of the depth, as a share of it; NaN if the sensor is blind to the wave."""
     rms: float
-    """Of the signal at this wavelength, in its own unit."""
+    """Of the signal in its own unit: at this wavelength, or for impacts at all of them."""
     peak: float
     level_db: float
     """Above the ISO 3095 curve. It and `threshold_db` are NaN if the power is not a height."""
@@ -149,6 +149,8 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
         return np.asarray(np.where(own > 0, own * rows[:, pair : pair + 2], 0).sum(axis=1))
 
     signal_power = weighed(cells.to_signal)
+    if is_of_impacts:
+        signal_power = np.nansum(power * cells.to_signal, axis=1)
     level_db = _middle(margins.level_db[strong, pair])
     return Stretch(
         start_m=(cells.first + _inset(total)) * CELL_M,
