@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -30,3 +31,11 @@ def railsift_command(monkeypatch, capsys, tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def outside_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("no recordings from other software are at hand")
+    return folder

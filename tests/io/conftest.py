@@ -1,4 +1,3 @@
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -124,11 +123,3 @@ def save():
 )
 def suffix(request):
     return request.param
-
-
-@pytest.fixture
-def outside_data():
-    folder = Path(__file__).parents[3] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("no recordings from other software are at hand")
-    return folder

@@ -5,7 +5,7 @@ from typing import Literal
 from railsift.core.findings import Finding
 
 Cause = Literal[
-    "ringing", "one wheel alone", "large disturbance", "lasting wave", "lasting ringing"
+    "ringing", "one wheel alone", "large disturbance", "wave at one speed", "lasting ringing"
 ]
 
 _MOST_PLACES = 10
@@ -18,15 +18,15 @@ _TEXTS: dict[Cause, str] = {
         "At {places}, one wheel felt a clear impact and the others on its rail felt none. That is "
         "listed as a defect, but may come from that wheel or its sensor; a second run tells."
     ),
-    "lasting wave": (
-        "The corrugation from {places} was passed at one speed, at a frequency at which a wheelset "
-        "can ring or the mains hum. It is listed, but may come from the vehicle; a run at another "
-        "speed tells."
+    "wave at one speed": (
+        "The corrugation from {places} was passed at one speed, at which a resonance of the track "
+        "or the wheelset, or mains hum, could draw the same wave. It is listed; a run at another "
+        "speed tells whether it is in the rail."
     ),
     "lasting ringing": (
-        "From {places}, the signal holds one high, uneven pitch for long at one speed. That is "
-        "taken for the wheelset's ringing and is not listed, but shallow corrugation could look "
-        "the same; a run at another speed tells."
+        "From {places}, the signal holds one high pitch for long at one speed. That is taken for "
+        "the wheelset's ringing and is not listed, but corrugation under 0.07 mm could look the "
+        "same; a run at another speed tells."
     ),
     "large disturbance": (
         "At {places}, an impact large enough for the work list hit several axles at once, so "

@@ -37,11 +37,10 @@ class Rows:
 
 @dataclass(frozen=True)
 class Cells(Rows):
-    """The first six arrays come from `WheelBands`, of one wheel in each cell and band."""
+    """The first five arrays come from `WheelBands`, of one wheel in each cell and band."""
 
     power: Floats
-    """The median of `raw_power` over a few cells."""
-    raw_power: Floats
+    """The median over a few cells."""
     per_m: Floats
     turning: Floats
     error: Floats
@@ -96,7 +95,7 @@ def _steady(own: WheelBands) -> list[Floats | Ints]:
     power[np.isnan(own.power[inner])] = np.nan
     standing = own.is_height[inner, None].view(np.int8) + ~np.isnan(own.error[inner])
     standing[np.isnan(power)] = -1
-    rest = own.power, own.per_m, own.turning, own.error, own.to_signal
+    rest = own.per_m, own.turning, own.error, own.to_signal
     return [power, *(rows[inner] for rows in rest), standing]
 
 

@@ -96,7 +96,7 @@ class MarginJudge:
 
     def __init__(self) -> None:
         self._by_frequency = LastingLevels(2 * _FREQUENCIES)
-        self._wheel_shape = LastingLevels((1 + 2 * _SPEEDS) * _BANDS)
+        self._wheel_shape = LastingLevels((1 + 2 * _SPEEDS) * _BANDS, falling=0.25)
         self._support = LastingLevels(1)
         self._known_cells = 0
 
@@ -105,10 +105,6 @@ class MarginJudge:
         pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
         level_db, is_height = _decibels(pairs) - CURVE_DB, cells.is_height[:, None]
         prominence_db = _prominence_db(power) - self._doubt_support_db(cells)[:, None]
-        if not is_height.all():
-            # A sprung sensor's motion falls so steeply that only its curvature shows a peak.
-            of_motion_db = _prominence_db(power * BANDS_PER_M**4) - np.float32(_UNFITTED_DB)
-            prominence_db = np.where(is_height, prominence_db, of_motion_db)
 
         # Without a speed, what lasts at one wavelength stands in for what lasts at one frequency.
         octave_thirds = np.rint(10 * np.log10(np.fmax(cells.speed_mps, 1))).astype(np.int32)
@@ -122,14 +118,10 @@ class MarginJudge:
         is_suspect = _is_vehicles_frequency(cells, power)
         limit_db = np.where(is_suspect, np.minimum(risen_db, _LOUDEST_DB), -np.inf)
         limit_db = np.maximum(limit_db, _FLOOR_DB)
-        over_db = level_db - limit_db
+        wave_db = np.minimum(level_db - limit_db, prominence_db)
         if not is_height.all():
-            lasted_db = np.where(is_suspect, -np.inf, prominence_db - _UNFITTED_LASTING_DB)
-            unfitted_db = np.where(
-                PAIRS_M > LONG_M, np.nan, np.fmax(level_db - risen_db, lasted_db)
-            )
-            over_db = np.where(is_height, over_db, unfitted_db)
-        wave_db = np.minimum(over_db, prominence_db)
+            of_motion_db = _judge_motion(power, level_db - risen_db, is_suspect)
+            wave_db = np.where(is_height, wave_db, of_motion_db)
         cluster_db, rows = np.full_like(level_db, np.nan), cells.kurtosis > _IMPACTS_KURTOSIS
         needed_db = risen_db[rows] - _IMPULSIVE_DB
         needed_db = np.where(is_height[rows], needed_db.clip(*_CLUSTER_DB), needed_db + OWN_DB)
@@ -181,19 +173,22 @@ _QUIET_UM2 = (10 ** (iso_3095_limit_db(1 / BANDS_PER_M) / 10 - 0.6)).astype(np.f
 
 
 class LastingLevels:
-    """A slow running median in each of some slots, which needs no history (frugal streaming)."""
+    """A slow running median in each of some slots, which needs no history (frugal streaming).
 
-    def __init__(self, slots: int) -> None:
-        self._state = np.zeros((slots, 2), np.float32)
+    With steps down of only the share `falling` of those up, it follows a higher quantile.
+    """
+
+    def __init__(self, slots: int, *, falling: float = 1.0) -> None:
+        self._state, self._falling = np.zeros((slots, 2), np.float32), falling
 
     def follow(self, levels_db: Floats, slots: Ints) -> Floats:
         """What had lasted in each value's slot before it came; NaN until enough have been seen."""
         by_band = np.ascontiguousarray(levels_db.T), np.ascontiguousarray(slots.T, np.int32)
-        return _follow(*by_band, self._state).T
+        return _follow(*by_band, self._state, self._falling).T
 
 
 @kernel
-def _follow(levels_db: Floats, slots: Ints, state: Floats) -> Floats:
+def _follow(levels_db: Floats, slots: Ints, state: Floats, falling: float) -> Floats:
     lasting_db = np.empty(levels_db.shape, np.float32)
     for cell in range(levels_db.shape[1]):
         for band in range(levels_db.shape[0]):
@@ -203,7 +198,7 @@ def _follow(levels_db: Floats, slots: Ints, state: Floats) -> Floats:
             if not np.isnan(level_db):
                 # The first value is taken whole, since its step is infinite.
                 step_db = max(np.float32(_FIRST_STEP_DB) / seen, np.float32(_LEAST_STEP_DB))
-                state[slot, 0] += min(max(level_db - held_db, -step_db), step_db)
+                state[slot, 0] += min(max(level_db - held_db, -falling * step_db), step_db)
                 state[slot, 1] += 1
     return lasting_db
 
@@ -227,6 +222,20 @@ def _prominence_db(power: Floats) -> Floats:
     lowest = np.fmin(around[0], around[1] * np.float32(10 ** (_WANDERING_DB / 10)))
     pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
     return _decibels(pairs / (lowest + np.float32(1e-20))) - np.float32(_PROMINENCE_DB)
+
+
+def _judge_motion(power: Floats, over_db: Floats, is_suspect: Mask) -> Floats:
+    """The margins of a wave in a sensor's own motion, which has no limit to be held against.
+
+    `over_db` is by how much it has risen enough above what has lasted. It passes if it has risen
+    and is prominent, or by either alone if that is far clearer.
+    """
+    # A sprung sensor's motion falls so steeply that only its curvature shows a peak.
+    prominence_db = _prominence_db(power * BANDS_PER_M**4) - np.float32(_UNFITTED_DB)
+    by_prominence_db = np.where(is_suspect, -np.inf, prominence_db - _UNFITTED_LASTING_DB)
+    alone_db = np.fmax(by_prominence_db, over_db - OWN_DB)
+    margin_db = np.fmax(np.minimum(over_db, prominence_db), alone_db)
+    return np.where(PAIRS_M < LONG_M, margin_db, np.float32(np.nan))
 
 
 def _is_vehicles_frequency(cells: Cells, power: Floats) -> Mask:

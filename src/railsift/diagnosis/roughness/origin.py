@@ -12,10 +12,10 @@ _LEAST_SCATTER = 0.004
 """Of a wavenumber's logarithm. A smaller change could come from the odometer."""
 _CELLS_A_VALUE = 4
 """Neighbouring cells share their signal, and a wavelength wanders slowly."""
-_RANDOM_DB = 0.6
-"""The median change of a mode's level from cell to cell exceeds this, since noise drives it."""
-_LOUDEST_RINGING_MM = 0.15
-"""No simulated wheelset rang so loudly that it seemed to be a wave of this depth."""
+_LOUDEST_RINGING_MM = 0.07
+"""Few simulated wheelsets ring so loudly that they seem to be a wave of this depth."""
+_DEEPEST_RESONANCE_MM = 0.05
+"""What the fit left of a simulated track's resonance seemed to be a wave of less than this."""
 
 
 class Origin(Enum):
@@ -25,23 +25,18 @@ class Origin(Enum):
     VEHICLE = auto()
 
 
-def judge_origin(
-    per_m: Floats, speed_mps: Floats, power: Floats, *, depth_mm: float, has_lasted: bool
-) -> Origin:
-    """Judge a wave by its wavenumber, the speed and its power in each of its cells.
+def judge_origin(per_m: Floats, speed_mps: Floats, *, depth_mm: float, has_lasted: bool) -> Origin:
+    """Judge a wave by its wavenumber and the speed in each of its cells.
 
-    A change of speed settles it. Without one, a wave that the run did not have before is the
-    rail's. One that `has_lasted` is likelier the rail's if it is too even or too deep for ringing.
+    A change of speed settles it. Without one, a wave that `has_lasted` at a vehicle's frequency
+    must be too deep for ringing, and any other is sure only if it is too deep for a resonance.
     """
     slope = _fit_slope(np.log(np.fmax(speed_mps, 0.1)), np.log(np.fmax(per_m, 0.1)))
-    if slope < -0.5:
-        return Origin.VEHICLE
-    if slope >= -0.5 or not has_lasted:
-        return Origin.RAIL
-    steps_db = np.abs(np.diff(10 * np.log10(power + 1e-20)))
-    is_even = len(steps_db) > 0 and np.median(steps_db) < _RANDOM_DB
-    is_rail = is_even or depth_mm > _LOUDEST_RINGING_MM
-    return Origin.LIKELY_RAIL if is_rail else Origin.LIKELY_VEHICLE
+    if not np.isnan(slope):
+        return Origin.VEHICLE if slope < -0.5 else Origin.RAIL
+    if has_lasted:
+        return Origin.LIKELY_VEHICLE if depth_mm < _LOUDEST_RINGING_MM else Origin.LIKELY_RAIL
+    return Origin.RAIL if depth_mm > _DEEPEST_RESONANCE_MM else Origin.LIKELY_RAIL
 
 
 def _fit_slope(x: Floats, y: Floats) -> float:

@@ -28,7 +28,7 @@ REACH_M = shape.REACH_M[0] + SPARE_CELLS * CELL_M, shape.REACH_M[1] + SPARE_CELL
 
 _LONGEST_BAND = int(np.argmax(shape.WAVELENGTHS_M < LONG_M))
 _DOUBTS: dict[Origin, Cause] = {
-    Origin.LIKELY_RAIL: "lasting wave",
+    Origin.LIKELY_RAIL: "wave at one speed",
     Origin.LIKELY_VEHICLE: "lasting ringing",
 }
 _TONE_ERROR = 0.2

@@ -111,7 +111,8 @@ def _find_stretches(cells: Cells, margins: Margins) -> list[Stretch]:
             found.append(stretch)
             around = slice(max(start - _ECHO_CELLS, 0), stop + _ECHO_CELLS)
             is_echo = heights[around] < heights[cell, pair] * 10 ** (-_FAINT_DB / 10)
-            margin_db[around][is_echo] = margin_db[start:stop] = -np.inf
+            margin_db[around][is_echo] = np.minimum(margin_db[around][is_echo], 0)
+            margin_db[start:stop] = -np.inf
     return sorted(found, key=lambda stretch: stretch.start_m)
 
 
@@ -138,7 +139,6 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
         origin = judge_origin(
             cells.per_m[strong, top],
             cells.speed_mps[strong],
-            np.nansum(cells.raw_power[strong, bands], axis=1),
             depth_mm=depth_mm,
             has_lasted=bool(margins.may_be_vehicle[strong, pair].mean() > 0.5),
         )

@@ -23,7 +23,7 @@ from railsift.preprocess.sensors.static_load import (
     measure_departure,
     tally_load,
 )
-from railsift.preprocess.sensors.vibration import follow_vibration, learn_levels
+from railsift.preprocess.sensors.vibration import follow_vibration, learn_levels, learn_mount
 from railsift.preprocess.sensors.window import (
     WAIT,
     WINDOW_SECTIONS,
@@ -80,6 +80,7 @@ def _judge_next(
             and follow_vibration(sections, at, window, wheel, limits, has_ended) == WAIT
         ):
             return WAIT
+        learn_mount(window, wheel)
         if shows_load and is_whole and (wrong_load or not wheel["fault"]):
             tally_load(sections[at], window, wheel, limits)
         fault = Flag.IMPLAUSIBLE_LEVEL.value if wrong_load else wheel["fault"]

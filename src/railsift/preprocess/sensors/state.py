@@ -19,6 +19,10 @@ WHEEL = np.dtype(
         ("fault", "u1"),  # The flag of the present fault, or 0.
         ("floor_db", "f8"),  # The fault ends when the level is back between these two.
         ("ceiling_db", "f8"),
+        (
+            "sprung",
+            "f8",
+        ),  # The share of the recent windows that looked like a bogie's or a floor's.
         ("learnt", "i8"),  # How many windows have gone into the levels below.
         ("usual_db", "f8"),  # The level of the quieter track, which corrugation hardly raises.
         ("recent_db", "f8", 4),  # The four levels of a `Window`, over the recent track.

@@ -30,6 +30,12 @@ _FELL_SILENT_DB = 13.0
 """Healthy track dips this far under its usual level only for a window or two."""
 _ROUGHEST_FORCE_DB, _ROUGHEST_ACCELERATION_DB = -2.0, -5.0
 """The usual level counts for no more than this, since rough track may be followed by smooth."""
+_SPRUNG_SHARE, _SPRUNG_DB = 0.3, 45.0
+"""A sensor above the suspension is live though it is this much quieter than the quietest wheel.
+One that falls silent on the way is still held to its own usual level."""
+_SPRUNG_LOUDEST_DB, _SPRUNG_SILENT_DB = -12.0, 22.0
+"""If it has always been quieter than the first, it may dip by the second, since the little that
+reaches its band comes and goes with the sway."""
 _HYSTERESIS_DB = 2.0
 """A fault ends at a level this much above the one that began it, so that it does not flicker."""
 _NOISE_LIMITED_MPS = 12.5
@@ -67,16 +73,21 @@ def follow_vibration(
 
     It returns 1 if the state changed, 0 if it did not, and `WAIT` if later sections are needed.
     """
+    floor_db, silent_db = limits.quietest_db, _FELL_SILENT_DB
+    if wheel["sprung"] > _SPRUNG_SHARE and not limits.is_force:
+        floor_db -= _SPRUNG_DB
+        silent_db = _SPRUNG_SILENT_DB if wheel["usual_db"] < _SPRUNG_LOUDEST_DB else silent_db
+    if wheel["learnt"] >= WINDOW_SECTIONS:
+        roughest_db = _ROUGHEST_FORCE_DB if limits.is_force else _ROUGHEST_ACCELERATION_DB
+        floor_db = max(floor_db, min(wheel["usual_db"], roughest_db) - silent_db)
+    if wheel["fault"] == Flag.NOISE_ONLY.value:
+        wheel["floor_db"] = floor_db + _HYSTERESIS_DB
     if wheel["fault"]:
         bounds_db = wheel["floor_db"], wheel["ceiling_db"]
         recovered = _run_cusum(sections, at, window, wheel, bounds_db, has_ended)
         if recovered == 1:
             wheel["fault"] = 0
         return recovered
-    floor_db = limits.quietest_db
-    if wheel["learnt"] >= WINDOW_SECTIONS:
-        roughest_db = _ROUGHEST_FORCE_DB if limits.is_force else _ROUGHEST_ACCELERATION_DB
-        floor_db = max(floor_db, min(wheel["usual_db"], roughest_db) - _FELL_SILENT_DB)
     failed = _run_cusum(sections, at, window, wheel, (floor_db, np.inf), has_ended)
     if failed == 1:
         # A replayed buffer is `frozen`, and a dead channel is `noise only`. Hum repeats like a
@@ -91,6 +102,12 @@ def follow_vibration(
     if failed or wheel["load_kn"] or wheel["learnt"] < _GAIN_SECTIONS:
         return failed
     return _follow_gain(sections, at, window, wheel, has_ended)
+
+
+@subroutine
+def learn_mount(window: Window, wheel: np.void) -> None:
+    """Follow how often the signal looks like that of a sensor above the suspension."""
+    wheel["sprung"] += (window.is_sprung - wheel["sprung"]) / _RECENT_SECTIONS
 
 
 @subroutine

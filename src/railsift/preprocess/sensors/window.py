@@ -35,6 +35,9 @@ _PURE_DB = 18.0
 but it leaves the rest as loud as it was, so purity alone makes no fault."""
 _FLAT_CELLS = 60
 """With fewer cells in a window, above 170 km/h, a live wheel's band is often flat by chance."""
+_SPRUNG_SWAY, _SPRUNG_UNPREDICTED, _SPRUNG_UNCANCELLED = 2.0, 0.5, 0.2
+"""Powers over the band's, chosen on simulated bogies and car floors: of the whole signal, and of
+what the fit of a tone and the combs for hum leave."""
 _TONE_PENALTY = 4.0
 """The fit of a tone also takes up to 6 dB from a live wheel's resonance, which this gives back."""
 _TONE_FIT_SCATTER = 7.0
@@ -62,6 +65,8 @@ class Window(NamedTuple):
     """Whether the band is nearly all tones."""
     is_flat: bool
     """Whether the band lacks a wheel's resonance, as filtered noise does."""
+    is_sprung: bool
+    """Whether the signal sways slowly, and its band falls steeply, as above a suspension."""
     kurtosis: float
     """The kurtosis of the second differences: 1.5 for a tone, 3 for noise, more for impacts."""
     repeats: int
@@ -136,6 +141,13 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
     # A flat spectrum leaves 1.4 times the band's power after the fit of a tone.
     is_flat = cells >= _FLAT_CELLS and less_tone > 1.1 * band and broadband > 0.7 * band
     is_pure = band > broadband * 10 ** (_PURE_DB / 10)
+    variance = max(squares / samples - (total / samples) ** 2, 0.0)
+    # Hum is predictable too, but a comb cancels it. Drift and noise leave the band unpredictable.
+    is_sprung = (
+        variance * cells > _SPRUNG_SWAY * band
+        and less_tone < _SPRUNG_UNPREDICTED * band
+        and min(less_60, less_50, less_16) > _SPRUNG_UNCANCELLED * band
+    )
     broadband, band = broadband / max(cells, 1.0), band / max(cells, 1.0)
     kurtosis = quartic * samples / second**2
     is_white = (
@@ -164,8 +176,9 @@ def measure_window(sections: Records, start: int, stop: int) -> Window:
         is_white,
         is_pure,
         is_flat,
+        is_sprung,
         kurtosis,
         repeats,
         origin + total / samples,
-        np.sqrt(max(squares / samples - (total / samples) ** 2, 0.0)),
+        np.sqrt(variance),
     )
