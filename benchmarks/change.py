@@ -3,13 +3,14 @@
 import datetime
 import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+import tracemalloc
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from line import FIRST_DAY, cpu_s, repeat_run
 from timing import RAILSIFT, command
 
 import railsift
@@ -118,16 +119,10 @@ def outside(data: Path, folder: Path) -> None:
         print(f"Independent simulator, {earlier} earlier runs: {counts}, F1 {f1:.3f}")
 
 
-def cpu_s(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def measure_cost(folder: Path, km: float = 100) -> None:
+def measure_cost(folder: Path, km: float) -> None:
     """The third run of a long line, as a whole command and within Python."""
     base = Scenario(km=km).changed({"track.seed": 1, "track.unrepeated_share": 0.1})
-    store, trial, sizes = folder / "long.line", folder / "trial.line", [0]
+    store, trial, sizes = folder / f"{km}.line", folder / "trial.line", [0]
     for number in range(3):
         scenario = base.changed({"seed": number, "sensor.odometer_error": 0.002 * number})
         run = simulate(scenario, seen_from(scenario, place_defects(base)))
@@ -137,32 +132,19 @@ def measure_cost(folder: Path, km: float = 100) -> None:
         added = command(*RAILSIFT, "line", "add", store, file)
         sizes.append(store.stat().st_size)
     detected = command(*RAILSIFT, "detect", file, "-o", folder / "out", repeats=2)
-    print(
-        f"\nOn {km:g} km: line add {added.cpu_s:.2f} s of CPU and {added.memory_mb:.0f} MB, "
-        f"detect {detected.cpu_s:.2f} s and {detected.memory_mb:.0f} MB"
-    )
+    print(f"\nOn {km:g} km: line add {added.cpu_s:.2f} s of CPU, detect {detected.cpu_s:.2f} s")
     detect_s = min(cpu_s(lambda: railsift.detect(railsift.read(file))) for _ in range(2))
     add_s = min(
         cpu_s(lambda: line.add_run(shutil.copy(trial, folder / "copy.line"), railsift.read(file)))
         for _ in range(2)
     )
     print(f"In Python: add_run {add_s:.2f} s of CPU, detect {detect_s:.2f} s")
+    tracemalloc.start()
+    line.add_run(trial, railsift.read(file))
+    print(f"add_run allocates at most {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+    tracemalloc.stop()
     run_kb, whole_kb = (sizes[3] - sizes[2]) / 1000 / km, sizes[3] / 1000 / km
     print(f"Store, for a km of rail: {run_kb:.0f} kB a run, {whole_kb - 3 * run_kb:.0f} kB once")
-
-
-def copy_last_run(store: Path, copies: int) -> None:
-    """Fill the store with daily copies of its last run, which is quicker than adding so many."""
-    with open_store(store, "write") as rows:
-        (last,) = rows.execute("SELECT max(run) FROM runs").fetchone()
-        later = {name: f"{name} + :n" for name in ("run", "journey", "step")}
-        later["date"] = "date(date, :n || ' days')"
-        query = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name='run'"
-        for (table,) in rows.execute(query).fetchall():
-            names = rows.query(f"SELECT * FROM {table} LIMIT 0").columns
-            values = ", ".join(later.get(name, f'"{name}"') for name in names)
-            statement = f"INSERT INTO {table} SELECT {values} FROM {table} WHERE run = {last}"
-            rows.execute_many(statement, ({"n": n} for n in range(1, copies + 1)))
 
 
 def measure_ageing(folder: Path) -> None:
@@ -174,12 +156,13 @@ def measure_ageing(folder: Path) -> None:
         costs_s = []
         for number in numbers:
             railsift.write(simulate(base, joint, seed=number), file := folder / "short.parquet")
-            date = datetime.date(2020, 1, 1) + datetime.timedelta(number)
+            date = FIRST_DAY + datetime.timedelta(number)
             costs_s.append(cpu_s(partial(line.add_run, store, railsift.read(file), date=date)))
         return float(np.median(costs_s[-7:]))
 
     early_s = add_each(range(1, 14))
-    copy_last_run(store, 980)
+    with open_store(store, "write") as rows:
+        repeat_run(rows, 993)
     late_s = add_each(range(994, 1004))
     print(f"A run of 300 m: {early_s:.3f} s of CPU as the 10th, {late_s:.3f} s as the 1,000th")
 
@@ -191,5 +174,6 @@ def run(data: Path | None) -> None:
         report_finds(pd.DataFrame(rows))
         if data:
             outside(data / "line", folder)
-        measure_cost(folder)
+        for km in (25, 100):
+            measure_cost(folder, km)
         measure_ageing(folder)

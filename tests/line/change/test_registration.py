@@ -44,7 +44,7 @@ def test_a_run_is_registered_to_a_fraction_of_a_sample(waver_m):
     knots = np.arange(0.0, BLOCKS * BLOCK + 1, HOP)
     error_m = 0.4137 + waver_m * np.sin(2 * np.pi * knots * STEP_M / 400)
     run = 0.9**0.5 * noise(0) + 0.1**0.5 * noise(1)
-    fit = fit_run(Passage(run, knots - error_m / STEP_M), noise(0), 0.0)
+    fit = fit_run(Passage(run, knots - error_m / STEP_M), noise(0))
     expected_m = error_m[FRAMES_A_BLOCK // 2 :: FRAMES_A_BLOCK]
     assert np.std((fit.shifts_m - expected_m)[2:-2]) < 0.4 * STEP_M
     assert np.median(fit.mean_coherence) == pytest.approx(0.9, abs=0.04)

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
+from railsift.core.kernels import map_on_cores
 from railsift.detectors.matched import Matched
 from railsift.line.alignment import Alignment
 from railsift.line.alignment.projection import project_detections
 from railsift.line.change.details import StoredDetail
 from railsift.line.change.pieces import MARGIN_BLOCKS, PIECE_BLOCKS
 from railsift.line.change.places import PLACE, SHOWING_SCORE, Judged, judge_places
-from railsift.line.change.reference import StoredReference, learn, meet
+from railsift.line.change.reference import Reference, StoredReference, learn, meet
 from railsift.line.change.registration import MOST_SHIFT_M, Passage
 from railsift.line.change.spectra import BLOCK, BLOCK_M, FRAMES_A_BLOCK, HOP_M, STEP_M, smooth
 from railsift.line.store import Store
@@ -133,20 +134,28 @@ class _RailWalk:
     def judge(
         self, defects: pd.DataFrame, followed: pd.DataFrame, *, renewed: bool
     ) -> Iterator[Judged]:
-        """Judge each piece that has a reference. The reference learns on the way."""
-        shift_m, blocks = 0.0, self._blocks
-        for first in range(blocks.start // PIECE_BLOCKS * PIECE_BLOCKS, blocks.stop, PIECE_BLOCKS):
-            core = range(max(first, blocks.start), min(first + PIECE_BLOCKS, blocks.stop))
-            span = _widen(core)
-            meeting = meet(self._stored.read(span), self._pass(span), shift_m, renewed=renewed)
-            shift_m, changes_m = float(meeting.fit.shifts_m[-MARGIN_BLOCKS - 1]), np.empty(0)
+        """Judge each piece that has a reference, on all cores. The reference learns on the way."""
+
+        def work(job: tuple[range, Reference, Passage]) -> tuple[range, Reference, Judged | None]:
+            core, reference, passage = job
+            meeting, span = meet(reference, passage, renewed=renewed), _widen(core)
+            judged, changes_m = None, np.empty(0)
             if meeting.fit.common.any():
-                yield (judged := judge_places(meeting, span, defects, followed))
-                suspect = (judged.places["score"] > _SUSPECT_SCORE) | (
-                    judged.places["followed"] > 0
-                )
-                changes_m = judged.places["position_m"][suspect] - span.start * BLOCK_M
-            self._stored.save(core, learn(meeting, self._run, changes_m), span.start)
+                judged = judge_places(meeting, span, defects, followed)
+                places = judged.places
+                suspect = (places["score"] > _SUSPECT_SCORE) | (places["followed"] > 0)
+                changes_m = places["position_m"][suspect] - span.start * BLOCK_M
+            return core, learn(meeting, self._run, changes_m), judged
+
+        start, stop = self._blocks.start, self._blocks.stop
+        firsts = range(start // PIECE_BLOCKS * PIECE_BLOCKS, stop, PIECE_BLOCKS)
+        cores = (range(max(first, start), min(first + PIECE_BLOCKS, stop)) for first in firsts)
+        # Only this thread reads and writes the store.
+        jobs = ((core, self._stored.read(_widen(core)), self._pass(_widen(core))) for core in cores)
+        for core, learned, judged in map_on_cores(work, jobs):
+            self._stored.save(core, learned, _widen(core).start)
+            if judged:
+                yield judged
 
     def _pass(self, span: range) -> Passage:
         """The run over these blocks, without the track where it may have been off the line."""

@@ -77,7 +77,7 @@ def _merge_wheels(wheels: Sequence[Codes], finer: int) -> Codes:
     merged, *others = (_coarsen(codes, finer) for codes in wheels)
     knots = np.arange(0.0, len(merged) + 1, HOP)
     for count, other in enumerate(others, 2):
-        fit = fit_run(Passage(other, knots), merged, 0.0)
+        fit = fit_run(Passage(other, knots), merged)
         # Ringing or an electrical spike is in one wheel alone, and must not reach the mean.
         old, new = (np.mean(x.reshape(-1, _CELL) ** 2, axis=1) for x in (merged, fit.run))
         alone = [a > np.maximum(_LOUD, _LOUDER * b) for a, b in ((old, new), (new, old))]

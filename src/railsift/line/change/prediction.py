@@ -80,10 +80,10 @@ class Fit:
         return np.where(np.isnan(self.run), self.reference, blended)
 
 
-def fit_run(passage: Passage, reference: Floats, usual_shift_m: float) -> Fit:
+def fit_run(passage: Passage, reference: Floats) -> Fit:
     """Register a run on the reference, and estimate the filter between them where both exist."""
     reference_spectra = analyse(fill_gaps(reference))
-    shifts_m = measure_shifts(passage, reference_spectra, usual_shift_m)
+    shifts_m = measure_shifts(passage, reference_spectra)
     run = passage.resample(shifts_m)
     missing = np.isnan(run + reference)
     if not np.array_equal(missing, np.isnan(reference)):

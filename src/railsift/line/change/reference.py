@@ -77,21 +77,21 @@ class Meeting(NamedTuple):
     """The blocks in which the run disagrees with it even so."""
 
 
-def meet(reference: Reference, passage: Passage, shift_m: float, *, renewed: bool) -> Meeting:
+def meet(reference: Reference, passage: Passage, *, renewed: bool) -> Meeting:
     """Fit the run to the reference, after restarting that wherever the rail has changed."""
-    fit = fit_run(passage, decode(reference.signal, _STEP), shift_m)
+    fit = fit_run(passage, decode(reference.signal, _STEP))
     stale = _find_stale(reference, fit)
     if renewed:
         reference = reference.forget(stale | (fit.mean_coherence < _LEAST_COHERENCE))
     elif (challenged := stale & (reference.blocks["challenger"] > 0)).any():
-        rival = fit_run(passage, decode(reference.challenger, _STEP), shift_m).mean_coherence
+        rival = fit_run(passage, decode(reference.challenger, _STEP)).mean_coherence
         wins = challenged & (rival > _BETTER_RATIO * fit.mean_coherence + _BETTER_MARGIN)
         if not wins.any():
             return Meeting(reference, fit, stale)
         reference = reference.promote(wins)
     else:
         return Meeting(reference, fit, stale)
-    fit = fit_run(passage, decode(reference.signal, _STEP), shift_m)
+    fit = fit_run(passage, decode(reference.signal, _STEP))
     return Meeting(reference, fit, _find_stale(reference, fit))
 
 
@@ -134,7 +134,7 @@ class StoredReference:
 
     def __init__(self, store: Store, rail: str) -> None:
         self._store, self._rail = store, rail
-        self._load = lru_cache(4)(self._load_piece)
+        self._load = lru_cache(8)(self._load_piece)
 
     def _load_piece(self, piece: int) -> Reference:
         query = "SELECT signal, challenger, blocks FROM memory WHERE rail = ? AND piece = ?"

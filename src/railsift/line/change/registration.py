@@ -89,12 +89,12 @@ def fill_gaps(signal: Floats) -> Floats:
     return np.where(np.isnan(signal), np.float32(0), signal)
 
 
-def measure_shifts(passage: Passage, reference: Complexes, usual_m: float) -> Floats:
+def measure_shifts(passage: Passage, reference: Complexes) -> Floats:
     """How far along the line the run lies from the reference, in each block.
 
-    It is `usual_m` throughout if they agree nowhere.
+    It is zero throughout if they agree nowhere.
     """
-    shifts_m = np.full((len(passage.knots) - 1) * HOP // BLOCK, usual_m)
+    shifts_m = np.zeros((len(passage.knots) - 1) * HOP // BLOCK)
     # A shift that changes within a block smears its short waves, so it is then measured again.
     for _ in range(_MOST_PASSES):
         steps_m = _measure_remaining(passage.resample(shifts_m), reference)
