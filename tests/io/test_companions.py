@@ -123,6 +123,7 @@ def test_a_clock_in_another_time_zone_is_refused_with_the_offset():
         (lambda: {}, "receiver's file"),
         (lambda: {"with_files": "log.csv"}, "given twice"),
         (lambda: {"with_files": receiver()}, "no time"),
+        (lambda: {"with_files": receiver(time=46_083.3 + FIX_S / 86_400)}, "day numbers"),
         (lambda: {"with_offset_s": 1, "speed": "60km/h"}, "shifts the clock"),
         (lambda: {"speed": "60"}, "with its unit"),
         (lambda: {"pulses": "az"}, "travel for each pulse"),

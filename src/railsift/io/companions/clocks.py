@@ -21,6 +21,8 @@ from railsift.io.source import Clock, Column, Source
 from railsift.io.text.dates import from_unix_time, is_real_date
 
 _HOUR_S = 3600.0
+_EXCEL_DAYS = (36_892, 73_051)
+"""The years 2001 to 2099."""
 _LONGEST_PERIOD_S = 20.0
 """No receiver is slower, and none is faster than 50 Hz, so longer steps are in milliseconds."""
 
@@ -57,6 +59,14 @@ def read_clock(source: Source) -> Companion:
         raise RailsiftError(
             f"{source.name} has no time by which to join it to the run; it needs a column of time "
             f"stamps or one such as time_s, and has {list_names(source.columns)}."
+        )
+    if (
+        _EXCEL_DAYS[0] < first_s < _EXCEL_DAYS[1]
+        and _find_last_time_s(source, members[group], time) < first_s + 1
+    ):
+        raise RailsiftError(
+            f"The times of {source.name} are a spreadsheet's day numbers, such as {first_s:.5f}; "
+            "format that column as yyyy-mm-dd hh:mm:ss.000, and save it again."
         )
     started = find_start(source, members[group], time, first_s)
     last_s = _find_last_time_s(source, members[group], time)

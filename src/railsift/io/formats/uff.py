@@ -32,6 +32,8 @@ def open_source(path: Path) -> Source:
     _check_size_and_end(path)
     file = pyuff.UFF(str(path))
     types = file.get_set_types().tolist()
+    if not types:
+        raise ValueError("a dataset's delimiter, -1, must end its line or be padded to column 80")
     if 0 in types:  # This is pyuff's type for a dataset whose number it cannot read.
         raise ValueError("a dataset has no number")
     functions = {n: file.read_sets(n, header_only=True) for n, t in enumerate(types) if t == 58}

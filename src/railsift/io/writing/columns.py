@@ -50,6 +50,6 @@ def _packet_to_block(packet: Packet, speed_type: str, with_lateral: list[int]) -
         None if packet.speed_mps is None else (packet.speed_mps * KMH_PER_MPS).astype(speed_type)
     )
     axes = [axis for axis in (packet.time_s, speed, packet.distance_m) if axis is not None]
-    laterals = [] if packet.lateral_kn is None else packet.lateral_kn[with_lateral]
+    laterals = [] if packet.lateral_kn is None else list(packet.lateral_kn[with_lateral])
     axes += [] if packet.coordinates is None else list(packet.coordinates)
     return [*axes, *packet.values, *laterals]

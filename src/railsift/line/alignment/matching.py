@@ -74,7 +74,7 @@ _MOST_GUESSES, _LONGEST_GUESSED = 6, 10_000 * TEXTURE_A_METRE
 def align(run: Mapping[str, Strip], reference: Mapping[str, Strip]) -> Alignment | None:
     """Align a run's textures to the reference's, by rail. None if no part of it is on the line."""
     matcher = _Matcher(run, reference)
-    guesses = []
+    guesses: list[Alignment] = []
     for probe, window in enumerate(matcher.choose_probes()):
         scale = _PROBE_SCALES[probe % len(_PROBE_SCALES)]
         rails, slope, place = matcher.search(window, scale)

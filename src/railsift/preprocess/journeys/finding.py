@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import Flag
 from railsift.core.recording import Channel, Recording
 from railsift.dsp.peaks import true_spans
@@ -47,7 +47,7 @@ class _Sketch:
             self._add_cells(np.searchsorted(places_m, edges_m), sums, located)
         self.rows += len(packet)
 
-    def _add_cells(self, rows: Floats, sums: Floats, located: LocatedPacket) -> None:
+    def _add_cells(self, rows: Ints, sums: Floats, located: LocatedPacket) -> None:
         """Each cell is the mean of the samples in it."""
         if not len(rows) or self._cell is None:
             return

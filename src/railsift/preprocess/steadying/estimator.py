@@ -161,7 +161,7 @@ class Estimator:
         is_new, run = False, [self._settled[-1], *self.seconds]
         for before, second, after in zip(run, run[1:], run[2:], strict=False):
             # A gap is followed from its start, and only until the sensor seems to fail.
-            is_live = before.loudness or before.fix or before.channel or before.pattern
+            is_live = bool(before.loudness or before.fix or before.channel or before.pattern)
             is_live = is_live and before.power < _FAILING * second.power
             if second.loudness or self._is_received(second) or self._is_received(after):
                 continue

@@ -38,7 +38,7 @@ def find_new_fixes(coordinates: Floats, previous: Floats) -> Ints:
     known = coordinates[:, rows]
     valid = (np.abs(known[0]) <= 90) & (np.abs(known[1]) <= 180) & known.any(axis=0)
     changes = np.diff(known[:, valid], prepend=previous[:, None])
-    return rows[valid][(changes != 0).any(axis=0)]
+    return np.asarray(rows[valid][(changes != 0).any(axis=0)])
 
 
 class NoiseGauge:

@@ -154,7 +154,7 @@ def _update(
     jacobian = np.zeros(len(state.mean))
     jacobian[list(slopes)] = list(slopes.values())
     cross, innovation = state.covariance @ jacobian, reading.value - expected
-    variance = max(jacobian @ cross + reading.error**2, (innovation / outlier) ** 2)
+    variance = max(float(jacobian @ cross) + reading.error**2, (innovation / outlier) ** 2)
     gain = cross / variance
     return State(
         state.time_s, state.mean + gain * innovation, state.covariance - gain[:, None] * cross

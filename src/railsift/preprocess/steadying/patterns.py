@@ -137,7 +137,7 @@ def _list_lengths_m(
     pattern: Pattern, frames: Sequence[Frame], span_m: tuple[float, float]
 ) -> list[float]:
     """The lengths that most frames favour, each within the error of its own guessed speed."""
-    lengths_m = np.exp(np.arange(*np.log(span_m), _SEARCH_STEP))
+    lengths_m = np.exp(np.arange(np.log(span_m[0]), np.log(span_m[1]), _SEARCH_STEP))
     total = np.zeros(len(lengths_m))
     for frame in frames:
         odds = frame.weights @ np.exp(np.minimum(pattern.score(frame, lengths_m), 10.0))
