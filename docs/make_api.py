@@ -21,7 +21,7 @@ Everything in `railsift`, and its subpackages such as `railsift.line`, is there 
 _NAMED_IN_PROSE = {
     "railsift.fleet.lines": ["Outcome", "add_runs"],
     "railsift.fleet.workers": ["map_jobs"],
-    "railsift.io": ["read_fixes"],
+    "railsift.io": ["Journey", "read_fixes"],
     "railsift.report.exports": ["Flight", "export", "export_notes"],
     "railsift.report.study": ["save_campaign", "save_explanation", "save_tuning"],
     "railsift.study.estimators": ["IsolationForest", "LocalOutlierFactor"],

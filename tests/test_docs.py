@@ -84,7 +84,7 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: sockets[0].close())
     monkeypatch.setattr("railsift.cli.serve.launch", lambda address: None)
     monkeypatch.setattr("signal.signal", lambda number, handler: None)
-    if page.name != "tutorial.md":  # It makes its own files.
+    if page.name not in ("tutorial.md", "service-trains.md"):  # They make their own files.
         shutil.copytree(users_files, Path(), dirs_exist_ok=True)
         Path("train.toml").write_text('[channels.Q1L_kN]\nrail = "left"\n')
     names = {}
@@ -97,6 +97,10 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
                 run_line(line, railsift_command)
+    if page.name == "service-trains.md":
+        sites = railsift.line.sites("metro.line").query("severity != 'minor'")
+        np.testing.assert_allclose(sorted(sites["position_m"]), [400, 1100], atol=8)
+        assert len(read_table("work.xlsx")) >= 2
     if page.name == "tutorial.md":
         # Its commands are those of release 0.1. If one changes, keep the old page as a fixture.
         found = railsift.evaluate(pd.read_csv("march/events.csv"), pd.read_csv("defects.csv"))

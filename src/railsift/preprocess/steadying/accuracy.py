@@ -19,7 +19,7 @@ class Accuracy:
     def __init__(self, *, is_constant: bool) -> None:
         self._is_constant, self.pattern = is_constant, ""
         self._travel_m = self._steadied_m = self._gaps_m = 0.0
-        self._has_fixes = self._has_channel = False
+        self._has_fixes = self._has_channel = self._was_lost = self._is_shifted = False
         self._error_m = self._latest_error_m = 0.0
         self._gap: list[Estimate] = []
         self._by_fixes_m = self._by_channel_m = 0.0
@@ -30,8 +30,9 @@ class Accuracy:
         second, speed_mps = estimate.second, estimate.speed_mps
         entries = self._compare_sources(estimate)
         if math.isnan(speed_mps):  # Dead reckoning tells of such a stretch.
-            self._gap = []
+            self._gap, self._was_lost = [], self._travel_m > 0
             return entries
+        self._is_shifted |= self._was_lost
         self._travel_m += speed_mps
         self._steadied_m += speed_mps * bool(second.pattern)
         self._has_fixes |= bool(second.fix)
@@ -41,7 +42,7 @@ class Accuracy:
             return entries
         entries += self.close_gap()
         self._latest_error_m = estimate.error_m
-        self._error_m = max(self._error_m, estimate.error_m)
+        self._error_m = max(self._error_m, estimate.error_m * (not self._is_shifted))
         return entries
 
     def close_gap(self) -> list[tuple[str, float, float]]:
@@ -88,6 +89,7 @@ class Accuracy:
         else:
             figures["error_m"] = error_m = math.ceil(self._error_m)
             text += f". They are good to about {error_m:,} m (95%)"
+            text += " up to the first track without a position" * self._is_shifted
             text += ", if the speed has the right scale" * (not self._has_fixes)
             text += (
                 f"; {self._gaps_m:,.0f} m were crossed without a signal." if self._gaps_m else "."

@@ -166,8 +166,9 @@ class Estimator:
             if second.loudness or self._is_received(second) or self._is_received(after):
                 continue
             if is_live and (reading := self._law.read(second.power, rolling)):
-                second.loudness, is_new = reading, True
-                second.channel = None if second.is_quiet else second.channel
+                # A stated speed is surer than the loudness, unless the wheels are at rest.
+                if not second.channel or reading.value == 0:
+                    second.loudness, second.channel, is_new = reading, None, True
         return is_new
 
     def _count_settled(self) -> int:

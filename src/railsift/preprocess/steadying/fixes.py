@@ -23,9 +23,9 @@ _MOST_STRAYS = 5
 """After so many strays in a row, it is the earlier fixes that were wrong."""
 _TURNED_M = 10.0
 """A train that has come back this far, beyond the noise, is going the other way."""
-_WINDING_PER_M, _GAP_S = 6e-5, 5.0
-"""Track between two fixes may be longer than their chord by about this share for each metre, which
-is 3% over 500 m. After a gap of this many seconds, the train's heading is not known."""
+_WINDING_PER_M, _GAP_S = 4e-5, 5.0
+"""Track between two fixes may be longer than its ends suggest by about this share for each metre, which
+is 2% over 500 m. After a gap of this many seconds, the train's heading is not known."""
 _UNKNOWN_M = 1e4
 
 
@@ -86,6 +86,8 @@ class Trail:
         self._anchor, self._anchor_m, self._chord = 0j, 0.0, 0j
         """Places are longitude + j latitude, and directions are east + j north, in metres."""
         self._latest = 0j
+        self._gap: tuple[float, complex, complex] | None = None
+        """When the last gap began, its chord and the heading then, until the next is known."""
         self._velocity: complex | None = None
         self._strays = _MOST_STRAYS
         self.turns_s: list[float] = []
@@ -97,6 +99,7 @@ class Trail:
         if self._strays >= _MOST_STRAYS:
             self._anchor, self._chord, self._velocity = place, 0j, None
             self._recent.clear()
+            self._gap = None
             slack_m = _UNKNOWN_M
         else:
             step, elapsed_s = _measure(self._latest, place), time_s - self._recent[-1].time_s
@@ -110,6 +113,9 @@ class Trail:
                 slack_m = error_m
         self._latest, self._strays = place, 0
         self._recent.append(fix := Fix(time_s, self._project(place, error_m), error_m, slack_m))
+        if self._gap and self._chord:
+            self._bend_gap(*self._gap)
+            self._gap = None
         self._unfold(error_m)
         self._noise.add(time_s, fix.along_m)
         return fix
@@ -121,17 +127,25 @@ class Trail:
         return abs(step - self._velocity * elapsed_s) > allowed_m
 
     def _cross_gap(self, place: complex) -> float:
-        """Move the anchor to the far end of a gap, and return the error of the track's length.
+        """Move the anchor to the far end of a gap, and return the error of the track's length."""
+        chord = _measure(self._anchor, place)
+        self._gap = self._recent[-1].time_s, chord, self._chord
+        self._anchor, self._chord = place, 0j
+        self._anchor_m += abs(chord)
+        return abs(chord) / 10
+
+    def _bend_gap(self, since_s: float, chord: complex, heading: complex) -> None:
+        """Lengthen the last gap, now that the train's heading at both its ends is known.
 
         A cubic that leaves its chord at angles p and q is longer by (2 p^2 - p q + 2 q^2) / 30.
-        Only p is known yet, so q is taken to be as large.
         """
-        chord = _measure(self._anchor, place)
-        turn = cmath.phase(chord / self._chord) if self._chord else 0.0
-        excess = 4 * min(abs(turn), math.pi / 2) ** 2 / 30
-        self._anchor, self._chord = place, 0j
-        self._anchor_m += abs(chord) * (1 + excess)
-        return abs(chord) * math.hypot(excess, min(_WINDING_PER_M * abs(chord), 0.1))
+        p, q = (cmath.phase(own / chord) if own else 0.0 for own in (heading, self._chord))
+        excess = min((2 * p**2 - p * q + 2 * q**2) / 30, 0.6)
+        later = [fix for fix in self._recent if fix.time_s > since_s]
+        later[0].slack_m = abs(chord) * math.hypot(excess, min(_WINDING_PER_M * abs(chord), 0.1))
+        for fix in later:
+            fix.along_m += excess * abs(chord)
+        self._anchor_m += excess * abs(chord)
 
     def _project(self, place: complex, error_m: float) -> float:
         """The distance along the track, which falls if the train goes back."""

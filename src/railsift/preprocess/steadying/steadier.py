@@ -17,6 +17,9 @@ from railsift.preprocess.steadying.speedometer import Speedometer
 
 _CORRELATED = 2.0
 """The means of an interpolated speed look smoother than its noise is, by about this factor."""
+_LEAST_NOISE_MPS = 0.03
+_UNITS_MPS = (1, 1 / 3.6, 0.44704, 1852 / 3600)
+"""A speed may be rounded to whole m/s, km/h, mph or knots."""
 _KEPT_BEHIND = 3
 """The seconds that a frame may reach back."""
 
@@ -33,7 +36,9 @@ class Steadier:
         )
         self._trail = Trail() if has_fixes else None
         self._latest_fix: Floats = np.full(2, np.nan)
-        self._noise, self._sign = NoiseGauge(usual=0.1, least=0.03), 1.0
+        self._noise, self._sign = NoiseGauge(usual=0.1, least=_LEAST_NOISE_MPS), 1.0
+        self._means_mps, self._fix_s = deque([0.0], maxlen=3), math.inf
+        self._is_receivers = recording.speed_source == "slow channel"
         self._open: list[tuple[Packet, Floats, Floats]] = []
         """The samples of a second that is not yet whole, with their elapsed times and speeds."""
         self._waiting: deque[tuple[Packet, Floats, Floats]] = deque()
@@ -67,14 +72,16 @@ class Steadier:
         time_s = self._time_s + np.cumsum(elapsed_s)
         power = measure_power(packet.values[self._speedometer.wheels])
         second = Second(float(time_s[len(time_s) // 2]), power)
-        if math.isfinite(mean_mps := float(speed_mps.mean())):
+        second.fix = self._take_fix(packet, time_s)
+        mean_mps = float(speed_mps.mean())
+        if math.isfinite(mean_mps) and not self._is_frozen(mean_mps, second):
             self._sign = math.copysign(1, mean_mps) if abs(mean_mps) > 1 else self._sign
             if abs(mean_mps) > 1:  # A receiver that stands shows none of its noise.
                 self._noise.add(second.time_s, mean_mps)
             error_mps = _CORRELATED * self._noise.deviation
             error_mps = CONSTANT_ERROR * 2 * mean_mps if self._is_constant else error_mps
             second.channel = Reading(abs(mean_mps), error_mps)
-        second.sign, second.fix = self._sign, self._take_fix(packet, time_s)
+        second.sign = self._sign
         seconds = self._estimator.seconds
         if len(seconds) > 1 and second.channel and (earlier := seconds[-2]).channel:
             gain_mps = second.channel.value - earlier.channel.value
@@ -82,6 +89,19 @@ class Steadier:
         seconds.append(second)
         self._waiting.append((packet, elapsed_s, time_s))
         self._time_s, self._count = float(time_s[-1]), self._count + 1
+
+    def _is_frozen(self, mean_mps: float, second: Second) -> bool:
+        """Whether a receiver that has lost its signal repeats its last speed.
+
+        A speed that is merely steady goes on with its noise or its fixes, unless it is rounded.
+        """
+        self._means_mps.append(mean_mps)
+        self._fix_s = second.time_s if second.fix else self._fix_s
+        if self._is_constant or abs(mean_mps) < 1 or np.ptp(self._means_mps) > 1e-6:
+            return False
+        is_rounded = any(abs(math.remainder(mean_mps / unit, 1)) < 1e-3 for unit in _UNITS_MPS)
+        is_noisy = self._noise.deviation > _LEAST_NOISE_MPS and not is_rounded
+        return is_noisy or (second.time_s > self._fix_s + 2 and self._is_receivers)
 
     def _take_fix(self, packet: Packet, time_s: Floats) -> Fix | None:
         """The middle one of the second's fixes. Their errors are alike, so more add little."""
