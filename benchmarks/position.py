@@ -72,7 +72,7 @@ def sources(rides: list[Ride], folder: Path) -> None:
             ]
             covered += off_m.max() <= max(stated_m, default=np.inf)
         print(
-            f"  {name}: {missed} joints missed; a run's worst is off by {np.median(errors_m):.1f} m, "
+            f"  {name}: {missed} joints missed; a run's worst is {np.median(errors_m):.1f} m off, "
             f"at most {max(errors_m):.1f} m; within the stated error in {covered} of {len(rides)} "
             f"runs; {np.median(cpu_s):.2f} s"
         )
@@ -90,9 +90,10 @@ def late_speeds(rides: list[Ride], store: Path) -> None:
         places_m.append(found_m[np.abs(found_m - JOINTS_M[:, None]).argmin(axis=1)])
         matched = (np.isfinite(values[CONTRAST]) & (values[-1] != FOREIGN)).sum()
         shares.append(min(matched / 1000 / added.result.summary.km_assessed, 1))
+    kinds = line.sites(store)["kind"].value_counts().to_dict()
     print(
         f"  late speeds: {np.mean(shares[1:]):.1%} matched, at least {min(shares[1:]):.1%}; "
-        f"{len(line.sites(store))} sites for {len(JOINTS_M)} joints, each run within "
+        f"sites {kinds} for {len(JOINTS_M)} joints, each run within "
         f"{np.abs(places_m - places_m[0]).max():.2f} m of them"
     )
 

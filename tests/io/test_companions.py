@@ -1,6 +1,7 @@
 """A second file, pulses or one speed place a logger's file that has no speed."""
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ def gpx(encoding="utf-8"):
         f'<trkpt lat="{latitude:.8f}" lon="11"><ele>5</ele><time>{time}</time></trkpt>\n'
         for latitude, time in zip(LATITUDE, stamp(FIX_S, "%Y-%m-%dT%H:%M:%S+01:00", 1), strict=True)
     )
-    with open("track.gpx", "w", encoding=encoding) as file:
+    with Path("track.gpx").open("w", encoding=encoding) as file:
         file.write('<?xml version="1.0"?><gpx xmlns="http://www.topografix.com/GPX/1/1">')
         file.write(f"<trk><trkseg>{points}</trkseg></trk></gpx>")
     return "track.gpx"

@@ -82,6 +82,12 @@ def test_a_speed_that_is_gone_is_bridged_only_by_a_pattern(vehicle, rng, tmp_pat
     assert vehicle == "a round wheel" or error_m.max() < 6
 
 
+def test_a_receiver_that_repeats_its_last_speed_in_a_tunnel_is_not_believed(rng, tmp_path):
+    speeds = ride().speeds(rng)
+    speeds.loc[speeds["time_s"].between(25, 75), "speed_kmh"] = np.nan
+    assert place(ride().read(speeds.ffill(), tmp_path))[0].max() < 8
+
+
 def test_stray_fixes_and_zeros_move_nothing(rng, tmp_path):
     fixes = ride().fixes(rng)
     fixes.loc[[40, 41, 150], "latitude"] += [0.001, 0.001, 1.0]

@@ -71,8 +71,13 @@ class Order:
     @property
     def files(self) -> list[Path]:
         """The files that every run needs, which no output may replace."""
-        named = [Path(path) for path in (self.model, self.reading.get("setup"), self.line) if path]
+        named = [Path(path) for path in (self.model, self._setup_file, self.line) if path]
         return [*named, *gather_choices(with_files=self.reading.get("with_files")).with_files]
+
+    @property
+    def _setup_file(self) -> Path | None:
+        setup = self.reading.get("setup")
+        return Path(setup) if setup and not isinstance(setup, Mapping) else None
 
     def detect(self, paths: Sequence[Path], progress: Progress = quietly) -> Result:
         """Read one run from its files, and find its defects."""
@@ -83,7 +88,7 @@ class Order:
 
     def absolute(self) -> "Order":
         """Return the same order with absolute paths, for a worker in another folder."""
-        files = {key: Path(path).absolute() for key, path in self.reading.items() if key == "setup"}
+        files = {"setup": self._setup_file.absolute()} if self._setup_file else {}
         others = [path.absolute() for path in gather_choices(**self.reading).with_files]
         model, line = (path.absolute() if path else None for path in (self.model, self.line))
         reading = {**self.reading, **files, "with_files": others}

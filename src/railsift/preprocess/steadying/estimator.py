@@ -165,10 +165,10 @@ class Estimator:
             is_live = is_live and before.power < _FAILING * second.power
             if second.loudness or self._is_received(second) or self._is_received(after):
                 continue
-            if is_live and (reading := self._law.read(second.power, rolling)):
-                # A stated speed is surer than the loudness, unless the wheels are at rest.
-                if not second.channel or reading.value == 0:
-                    second.loudness, second.channel, is_new = reading, None, True
+            reading = self._law.read(second.power, rolling) if is_live else None
+            # A stated speed is surer than the loudness, unless the wheels are at rest.
+            if reading and (not second.channel or reading.value == 0):
+                second.loudness, second.channel, is_new = reading, None, True
         return is_new
 
     def _count_settled(self) -> int:

@@ -24,8 +24,8 @@ _MOST_STRAYS = 5
 _TURNED_M = 10.0
 """A train that has come back this far, beyond the noise, is going the other way."""
 _WINDING_PER_M, _GAP_S = 4e-5, 5.0
-"""Track between two fixes may be longer than its ends suggest by about this share for each metre, which
-is 2% over 500 m. After a gap of this many seconds, the train's heading is not known."""
+"""Track between two fixes may be longer than its ends suggest by about this share for each metre,
+which is 2% over 500 m. After a gap of this many seconds, the train's heading is not known."""
 _UNKNOWN_M = 1e4
 
 
