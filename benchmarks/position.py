@@ -43,7 +43,7 @@ def run(data: Path | None) -> None:
             print(f"{vehicle}:")
             sources(rides, Path(name))
             late_speeds(rides, Path(name, f"{vehicle}.line"))
-        for axles, source in (([0, 2.5], "fixes"), ([0], "fixes"), ([0], "speed")):
+        for axles, source in (([0, 2.5], "fixes"), ([0], "speed")):
             day(axles, source, Path(name, f"{len(axles)} {source}"))
 
 

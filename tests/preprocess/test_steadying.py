@@ -82,10 +82,18 @@ def test_a_speed_that_is_gone_is_bridged_only_by_a_pattern(vehicle, rng, tmp_pat
     assert vehicle == "a round wheel" or error_m.max() < 6
 
 
-def test_a_receiver_that_repeats_its_last_speed_in_a_tunnel_is_not_believed(rng, tmp_path):
-    speeds = ride().speeds(rng)
-    speeds.loc[speeds["time_s"].between(25, 75), "speed_kmh"] = np.nan
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_a_speed_that_freezes_in_a_tunnel_is_not_believed(decimals, rng, tmp_path):
+    speeds = ride().speeds(rng).round(decimals)
+    speeds.loc[speeds["time_s"].between(60, 88), "speed_kmh"] = np.nan
     assert place(ride().read(speeds.ffill(), tmp_path))[0].max() < 8
+
+
+def test_a_clean_slow_speed_that_stays_the_same_is_believed(rng, tmp_path):
+    speeds = ride().speeds(rng, noise_mps=0, late_s=0)
+    error_m, flags, _ = place(ride().read(speeds, tmp_path))
+    assert Flag.NO_POSITION not in flags
+    assert error_m.max() < 2
 
 
 def test_stray_fixes_and_zeros_move_nothing(rng, tmp_path):

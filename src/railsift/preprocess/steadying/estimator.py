@@ -39,6 +39,8 @@ _REACH_S = 3.5
 """An estimate holds this far from a measurement."""
 _FAILING = 20.0
 """A power that falls by this factor within a second is that of a sensor that has failed."""
+_TOO_SLOW = 0.45
+"""Loudness gives this share of the speed at 10 dB under the usual level."""
 _CATCH_UP_S, _CATCH_UP_SHARE = 20.0, 0.004
 """Travel that later fixes revise is made up in this time, by at most this share of the speed."""
 CONSTANT_ERROR = 0.05
@@ -100,8 +102,10 @@ class Estimator:
         for index, second in enumerate(self.seconds):
             is_whole = last or index < len(self.seconds) - _FRAME_REACH_S
             if heard and self._speedometer.pattern and is_whole and not second.is_examined:
+                if _is_refuted(second, [*self._settled, *self.seconds[:index]][-4:]):
+                    second.channel = None
                 # A guess that rests on the receiver keeps a false reading from leading to more.
-                basis = smoothed[index] if self._is_received(second) else None
+                basis = smoothed[index] if _is_received(second) else None
                 guess = self._guess(basis or kalman.advance(state, second).filtered, second)
                 second.pattern = self._speedometer.read(values, rows[index], guess)
                 second.is_examined = True
@@ -110,9 +114,6 @@ class Estimator:
             steps.append(kalman.advance(state, second))
             state, before = steps[-1].filtered, second
         return steps
-
-    def _is_received(self, second: Second) -> bool:
-        return bool(second.fix or (second.channel and not self._is_constant))
 
     def _guess(self, state: State, second: Second) -> Guess:
         """The speed that the vibration should show, allowing for a delay that is not yet known."""
@@ -163,11 +164,11 @@ class Estimator:
             # A gap is followed from its start, and only until the sensor seems to fail.
             is_live = bool(before.loudness or before.fix or before.channel or before.pattern)
             is_live = is_live and before.power < _FAILING * second.power
-            if second.loudness or self._is_received(second) or self._is_received(after):
+            if second.loudness or _is_received(second) or _is_received(after):
                 continue
             reading = self._law.read(second.power, rolling) if is_live else None
-            # A stated speed is surer than the loudness, unless the wheels are at rest.
-            if reading and (not second.channel or reading.value == 0):
+            # A stated speed is surer than the loudness, unless the wheels are far too quiet.
+            if reading and (not second.channel or reading.value < _TOO_SLOW * second.channel.value):
                 second.loudness, second.channel, is_new = reading, None, True
         return is_new
 
@@ -211,6 +212,18 @@ class Estimator:
         late_m = delay_s * (speed_mps - self._first_mps)
         error_m = math.hypot(2 * state.deviation(TRAVEL), owed_m, late_m)
         return Estimate(second, self._given_mps if is_known else math.nan, error_m)
+
+
+def _is_received(second: Second) -> bool:
+    return bool(second.fix or (second.channel and not second.is_assumed))
+
+
+def _is_refuted(second: Second, earlier: list[Second]) -> bool:
+    """Whether the vibration has just shown an assumed speed to be far out."""
+    shown_mps = [own.pattern.value for own in earlier if own.pattern]
+    if not (second.is_assumed and second.channel and shown_mps):
+        return False
+    return abs(shown_mps[-1] / second.channel.value - 1) > 4 * CONSTANT_ERROR
 
 
 def _is_rolling(second: Second, speed_mps: float) -> bool:

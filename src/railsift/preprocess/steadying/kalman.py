@@ -44,6 +44,8 @@ class Second:
     power: float = math.nan
     """The variance of the vibration."""
     channel: Reading | None = None
+    is_assumed: bool = False
+    """Whether that speed is a stated or a stale one, and so no measurement of this second."""
     channel_mps2: float = 0.0
     """The slope of the speed channel between the seconds on either side."""
     sign: float = 1.0

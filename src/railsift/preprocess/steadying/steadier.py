@@ -18,8 +18,12 @@ from railsift.preprocess.steadying.speedometer import Speedometer
 _CORRELATED = 2.0
 """The means of an interpolated speed look smoother than its noise is, by about this factor."""
 _LEAST_NOISE_MPS = 0.03
-_UNITS_MPS = (1, 1 / 3.6, 0.44704, 1852 / 3600)
-"""A speed may be rounded to whole m/s, km/h, mph or knots."""
+_BEND_MPS, _BENDS = 0.03, 20
+"""A speed is noisy if most of so many second differences exceed this."""
+_FROZEN_S = 7
+"""No speed channel is updated more seldom than this."""
+_UNITS_MPS = (1, 0.5 / 3.6, 0.44704, 1852 / 3600)
+"""A speed may be rounded to half a km/h, or to whole m/s, mph or knots."""
 _KEPT_BEHIND = 3
 """The seconds that a frame may reach back."""
 
@@ -37,7 +41,8 @@ class Steadier:
         self._trail = Trail() if has_fixes else None
         self._latest_fix: Floats = np.full(2, np.nan)
         self._noise, self._sign = NoiseGauge(usual=0.1, least=_LEAST_NOISE_MPS), 1.0
-        self._means_mps, self._fix_s = deque([0.0], maxlen=3), math.inf
+        self._means_mps, self._fix_s = deque([0.0] * _FROZEN_S, maxlen=_FROZEN_S), math.inf
+        self._bends: deque[bool] = deque(maxlen=_BENDS)
         self._is_receivers = recording.speed_source == "slow channel"
         self._open: list[tuple[Packet, Floats, Floats]] = []
         """The samples of a second that is not yet whole, with their elapsed times and speeds."""
@@ -74,12 +79,19 @@ class Steadier:
         second = Second(float(time_s[len(time_s) // 2]), power)
         second.fix = self._take_fix(packet, time_s)
         mean_mps = float(speed_mps.mean())
-        if math.isfinite(mean_mps) and not self._is_frozen(mean_mps, second):
+        if self._is_frozen(mean_mps, second):
+            for earlier in self._estimator.seconds[1 - _FROZEN_S :]:
+                earlier.channel, earlier.is_examined = None, bool(earlier.pattern)
+        elif math.isfinite(mean_mps):
             self._sign = math.copysign(1, mean_mps) if abs(mean_mps) > 1 else self._sign
-            if abs(mean_mps) > 1:  # A receiver that stands shows none of its noise.
+            # A receiver that stands or holds its speed shows none of its noise.
+            if abs(mean_mps) > 1 and abs(mean_mps - self._means_mps[-2]) > 1e-6:
                 self._noise.add(second.time_s, mean_mps)
             error_mps = _CORRELATED * self._noise.deviation
-            error_mps = CONSTANT_ERROR * 2 * mean_mps if self._is_constant else error_mps
+            # A rounded speed that never changes may be frozen too, so the vibration goes first.
+            is_suspect = self._speedometer.pattern and np.ptp(self._means_mps) < 1e-6
+            if self._is_constant or (is_suspect and abs(mean_mps) > 1):
+                error_mps, second.is_assumed = 2 * CONSTANT_ERROR * abs(mean_mps), True
             second.channel = Reading(abs(mean_mps), error_mps)
         second.sign = self._sign
         seconds = self._estimator.seconds
@@ -96,11 +108,15 @@ class Steadier:
         A speed that is merely steady goes on with its noise or its fixes, unless it is rounded.
         """
         self._means_mps.append(mean_mps)
+        recent_mps = np.array(self._means_mps)[-5:]
+        if abs(mean_mps) > 1 and (np.abs(np.diff(recent_mps)) > 1e-6).all():
+            # Every other second is taken, so that a clean speed held for two shows no bend.
+            self._bends.append(abs(np.diff(recent_mps[::2], 2)[0]) > _BEND_MPS)
         self._fix_s = second.time_s if second.fix else self._fix_s
-        if self._is_constant or abs(mean_mps) < 1 or np.ptp(self._means_mps) > 1e-6:
+        if self._is_constant or abs(mean_mps) < 1 or not np.ptp(self._means_mps) < 1e-6:
             return False
-        is_rounded = any(abs(math.remainder(mean_mps / unit, 1)) < 1e-3 for unit in _UNITS_MPS)
-        is_noisy = self._noise.deviation > _LEAST_NOISE_MPS and not is_rounded
+        is_rounded = any(abs(math.remainder(mean_mps / unit, 1)) < 1e-4 for unit in _UNITS_MPS)
+        is_noisy = sum(self._bends) > _BENDS // 2 and not is_rounded
         return is_noisy or (second.time_s > self._fix_s + 2 and self._is_receivers)
 
     def _take_fix(self, packet: Packet, time_s: Floats) -> Fix | None:
