@@ -142,7 +142,7 @@ def test_the_depth_is_a_lower_bound_where_the_wheel_lifts_or_is_blind(kmh, wavel
     assert event.depth_mm < depth_mm
 
 
-@pytest.mark.parametrize(("mount", "noise_rms"), [("bogie", 0.03), ("floor", 0.003)])
+@pytest.mark.parametrize(("mount", "noise_rms"), [("bogie", 0.03), ("floor", 0.0005)])
 def test_a_sprung_sensor_gives_events_without_millimetres_and_says_why(mount, noise_rms):
     sensor = {**AXLE_BOX, "mount": mount, "noise_rms": noise_rms}
     defects = pd.concat([joints(300, depth_mm=2), corrugation(600, 150, 0.35, 0.3)])

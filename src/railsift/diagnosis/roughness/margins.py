@@ -24,7 +24,7 @@ PAIRS_M = 1 / np.sqrt(BANDS_PER_M[:-1] * BANDS_PER_M[1:])
 CURVE_DB = iso_3095_limit_db(PAIRS_M).astype(np.float32)
 """Levels in this module are in decibels above this curve."""
 
-_SHALLOWEST_MM = 0.01
+SHALLOWEST_MM = 0.01
 """Corrugation is commonly taken to begin at about this depth."""
 _SHALLOWEST_LONG_MM, LONG_M = 0.25, 0.48
 """Longer waves must be deeper, since the sleepers put a shallow one there on sound track."""
@@ -35,9 +35,9 @@ _PROMINENCE_DB = 6.5
 _WANDERING_DB = 5.0
 """A wave whose length wanders spills into the adjoining bands. It is then held against the next
 ones, and must stand this much further above them."""
-_UNFITTED_DB, _UNFITTED_LASTING_DB = 3.0, 5.0
+_UNFITTED_DB, _ALONE_DB = 3.0, 5.0
 """Without a fitted response the resonances are still in the signal, so a wave must be this much
-more prominent, and more again if it has lasted."""
+more prominent. Its prominence, or its rise, is enough alone if it passes by the second."""
 _IMPACTS_KURTOSIS = 5.5
 """Simulated corrugation gives 1.5 to 3, measured up to 4.1, and clusters of impacts over 6."""
 _CLUSTER_DB = (0.0, 25.0)
@@ -70,7 +70,7 @@ def _level_of_depth(depth_mm: Floats | float) -> Floats:
 
 
 _FLOOR_DB = np.maximum(
-    _level_of_depth(np.where(PAIRS_M > LONG_M, _SHALLOWEST_LONG_MM, _SHALLOWEST_MM)), -_SLACK_DB
+    _level_of_depth(np.where(PAIRS_M > LONG_M, _SHALLOWEST_LONG_MM, SHALLOWEST_MM)), -_SLACK_DB
 )
 _LOUDEST_DB = np.maximum(np.float32(10 * np.log10(LOUDEST_UM2)) - CURVE_DB, _FLOOR_DB)
 
@@ -232,8 +232,8 @@ def _judge_motion(power: Floats, over_db: Floats, is_suspect: Mask) -> Floats:
     """
     # A sprung sensor's motion falls so steeply that only its curvature shows a peak.
     prominence_db = _prominence_db(power * BANDS_PER_M**4) - np.float32(_UNFITTED_DB)
-    by_prominence_db = np.where(is_suspect, -np.inf, prominence_db - _UNFITTED_LASTING_DB)
-    alone_db = np.fmax(by_prominence_db, over_db - OWN_DB)
+    by_prominence_db = np.where(is_suspect, -np.inf, prominence_db - _ALONE_DB)
+    alone_db = np.fmax(by_prominence_db, over_db - _ALONE_DB)
     margin_db = np.fmax(np.minimum(over_db, prominence_db), alone_db)
     return np.where(PAIRS_M < LONG_M, margin_db, np.float32(np.nan))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Mask
 from railsift.diagnosis.roughness.cells import Cells
-from railsift.diagnosis.roughness.margins import Margins
+from railsift.diagnosis.roughness.margins import SHALLOWEST_MM, Margins
 from railsift.diagnosis.roughness.origin import Origin, judge_origin
 from railsift.diagnosis.shape.roughness import CELL_M
 from railsift.dsp.peaks import bridged_spans
@@ -117,7 +117,7 @@ def _find_stretches(cells: Cells, margins: Margins) -> list[Stretch]:
 
 
 def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
-    """Describe the wave in the strongest of these pairs; None if it is the vehicle's."""
+    """Describe the wave in the strongest of these pairs; None if the vehicle's, or too faint."""
     power = np.nan_to_num(margins.power)
     pair = pairs.start + int((power[:, :-1] + power[:, 1:])[:, pairs].sum(axis=0).argmax())
     bands = slice(pairs.start, pairs.stop + 1)
@@ -142,7 +142,7 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
             depth_mm=depth_mm,
             has_lasted=bool(margins.may_be_vehicle[strong, pair].mean() > 0.5),
         )
-    if origin is Origin.VEHICLE:
+    if origin is Origin.VEHICLE or (depth_mm < SHALLOWEST_MM and not is_of_impacts):
         return None
 
     def weighed(rows: Floats) -> Floats:
