@@ -2,8 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,11 +26,8 @@ _RUN_ENDS_M = 10.0
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
     """Show a progress bar on a terminal. A pipe or a log gets only the notice about compiling."""
-    from railsift.core.kernels import on_first_compile
-
-    notice = "Compiling kernels for this machine; each is compiled only once."
     if not sys.stderr.isatty():
-        with on_first_compile(lambda: print(notice, file=sys.stderr)):
+        with _attend_compiling(lambda notice: print(notice, file=sys.stderr)):
             yield lambda step, share: None
         return
     from rich import progress
@@ -46,7 +43,7 @@ def progress_bar() -> Iterator["Progress"]:
     console, above = Console(stderr=True), sys.stdout.isatty()
     with (
         progress.Progress(*columns, console=console, transient=True, redirect_stdout=above) as bar,
-        on_first_compile(lambda: bar.console.print(notice)),
+        _attend_compiling(bar.console.print),
     ):
         tasks = {"": bar.add_task("Starting", total=None)}
 
@@ -57,6 +54,21 @@ def progress_bar() -> Iterator["Progress"]:
             bar.update(tasks[step], completed=share)
 
         yield show
+
+
+@contextmanager
+def _attend_compiling(tell: Callable[[str], None]) -> Iterator[None]:
+    """If a kernel has to be compiled, say so, and set the other cores to compile the scan's."""
+    from railsift.core.kernels import on_first_compile
+
+    def begin() -> None:
+        from railsift.cli.precompiling import run_helpers
+
+        tell("Compiling kernels for this machine; each is compiled only once.")
+        helpers.enter_context(run_helpers())
+
+    with ExitStack() as helpers, on_first_compile(begin):
+        yield
 
 
 def show_result(result: "Result") -> None:

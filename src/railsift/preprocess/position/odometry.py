@@ -32,6 +32,8 @@ _STILL_MPS = 0.15
 """About 0.5 km/h, which a speed that is logged in whole km/h shows as zero."""
 _HYSTERESIS = 0.9
 """The train counts as slow only at this share of the lowest speed, so noise cannot toggle it."""
+_LARGEST_PACKET = 150_000
+"""Minutes of samples that were held back are passed on in pieces that fit the processor's cache."""
 _DEFAULTS = Settings()
 
 # The state of `_advance` between packets.
@@ -76,7 +78,9 @@ def locate(
         odometer.meter.feed(packet.values)
         movement = odometer.reckoner.feed(readings, last=last)
         movement.entries += entries
-        yield odometer.place(packet, movement)
+        located = odometer.place(packet, movement)
+        for start in range(0, len(located), _LARGEST_PACKET):
+            yield located[start : start + _LARGEST_PACKET]
 
 
 class _Odometer:
