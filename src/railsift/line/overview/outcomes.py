@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from railsift.core.arrays import Floats
+from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.wording import counted
 from railsift.diagnosis.sizes import CELL_M, LEVEL_ROW
 from railsift.dsp.missing import mean_of_known, median_of_known
@@ -69,15 +69,13 @@ def _compare_runs(line: Store, runs: list[int], sites: pd.DataFrame, done: Any) 
     figures = {"run_before": before or np.nan, "run_after": after or np.nan}
     if not (before and after):
         return figures
-    raised = line.query("SELECT site FROM events WHERE run = ?", before)["site"]
-    rows = np.flatnonzero(covers(done, sites) & sites["site"].isin(raised))
-    readings = np.array(
-        [look_up_sites(line, run, sites.iloc[rows], rows) for run in (before, after)]
-    )
-    raised = line.query("SELECT site FROM events WHERE run = ?", after)["site"]
+    rows, numbers = np.flatnonzero(covers(done, sites)), sites["site"].to_numpy()
+    rows = rows[_were_raised(line, before, numbers[rows])]
+    places = sites.iloc[rows]
+    readings = np.array([look_up_sites(line, run, places, rows) for run in (before, after)])
     is_quiet = readings[1, CONTRAST] < HEALTHY_CONTRAST_LIMIT
     figures["sites"] = len(rows)
-    figures["sites_gone"] = (is_quiet & ~sites["site"].iloc[rows].isin(raised)).sum()
+    figures["sites_gone"] = (is_quiet & ~_were_raised(line, after, numbers[rows])).sum()
     # Only what both runs measured is compared, since their speeds decide which bands they see.
     levels, depths = np.array([levels_before, levels_after]), readings[:, DEPTH].astype(float)
     levels, depths = (own + 0 * own.sum(axis=0) for own in (levels, depths))
@@ -90,6 +88,11 @@ def _compare_runs(line: Store, runs: list[int], sites: pd.DataFrame, done: Any) 
     for name, (first, second) in pairs.items():
         figures |= {name.format("before"): first, name.format("after"): second}
     return figures
+
+
+def _were_raised(line: Store, run: int, sites: Ints) -> Mask:
+    query = "SELECT site FROM events WHERE run = ? AND site IN (SELECT value FROM json_each(?))"
+    return np.isin(sites, line.execute(query, (run, str(sites.tolist()))).fetchall())
 
 
 def _find_nearest(line: Store, runs: list[int], done: Any) -> tuple[int, Floats]:

@@ -130,6 +130,8 @@ export function siteColumns(report, reveal, rows = report.sites) {
 export function shortTable(label, columns, rows, whenEmpty) {
   if (!rows.length) return h("p.none", whenEmpty);
   const box = h("div.scroll.short", { role: "group", "aria-label": label, tabindex: 0 });
+  // With the focus on the box itself, the arrows scroll it and leave the work list alone.
+  box.onkeydown = (event) => event.target === box && event.stopPropagation();
   function show(count) {
     const more = button("Show all", () => show(Infinity), { class: "link" });
     const note = `These are the first ${number(count)} of ${number(rows.length)}. `;
