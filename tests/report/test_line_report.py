@@ -134,6 +134,9 @@ def test_the_saved_page_shows_changes_forecasts_and_condition_of_two_lines(
         assert column(page, "Assets: turnout", "Asset") == ["=T1 (turnout)"]
         assert growing["limit_date"] in column(page, "Forecast", "Likeliest date")
 
+        page.get_by_label("Rail", exact=True).select_option("left")
+        assert set(column(page, "Sites", "Rail")) == {"left", "both"}
+
         def reveal(table, site):
             rows = page.get_by_role("group", name=table).get_by_role("row")
             rows.filter(has_text="main").get_by_role("button", name=site["site"]).click()

@@ -293,6 +293,23 @@ def test_keys_sorting_and_zoom_keep_to_the_chosen_site(browser, app, folder):
         assert 1.6 < min(ticks_km) < 1.7 < max(ticks_km) < 1.8
 
 
+def test_lines_opened_together_each_take_their_own_verdicts(browser, app, folder):
+    other = shutil.copy(store := store_in(folder, runs=1), folder / "other.line")
+    line.set_place(other, name="South")
+    with watched(browser, app) as page:
+        page.goto(f"{app.address}#/lines")
+        for name in ("main.line", "other.line"):
+            page.get_by_label(f"Tick {name}").check()
+        press(page, "Open the ticked lines together")
+        row_of(page, "S0002").filter(has_text="South").click()
+        page.reload()
+        expect(page.locator(".findings h3")).to_contain_text("South S0002")
+        page.keyboard.press("n")
+        page.keyboard.press("Control+Enter")
+        told(page, "S0002: nothing found")
+    assert (len(line.verdicts(store)), line.verdicts(other)["site"].tolist()) == (0, ["S0002"])
+
+
 def test_the_map_takes_tiles_from_the_server_that_was_named(browser, serving, folder):
     route = pd.DataFrame({"km": [0, 2], "latitude": [0.009, -0.009], "longitude": [0.001, 0.001]})
     line.set_place(store_in(folder, runs=1), route=route)

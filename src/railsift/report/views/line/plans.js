@@ -24,6 +24,7 @@ import { dateRange } from "./site.js";
 
 const NAMED_SITES = 6;
 const STRETCH = [whole("km+m", (row) => row.span), RAIL];
+const unbroken = (word) => (word.trim() ? h("span.whole", word) : word);
 const metresIn = (rows) => rows.reduce((sum, row) => sum + row.length_m, 0);
 const ofThese = ({ lines }) => (lines.some((line) => line.left_out?.sites) ? " in this report" : "");
 
@@ -51,13 +52,13 @@ export function forecastPart({ report, actions, reveal }) {
   const columns = [
     ...ofSite(
       ...[name, severity, place, kind, size],
-      whole("Growth", growth),
+      { title: "Growth", value: growth },
       whole("Next limit", (site) => [badge(site.next_limit), ` ${millimetres(site.limit_mm)} mm`]),
       whole("Likeliest date", (site) => site.limit_date),
-      whole("90% range", dateRange),
+      { title: "90% range", value: (site) => dateRange(site).split(/( )/).map(unbroken) },
     ),
     {
-      title: "Days from the newest run",
+      title: "Days left",
       numeric: true,
       value: (row) => (row.within_horizon ? h("b.due", when(row)) : when(row)),
     },
@@ -69,7 +70,7 @@ export function forecastPart({ report, actions, reveal }) {
     "dated runs, so a site may be growing without one.";
   return part(
     "Forecast",
-    `${number(due)} due within the horizon of ${horizons}`,
+    `${number(due)} due within the horizon of ${horizons}, counted from the newest run`,
     actions.forecast,
     shortTable("Forecast", columns, rows, none),
   );

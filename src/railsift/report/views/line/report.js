@@ -31,7 +31,8 @@ export function lineReport(report, options) {
   function redraw() {
     const { sites, tables } = report;
     const context = { report, actions, reveal: list.reveal };
-    fill(tally, `${counted(tables.runs.length, "run")}, ${counted(sites.length, "site")}`);
+    const counts = `${counted(tables.runs.length, "run")}, ${counted(sites.length, "site")}`;
+    fill(tally, `${counts}, as of ${report.today}`);
     fill(top, headline(report, list.pick));
     fill(above, changesPart(context));
     const plans = [forecastPart, grindingPart, workPart, assetsPart].map((part) => part(context));

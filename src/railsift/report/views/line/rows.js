@@ -32,10 +32,10 @@ export const dateOf = (day) => new Date(day * DAY_MS).toISOString().slice(0, 10)
 export const millimetres = (value) => number(value, Math.abs(value) < 0.1 ? 3 : 2);
 
 export const depthOf = (row) =>
-  row.depth_mm == null ? "" : `${row.depth_at_least ? "≥ " : ""}${millimetres(row.depth_mm)}`;
+  row.depth_mm == null ? "" : `${row.depth_at_least ? "≥\u00a0" : ""}${millimetres(row.depth_mm)}`;
 
 export const peakIn = ({ peak, peak_at_least, unit }) =>
-  peak == null ? "" : `${peak_at_least ? "≥ " : ""}${figure(peak)} ${unitName(unit)}`;
+  peak == null ? "" : `${peak_at_least ? "≥\u00a0" : ""}${figure(peak)} ${unitName(unit)}`;
 
 /** A closed site keeps its severity for the record, but must not look like work to be done. */
 export const standing = (site) =>

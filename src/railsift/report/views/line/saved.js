@@ -1,13 +1,13 @@
 // The saved line report: the shared views, fed from the JSON in the page itself.
 
 import { revived } from "../data.js";
-import { button, fill, h } from "../dom.js";
+import { button, fill } from "../dom.js";
 import { linked } from "./rows.js";
 import { lineReport } from "./report.js";
 
 const report = linked(revived(document.getElementById("result").textContent));
 const view = lineReport(report, {
   evidenceOf: (site) => site.owner.evidence[site.site],
-  controls: [h("span.quiet", `Line report of ${report.today}`), button("Print", () => print())],
+  controls: button("Print", () => print()),
 });
 fill(document.querySelector("main"), view.node);

@@ -17,6 +17,11 @@ const STATES = [
   ["watched", (site) => !site.on_work_list && !site.closed],
   ["closed", (site) => site.closed],
 ];
+// A turnout lies on both rails, and a site whose rail is unknown may lie on either.
+const RAILS = [
+  ["left", (site) => site.rail !== "right"],
+  ["right", (site) => site.rail !== "left"],
+];
 
 /**
  * Of `actions` it uses `panel`, a node under the evidence; `chosen(site)`; `keys` for the hint; and
@@ -45,7 +50,7 @@ export function workListView(report, { evidenceOf, actions, tiles, signal, earli
     State: STATES,
     Trend: "trend",
     Kind: "kind",
-    Rail: "rail",
+    Rail: RAILS,
     ...(lines.length > 1 && { Line: lines.map((line) => [line.name, (s) => s.owner === line]) }),
   };
   const filters = filtersView(sites, severities, choices, refilter, {
