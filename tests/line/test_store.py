@@ -93,3 +93,13 @@ def test_a_store_in_a_read_only_folder_can_be_read(old, monkeypatch):
     assert len(line.runs(old)) == 4
     with pytest.raises(RailsiftError, match="Access is denied"):
         line.remove_run(old, 1)
+
+
+def test_questions_within_one_reading_share_it_and_cannot_alter_each_other(tmp_path):
+    store = store_in(tmp_path, runs=1)
+    with open_store(store):
+        first = line.sites(store)
+        first.loc[:, "reason"] = "altered"
+        assert "altered" not in line.sites(store)["reason"].tolist()
+    line.record_verdict(store, "S0001", "confirmed")
+    assert "confirmed" in line.sites(store)["verdict"].tolist()
