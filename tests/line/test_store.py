@@ -11,6 +11,7 @@ from lines import LINE, add_run, run, site_at, store_in
 from runs import joints, simulated
 
 from railsift import RailsiftError, line
+from railsift.line.store import open_store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
