@@ -24,7 +24,7 @@ from railsift.line.store.strips import CONTRAST, FOREIGN, RECOGNISED
 RECENT_RUNS = 8
 TIME, DEPTH_TIME = AGREEMENT, AGREEMENT + 1
 """The rows after the readings: the mean time of the runs that gave a contrast, and a depth."""
-_CATCH_UP_RUNS = 8
+_CATCH_UP_RUNS = 4
 """A site that opens late reads so many of the pooled runs, evenly spread, rather than them all."""
 _SAME_CONTRAST = 1.4
 """Two recordings of one journey agree within this ratio, even if their wheels differ."""
@@ -155,14 +155,12 @@ def _count_journeys_once(logs: Floats, journeys: list[int]) -> None:
 
 
 def _describe_columns(runs: pd.DataFrame, groups: list[Ints]) -> pd.DataFrame:
-    members = np.concatenate(groups)
-    table = runs.iloc[members].assign(place=members, log_band=lambda rows: np.log(rows["band_hz"]))
-    column = np.repeat(np.arange(len(groups)), [*map(len, groups)])
-    firsts, lasts = (table.groupby(column).nth(end).reset_index(drop=True) for end in (0, -1))
-    means = table[["direction", "log_band"]].astype(float).groupby(column).mean()
-    return lasts[["setup", "unit", "scale_error"]].assign(
-        first=firsts["place"],
-        last=lasts["place"],
-        direction=means["direction"],
-        log_band=means["log_band"],
+    firsts, lasts = (np.array([group[end] for group in groups]) for end in (0, -1))
+    direction, log_band = runs["direction"].to_numpy(float), np.log(runs["band_hz"].to_numpy())
+    table = runs[["setup", "unit", "scale_error"]].take(lasts).reset_index(drop=True)
+    return table.assign(
+        first=firsts,
+        last=lasts,
+        direction=[direction[group].mean() for group in groups],
+        log_band=[log_band[group].mean() for group in groups],
     )

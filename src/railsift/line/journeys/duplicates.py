@@ -15,23 +15,24 @@ _CLEAR_CONTRAST = 6.0
 _MORE_TRACK_M = 50
 """One more axle covers a little more track at the ends of a run and of its gaps, but less than
 this."""
+_RECENT_RUNS = 30
+"""Excerpts are slow to compare, so only those of the last runs and of the same date are."""
+_SAMPLES = """
+SELECT journey, fingerprint, CASE
+    WHEN run >= :run - :recent OR date = (SELECT date FROM runs WHERE run = :run) THEN excerpts END
+FROM runs JOIN run_samples USING (run) WHERE run <= :run ORDER BY run
+"""
 
 
 def assign_journey(store: Store, run: int) -> int:
     """Record and return the run's journey: the first run that has the same sensor noise."""
-    rows = store.execute(
-        "SELECT journey, fingerprint, excerpts FROM runs JOIN run_samples USING (run) "
-        "WHERE run <= ? ORDER BY run",
-        (run,),
-    )
-    *earlier, (_, fingerprint, excerpts) = (
-        (journey, np.frombuffer(words, "<u8"), unpack_excerpts(samples))
-        for journey, words, samples in rows
-    )
+    *earlier, (_, words, samples) = store.execute(_SAMPLES, {"run": run, "recent": _RECENT_RUNS})
+    fingerprint, excerpts = np.frombuffer(words, "<u8"), unpack_excerpts(samples)
     same_journeys = (
         journey
-        for journey, other_fingerprint, other_excerpts in earlier
-        if is_same_journey(fingerprint, other_fingerprint) or is_copy(excerpts, other_excerpts)
+        for journey, other_words, other_samples in earlier
+        if is_same_journey(fingerprint, np.frombuffer(other_words, "<u8"))
+        or (other_samples and is_copy(excerpts, unpack_excerpts(other_samples)))
     )
     journey = int(next(same_journeys, run))
     store.execute("UPDATE runs SET journey = ? WHERE run = ?", (journey, run))
