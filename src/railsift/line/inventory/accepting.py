@@ -2,18 +2,23 @@
 
 import datetime
 
+import numpy as np
 import pandas as pd
 
+from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
 from railsift.core.settings.severity import SEVERITIES
+from railsift.line.growth.history import RECENT_RUNS
+from railsift.line.growth.records import AGREEMENT, DEPTH, load_sites, read_record
 from railsift.line.inventory.register import check_type
 from railsift.line.store import File, Store, format_site_names, open_store
+from railsift.line.store.strips import FOREIGN
 from railsift.line.worklist.reasons import CLOSED
 from railsift.line.worklist.states import update_states
 
 _STATES = """
-SELECT site, row_site, states.asset_type, level, depth_mm, reason, label
+SELECT site, row_site, states.asset_type, level, reason, label
 FROM states LEFT JOIN assets USING (site)
 """
 
@@ -59,7 +64,8 @@ def accept(store: File, *names: str, asset_type: str | None = None, note: str = 
         entry, run = line.execute(
             "SELECT (SELECT coalesce(max(entry), 0) + 1 FROM acceptances), max(run) FROM runs"
         ).fetchone()
-        rows = parts[["site", "depth_mm"]].assign(level=levels, entry=entry, after_run=run)
+        rows = parts[["site"]].assign(level=levels, entry=entry, after_run=run)
+        rows["depth_mm"] = _read_depths(line, parts["site"].to_numpy())
         today = datetime.date.today().isoformat()
         line.insert("acceptances", rows.assign(accepted=today, note=note.strip()))
         update_states(line)
@@ -126,6 +132,17 @@ def _choose_parts(line: Store, names: tuple[str, ...], asset_type: str | None) -
             raise RailsiftError(f"Site {name} has no run left, so it has no state.")
         rows += states["row_site"][found].tolist()
     return states[states["row_site"].isin(rows)]
+
+
+def _read_depths(line: Store, numbers: Ints) -> Floats:
+    """Each site's depth in the newest run that gives one, as later runs will be read."""
+    sites, depth_mm = load_sites(line), np.full(len(numbers), np.nan)
+    rows = np.searchsorted(sites["site"], numbers)
+    for run in line.read_runs()["run"].tolist()[-RECENT_RUNS:]:
+        readings = read_record(line, run, sites, np.arange(len(sites)))[:, rows]
+        is_known = ~np.isnan(readings[DEPTH]) & (readings[AGREEMENT] != FOREIGN)
+        depth_mm[is_known] = readings[DEPTH, is_known]
+    return depth_mm
 
 
 def _name_rows(parts: pd.DataFrame) -> list[str]:

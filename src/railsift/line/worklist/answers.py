@@ -51,10 +51,11 @@ def rank_events(
 def _is_as_accepted(events: pd.DataFrame, acceptance: pd.DataFrame) -> Mask:
     """Whether each event was known when its site was accepted, or shows no change since.
 
-    The depth decides where both have one, since a faster train raises the severity by load.
+    The depth decides where both have one, since a faster train raises the severity by load. It is
+    the run's reading, because an event's own depth is a lower bound in one run and not in the next.
     """
     after_run, level_then, depth_then = acceptance[["after_run", "level", "depth_mm"]].to_numpy().T
-    run, level, depth = events[["run", "level", "depth_mm"]].to_numpy(float).T
+    run, level, depth = events[["run", "level", "reading_mm"]].to_numpy(float).T
     is_measured = ~np.isnan(depth + depth_then)
     no_worse = np.where(is_measured, level < len(SEVERITIES) - 1, level <= level_then)
     deeper = depth > _CHANGED_RATIO * depth_then + _CHANGED_MM

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from railsift.core.arrays import Ints
+from railsift.core.arrays import Floats, Ints
 from railsift.core.recording import KMH_PER_MPS
 from railsift.line.growth.records import AGREEMENT, DEPTH, read_record
 from railsift.line.inventory.limits import Limits, grade_by_type, name_severities
@@ -161,8 +161,20 @@ class _Replay:
         events["unit"] = self.runs["unit"].to_numpy()[events["place"]]
         limits = self.rules.limits.of_sites(self.sites)[events["row"]]
         events["level"] = grade_by_type(events, limits)
+        events["reading_mm"] = self._read_accepted(events)
         events["rank"] = rank_events(events, self.runs, self.rules.verdicts, self.rules.acceptances)
         return events.drop(columns=["severity", "severity_from", "unit"])
+
+    def _read_accepted(self, events: pd.DataFrame) -> Floats:
+        """The depth that each event's run read, if its site was accepted before that run."""
+        depth_mm, rows = np.full(len(events), np.nan), events["row"].to_numpy()
+        runs = events["run"].to_numpy()
+        is_later = runs > self.rules.acceptances["after_run"].to_numpy()[rows]
+        for run in np.unique(runs[is_later]):
+            own = np.flatnonzero(is_later & (runs == run))
+            own = own[np.argsort(rows[own])]
+            depth_mm[own] = read_record(self.store, run, self.sites, rows[own])[DEPTH]
+        return depth_mm
 
     def _gauge_assets(self, rows: Ints, runs: pd.DataFrame) -> list[pd.DataFrame]:
         """An asset's depth counts as an event wherever it reaches a limit, even in a quiet run."""
