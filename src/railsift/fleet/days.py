@@ -5,8 +5,9 @@ import numpy as np
 from railsift.core.wording import counted
 from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.journeys.measuring import Measured
+from railsift.line.location.route import FIX_COLUMNS
 from railsift.preprocess.journeys import Journey
-from railsift.preprocess.journeys.turns import SAME_STOP_M, find_turns
+from railsift.preprocess.journeys.turns import SAME_STOP_M, find_returns, find_turns
 
 SHORTEST_M = 200.0
 """A shorter journey, such as a shunting move, cannot be matched to a line."""
@@ -23,6 +24,10 @@ def may_have_turned(whole: Measured) -> bool:
     halts = gaps[gaps["reason"].isin(["halt", "low speed"])]
     places_m = np.sort(whole.direction * (halts["start_m"] + halts["end_m"]).to_numpy(float) / 2)
     places_m = places_m[np.diff(places_m, prepend=-np.inf) > SAME_STOP_M]
+    if whole.fixes is not None:
+        fixes = whole.fixes[FIX_COLUMNS].to_numpy(float) * [whole.direction, 1, 1]
+        if find_returns(fixes.T, list(places_m)).any():
+            return True
     stops = [round(place_m * TEXTURE_A_METRE) - textures[0].first for place_m in places_m]
     signal = np.array([texture.values for texture in textures])
     margin = SAME_STOP_M * TEXTURE_A_METRE

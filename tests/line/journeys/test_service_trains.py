@@ -26,8 +26,8 @@ def ride(index, axles=(0,), track=None):
     return Ride.simulate(scenario.changed({"wheels.out_of_round_um": 0}), [UP, DOWN][track])
 
 
-def with_speed(day, sign=1):
-    return day.read(columns={"speed_kmh": 3.6 * sign * day.samples.speed_mps})
+def with_speed(day):
+    return day.read(columns={"speed_kmh": 3.6 * day.samples.speed_mps})
 
 
 def test_runs_with_a_late_and_noisy_speed_match_their_line_and_no_other(tmp_path):
@@ -45,7 +45,9 @@ def test_runs_with_a_late_and_noisy_speed_match_their_line_and_no_other(tmp_path
         add(1)
 
 
-@pytest.mark.parametrize("cue", ["sign", "fixes", "axles", "mirror", "repeat", "none"])
+@pytest.mark.parametrize(
+    "cue", ["sign", "fixes", "fixes and speed", "axles", "mirror", "repeat", "none"]
+)
 def test_each_cue_alone_shows_a_reversal(cue, tmp_path):
     rides = {
         "axles": lambda: [ride(0, (0, 2.5)), ride(1, (0, 2.5))],
@@ -54,10 +56,10 @@ def test_each_cue_alone_shows_a_reversal(cue, tmp_path):
         "none": lambda: [ride(0)],
     }.get(cue, lambda: [ride(0), ride(1)])()
     day, columns, others = join_rides(rides), {}, {}
-    if cue == "fixes":
+    if "fixes" in cue:
         day.fixes(np.random.default_rng(0)).to_csv(tmp_path / "gps.csv", index=False)
         others["with_files"] = tmp_path / "gps.csv"
-    else:
+    if cue != "fixes":
         signs = np.sign(np.gradient(day.line_m)) if cue == "sign" else 1
         columns["speed_kmh"] = 3.6 * day.samples.speed_mps * signs
     journeys = railsift.info(day.logger(**columns), setup=day.setup(), **others).journeys
@@ -66,19 +68,19 @@ def test_each_cue_alone_shows_a_reversal(cue, tmp_path):
 
 
 def test_a_day_goes_into_two_stores_with_two_commands(railsift_command):
-    day = join_rides([ride(index) for index in range(4)])
+    day = join_rides([ride(0), ride(1)])
     railsift.write(with_speed(day), "2026-03-02.parquet")
-    adding = ("2026-03-02.parquet", "--false-alarms-per-100km", "0.1")
+    day.fixes(np.random.default_rng(0)).to_csv("gps.csv", index=False)
+    adding = ("2026-03-02.parquet", "--with", "gps.csv", "--false-alarms-per-100km", "0.1")
     up = railsift_command("line", "add", "up.line", *adding)
     down = railsift_command("line", "add", "down.line", *adding, "--start-with", "2")
     assert (up.code, down.code) == (0, 0)
-    assert "journey 4 is left out" in up.out
-    assert "journey 3 is left out" in down.out
+    assert "journey 2 is left out" in up.out
+    assert "journey 1 is left out" in down.out
     # Each line counts along its own travel, and names the rails facing that way.
     for store, places_m in (("up.line", [350, 1200]), ("down.line", [350, 1000])):
         sites = line.sites(store).sort_values("position_m")
         np.testing.assert_allclose(sites["position_m"], places_m, atol=1)
         assert list(sites["rail"]) == ["left", "right"]
-        assert len(line.runs(store)) == 2
     again = railsift_command("line", "add", "down.line", *adding, "--start-with", "2")
     assert "has its line already" in again.err

@@ -1,7 +1,7 @@
 """Read a run once, and tell where its train reverses."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -10,10 +10,17 @@ from railsift.core.distance_signal import Flag
 from railsift.core.recording import Channel, Recording
 from railsift.dsp.peaks import true_spans
 from railsift.preprocess.journeys import STOPPED_MPS, Journey
-from railsift.preprocess.journeys.turns import SAME_STOP_M, STEP_M, find_axle_order, find_turns
+from railsift.preprocess.journeys.turns import (
+    SAME_STOP_M,
+    STEP_M,
+    find_axle_order,
+    find_returns,
+    find_turns,
+)
 from railsift.preprocess.position.axes import NOMINAL_RATE_HZ
 from railsift.preprocess.position.motion_log import MotionLog
 from railsift.preprocess.position.odometry import MAX_ROLL_BACK_M, LocatedPacket, locate
+from railsift.preprocess.steadying.fixes import find_new_fixes
 
 
 class _Sketch:
@@ -25,6 +32,8 @@ class _Sketch:
         self.cells: list[Floats] = [np.empty((len(wheels), 0), np.float32)]
         self.seconds: list[Floats] = []
         """Rows of position, time, speed and distance."""
+        self.fixes: list[Floats] = [np.empty((3, 0))]
+        """Rows of position, latitude and longitude, about every 10 m."""
         self.furthest_m = -np.inf
         self._cell: int | None = None
         self._sums = np.zeros((2, len(wheels)))
@@ -36,6 +45,11 @@ class _Sketch:
         axes = (located.position_m, packet.time_s, packet.speed_mps, packet.distance_m)
         nothing = np.full(len(packet), np.nan)
         self.seconds.append(np.array([(nothing if a is None else a)[probes] for a in axes]))
+        if packet.coordinates is not None:
+            new = find_new_fixes(packet.coordinates, np.full(2, np.nan))
+            new = new[np.isfinite(located.position_m[new])]
+            new = new[np.unique(located.position_m[new] // 10, return_index=True)[1]]
+            self.fixes.append(np.vstack([located.position_m[new], packet.coordinates[:, new]]))
         places_m = np.fmax.accumulate(np.append(self.furthest_m, located.position_m))
         values = packet.values[self._wheels]
         sums = np.cumsum(np.column_stack([self._sums[0], np.nan_to_num(values)]), axis=1)
@@ -85,6 +99,8 @@ def find_journeys(recording: Recording) -> tuple[Journey, ...]:
         return near[0] if near else cell
 
     known = [settle(place_m) for place_m in _drop_roll_backs(log.turns_m)]
+    stops_m = [(sketch.first_cell + stop) * STEP_M for stop in stops]
+    known += compress(stops, find_returns(np.hstack(sketch.fixes), stops_m))
     legs = list(pairwise([0, *sorted(stops), signal.shape[1]]))
     orders = [
         (start, order)

@@ -21,6 +21,7 @@ _MOST_POWER, _WANDER, _SAME_RAIL = 12.0, 3, 5.6
 within this many cells. Two stretches are one rail if the best such path has this mean. Other
 simulated rails reached 4.6, and the same rail with a speed a second late mostly over 7."""
 _CLEAR_ORDER = 5.0
+_RETURN_M = 100.0
 SAME_STOP_M, _SAME_SHARE = 30.0, 0.02
 """Two passes stop within this of each other, and measure a length alike to this share."""
 
@@ -73,6 +74,21 @@ def find_mirrors(signal: Floats, stops: Sequence[int]) -> list[int]:
         for stop in stops
         if is_same_rail(describe_rail(signal, stop, -1), describe_rail(signal, stop)[None])[0]
     ]
+
+
+def find_returns(fixes: Floats, stops_m: Sequence[float]) -> Mask:
+    """Whether the train left each stop the way it came, by rows of position and coordinates.
+
+    The places 100 m before and after such a stop are close together, as they are in no curve.
+    """
+    is_return = np.zeros(len(stops_m), bool)
+    for index, stop_m in enumerate(stops_m if fixes.shape[1] else ()):
+        wanted_m = stop_m + _RETURN_M * np.array([-1, 0, 1])
+        nearest = np.abs(fixes[0] - wanted_m[:, None]).argmin(axis=1)
+        if (np.abs(fixes[0, nearest] - wanted_m) < _RETURN_M / 4).all():
+            before, at, after = fixes[2, nearest] + 1j * fixes[1, nearest]
+            is_return[index] = abs(after - before) < 0.6 * min(abs(at - before), abs(at - after))
+    return is_return
 
 
 def find_termini(signal: Floats, starts: Ints, dwells_s: Floats) -> list[int]:
