@@ -72,7 +72,7 @@ _BUTTONS = {
     "line add": '"Add the run" on a run\'s page',
     "line date": 'the button "Set date"',
     "line limits": 'the button "Set limits"',
-    "line work": 'the table "Work done"',
+    "line work": 'the button "Record work"',
     "line place": 'the button "Name and place"',
     "line verdicts": 'the button "Import verdicts"',
     "line runs": 'the table "Runs"',
