@@ -7,6 +7,7 @@ from scipy import signal
 from railsift.line.change.comparing import choose_threshold
 from railsift.line.change.prediction import fit_run
 from railsift.line.change.registration import Passage
+from railsift.line.change.scoring import Residual
 from railsift.line.change.spectra import (
     BLOCK,
     FRAMES_A_BLOCK,
@@ -56,3 +57,13 @@ def test_the_threshold_falls_only_where_changes_outnumber_the_kilometres():
     assert choose_threshold(tail, 5, 10, np.full(10, 50.0)) == usual
     assert choose_threshold(tail, 5, 10, np.full(60, 10.0)) == usual
     assert choose_threshold(tail, 5, 10, np.full(60, 50.0)) == tail.threshold(30)
+
+
+@pytest.mark.parametrize("turns", [0, 4])
+def test_a_pulse_counts_for_less_if_it_comes_back_with_each_turn_of_a_wheel(turns):
+    run, middle = 0.9**0.5 * noise(0) + 0.1**0.5 * noise(1), BLOCKS * BLOCK // 2
+    for turn in range(-turns, turns + 1):
+        run[middle + 113 * turn :][:7] += 2.2 * np.hanning(7) * (0.7 if turn else 1)
+    residual = Residual(fit_run(Passage(run, np.arange(0.0, len(run) + 1, HOP)), noise(0)))
+    _, (score,) = residual.find_highest(np.array([middle * STEP_M]), 0.3)
+    assert (score > 15) == (turns == 0)

@@ -26,6 +26,7 @@ from railsift.line.change.spectra import (
     smooth,
     synthesise,
 )
+from railsift.preprocess.periodic.periods import WHEEL_M
 
 # These were tuned on simulated lines other than those of benchmarks/change.py.
 _FADE_COHERENCE = (0.08, 0.35)
@@ -40,6 +41,9 @@ _NEAR_M = 0.4
 _WEAK_SCORE = 8.0
 """Lower scores are not discounted, since they raise nothing and lie below the fitted tail."""
 _LEAST_NOISE = 0.02
+_CIRCUMFERENCES_M = np.arange(*WHEEL_M, 0.02)
+_PLAIN_RECURRENCE = 4.0
+"""Plain rail gives about 3 in `_measure_recurrence`, and seldom more than this."""
 
 
 class Residual:
@@ -151,7 +155,20 @@ class Residual:
         excess = np.maximum((np.abs(predicted) ** 2).max(axis=2) - _OUTSTANDING * plain, 0)
         excess = excess[np.arange(len(best)), best]
         scores[strong] /= 1 + _MISFIT**2 * excess * scores[strong] / (power + 1e-9)
+        scores[strong] /= self._measure_recurrence(places[strong])
         return scores
+
+    def _measure_recurrence(self, places: Ints) -> Floats:
+        """The factor by which each score falls because the pulse comes back with each wheel turn.
+
+        Subtracting the wheel's own shape spreads a little of any large impact over the turns around
+        it. Those copies fall elsewhere in each run, and a defect has none. So the median score over
+        three turns each way is taken, for the circumference at which that is highest.
+        """
+        lags = np.rint(np.outer(_CIRCUMFERENCES_M, [-3, -2, -1, 1, 2, 3]) / self._step_m)
+        around = np.nan_to_num(self.score[places[:, None, None] + lags.astype(int)])
+        level = np.sort(around, axis=2)[:, :, 2:4].mean(axis=2).max(axis=1)
+        return np.asarray(np.clip(level / _PLAIN_RECURRENCE, 1, 2) ** 2)
 
 
 def _erode(valid: np.ndarray) -> np.ndarray:
