@@ -158,6 +158,15 @@ def test_pulses_too_quick_for_the_sample_rate_are_refused():
         travel_m(railsift.read(run, pulses="tacho:0.08m"))
 
 
+@pytest.mark.parametrize("noise_mps", [0, 0.3])
+def test_coordinates_are_scanned_only_beside_a_poor_speed_but_are_always_there_to_read(noise_mps):
+    speed_mps = 10 + 0.4 * TIME_S + noise_mps * NOISE[TIME_S.astype(int)]
+    columns = {"time_s": TIME_S, "speed [m/s]": speed_mps, "az [m/s2]": NOISE}
+    run = railsift.read(columns | {"lat": 48 + along_m(TIME_S) / 111_190.3, "lon": 11 + 0 * TIME_S})
+    assert (next(run.packets()).coordinates is not None) == bool(noise_mps)
+    assert len(railsift.io.read_fixes(run)) > 60
+
+
 def test_one_speed_places_a_run():
     np.testing.assert_allclose(
         travel_m(railsift.read(logger(), speed="72km/h")), 20 * TIME_S, atol=0.1

@@ -1,7 +1,7 @@
 """A recording: channels, and a lazy source of packets in railsift's own units."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -118,6 +118,9 @@ class Recording:
         When the first sample was taken, by the file's own clock.
     speed_source : {"channel", "slow channel", "constant"}
         Where the packets' speed comes from. The last two are always steadied by the vibration.
+    with_fixes : callable or None
+        The packets of the files with their coordinates, if `packets` leaves those out because the
+        run is well placed without them.
     journey : int or None
         Which journey of its files this is, if they hold several.
     vehicle : mapping
@@ -144,6 +147,7 @@ class Recording:
     started: datetime | None = None
     speed_source: SpeedSource = "channel"
     journey: int | None = None
+    with_fixes: Callable[[], Iterator[Packet]] | None = None
     vehicle: Mapping[str, str | float] = field(default_factory=dict, hash=False)
 
     @property
@@ -215,3 +219,8 @@ class Recording:
         if wheels["lateral"].isna().all():
             del wheels["lateral"]
         return Card(f"Recording {self.name}", known, wheels, self.doubts)
+
+
+def include_fixes(recording: Recording) -> Recording:
+    """The run as its files have it, with any coordinates."""
+    return replace(recording, packets=recording.with_fixes or recording.packets, with_fixes=None)

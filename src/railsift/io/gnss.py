@@ -7,7 +7,7 @@ import numpy as np
 
 from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import COORDINATES, Recording
+from railsift.core.recording import COORDINATES, Recording, include_fixes
 from railsift.io.channels.choices import ReadingOptions
 from railsift.io.channels.head import check_degrees
 from railsift.io.reading import Readable, read
@@ -54,7 +54,7 @@ def read_fixes(
 
     if isinstance(source, Recording) and reading:
         raise RailsiftError(f"{source.name} has been read already; give the keywords to `read`.")
-    recording = source if isinstance(source, Recording) else read(source, **reading)
+    recording = include_fixes(source if isinstance(source, Recording) else read(source, **reading))
     if all(packet.coordinates is None for packet in islice(recording.packets(), 1)):
         return None
     parts, previous = [], np.full(2, np.nan)

@@ -165,7 +165,8 @@ def build_recording(
         started = find_start(source, plan.base, plan.time, head.start_s)
         parts.append(Part(source.name, plan, head, stream, started))
     first = parts[0]
-    joined = join_parts(parts, counted=bool(choices.rate_hz) and isinstance(first.plan.time, Clock))
+    counted = bool(choices.rate_hz) and isinstance(first.plan.time, Clock)
+    joined = join_parts(parts, counted=counted)
     notes = [n for s, p in zip(sources, parts, strict=True) for n in (*s.notes, *p.notes)]
     started = first.started
     recording = Recording(
@@ -192,6 +193,16 @@ def build_recording(
         from railsift.preprocess.journeys.cutting import select_journey
 
         recording = select_journey(recording, choices.journey)
+    elif first.plan.coordinates and not (
+        first.head.needs_fixes or companions or recording.speed_source != "channel"
+    ):
+        # Coordinates would slow every scan, so they are read only for those who ask for them.
+        lean = [
+            replace(part, packets=partial(read_packets, source, replace(part.plan, coordinates=())))
+            for source, part in zip(sources, parts, strict=True)
+        ]
+        packets = join_parts(lean, counted=counted).packets
+        recording = replace(recording, packets=packets, with_fixes=joined.packets)
     return recording, first.plan
 
 

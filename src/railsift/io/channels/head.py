@@ -16,6 +16,7 @@ from railsift.io.channels.travel import Travel
 from railsift.io.limits import MAX_RATE_HZ, MAX_SPEED_MPS, MIN_RATE_HZ
 from railsift.io.packets.conversion import read_rows
 from railsift.io.source import Axis, Clock, Source
+from railsift.preprocess.steadying.grading import SpeedGrader
 
 # No odometer counts in steps this long, so a distance that stands still for longer has failed.
 _STALL_M = 50.0
@@ -28,6 +29,8 @@ _MAX_DISTANCE_RATIO = 1.4
 _CRAWL_MPS = MAX_SPEED_MPS / 1000
 # The least and greatest sample spacing that is believed of a file with no time.
 _SPACING_M = (1e-4, 2.0)
+# A poor speed shows itself within this many seconds of travel.
+_GRADED_S = 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Head:
     start_s: float | None
     start_m: float | None
     notes: tuple[str, ...]
+    needs_fixes: bool = False
+    """Whether it has coordinates that may be needed to place it, as its speed may be poor."""
 
 
 def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
@@ -51,7 +56,9 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
     rate_hz = 1 / plan.time.period_s if isinstance(plan.time, Clock) else None
     travel = Travel()
     awaits_fix = bool(plan.coordinates) and not (plan.speed or plan.constant_mps or plan.distance)
+    opening: Packet | None = None
     for packet in packets:
+        opening = opening or packet
         awaits_fix = awaits_fix and not _has_fix(name, packet)
         axes = (packet.time_s, packet.speed_mps, packet.distance_m)
         for role, values in zip(picks, axes, strict=True):
@@ -84,7 +91,18 @@ def read_head(name: str, plan: Plan, packets: Iterator[Packet]) -> Head:
             )
     _check_rate(name, plan.time, rate_hz)
     notes = _check_distance(name, plan, travel, rate_hz)
-    return Head(rate_hz, travel.direction(), starts.get("time"), starts.get("distance"), notes)
+    needs_fixes = bool(plan.coordinates and not plan.distance) and not _is_good(opening, rate_hz)
+    starts_at = starts.get("time"), starts.get("distance")
+    return Head(rate_hz, travel.direction(), *starts_at, notes, needs_fixes)
+
+
+def _is_good(packet: Packet | None, rate_hz: float | None) -> bool:
+    """Whether the speed in these samples shows itself to be a good one."""
+    if packet is None or packet.speed_mps is None or not rate_hz:
+        return False
+    speed_mps, grader = packet.speed_mps, SpeedGrader(round(rate_hz))
+    has_moved = np.count_nonzero(np.abs(speed_mps) > 1) > _GRADED_S * rate_hz
+    return bool(has_moved) and grader.find_poor_row(speed_mps, speed_mps) is None
 
 
 def _has_fix(name: str, packet: Packet) -> bool:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import cast
 
 from railsift.core.errors import RailsiftError
-from railsift.core.recording import OTHER_RAIL, Channel, Packet, Rail, Recording
+from railsift.core.recording import OTHER_RAIL, Channel, Packet, Rail, Recording, include_fixes
 from railsift.core.remedies import command, option
 from railsift.core.spool import Spool
 from railsift.preprocess.journeys import Journey
@@ -41,7 +41,7 @@ def split_journeys(recording: Recording, journeys: Sequence[Journey]) -> Iterato
 
 
 def _cut(recording: Recording, journeys: Sequence[Journey]) -> Iterator[tuple[Journey, Packet]]:
-    packets, row = recording.packets(), 0
+    packets, row = include_fixes(recording).packets(), 0
     # A journey's rows are counted as `locate` counts them.
     for packet in fold_side_rows(packets, recording.rate_hz) if recording.rate_hz else packets:
         for journey in journeys:
@@ -73,6 +73,7 @@ def _as_run(
         notes=(*recording.notes, *[note] * is_changed),
         started=recording.started and recording.started + timedelta(seconds=journey.start_s or 0),
         journey=journey.number,
+        with_fixes=None,
     )
 
 

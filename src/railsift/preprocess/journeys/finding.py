@@ -7,7 +7,7 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import Flag
-from railsift.core.recording import Channel, Recording
+from railsift.core.recording import Channel, Recording, include_fixes
 from railsift.dsp.peaks import true_spans
 from railsift.preprocess.journeys import STOPPED_MPS, Journey
 from railsift.preprocess.journeys.turns import (
@@ -82,7 +82,7 @@ def find_journeys(recording: Recording) -> tuple[Journey, ...]:
     wheels, stated_order = _choose_wheels(recording.channels)
     size, log = max(round(recording.rate_hz or NOMINAL_RATE_HZ), 1), MotionLog()
     sketch = _Sketch(wheels, size)
-    for located in locate(recording, log=log):
+    for located in locate(include_fixes(recording), log=log):
         sketch.add(located)
     if not np.isfinite(sketch.furthest_m):
         return ()
