@@ -19,7 +19,8 @@ from railsift.io import read_table
 from railsift.io.channels.setup import gather_choices
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED_TUTORIAL = ROOT / "tests" / "fixtures" / "tutorial-0.1.md"
 
 
 def blocks(page):
@@ -79,12 +80,14 @@ def run_line(line, railsift_command):
         assert outcome.code == 0, (line, outcome.err)
 
 
-@pytest.mark.parametrize("page", [*filter(has_examples, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*filter(has_examples, PAGES), RELEASED_TUTORIAL], ids=lambda page: page.name
+)
 def test_examples_run_as_written(page, railsift_command, users_files, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: sockets[0].close())
     monkeypatch.setattr("railsift.cli.serve.launch", lambda address: None)
     monkeypatch.setattr("signal.signal", lambda number, handler: None)
-    if page.name not in ("tutorial.md", "service-trains.md"):  # They make their own files.
+    if not page.name.startswith(("tutorial", "service-trains")):  # They make their own files.
         shutil.copytree(users_files, Path(), dirs_exist_ok=True)
         Path("train.toml").write_text('[channels.Q1L_kN]\nrail = "left"\n')
     names = {}
@@ -101,8 +104,7 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
         sites = railsift.line.sites("metro.line").query("severity != 'minor'")
         np.testing.assert_allclose(sorted(sites["position_m"]), [400, 1100], atol=8)
         assert len(read_table("work.xlsx")) >= 2
-    if page.name == "tutorial.md":
-        # Its commands are those of release 0.1. If one changes, keep the old page as a fixture.
+    if page.name.startswith("tutorial"):
         found = railsift.evaluate(pd.read_csv("march/events.csv"), pd.read_csv("defects.csv"))
         assert found.recall.value >= 0.75
         assert len(read_table("work.xlsx")) > 0
