@@ -69,7 +69,7 @@ class PointFinder:
         points, disturbances = [], []
         for row in np.flatnonzero(is_raised | candidates["past_limit"]):
             point = self._make_point(
-                candidates[row], curvatures[row], depths[row], float(thresholds[row])
+                candidates[row], curvatures[row], depths[int(row)], float(thresholds[row])
             )
             is_certain = point.candidate["past_limit"]
             if not is_certain and self._is_simultaneous(point):

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.kernels import kernel
 from railsift.diagnosis.shape.roughness import CELL_M, SPARE_CELLS, WheelBands, ignore_defects
@@ -76,10 +76,15 @@ def combine_wheels(
     kurtosis = np.array([_slope_kurtosis(part.values[wheel], size) for wheel in wheels])
     kurtosis = np.where(able, ignore_defects(kurtosis.T)[inner].T, np.nan)
     flags = part.flags[wheels].reshape(len(wheels), -1, size)[:, inner]
+    power, per_m, turning, error, to_signal, standing = best
     return Cells(
         first,
-        *best[:-1],
-        is_height=best[-1][:, 0] > 0,
+        power,
+        per_m,
+        turning,
+        error,
+        to_signal,
+        is_height=standing[:, 0] > 0,
         resonance_hz=np.fmax.reduce([own.resonance_hz[inner] for own in bands]),
         speed_mps=np.fmin.reduce([own.speed_mps[inner] for own in bands]),
         kurtosis=np.fmin.reduce(kurtosis),
@@ -88,7 +93,7 @@ def combine_wheels(
     )
 
 
-def _steady(own: WheelBands) -> list[Floats | Ints]:
+def _steady(own: WheelBands) -> list[NDArray[Any]]:
     """A wheel's rows of `Cells`, and last their standing: 2 if seen, 1 if a height, or else 0."""
     inner = slice(SPARE_CELLS, -SPARE_CELLS)
     power = ignore_defects(own.power)[inner]
@@ -99,7 +104,7 @@ def _steady(own: WheelBands) -> list[Floats | Ints]:
     return [power, *(rows[inner] for rows in rest), standing]
 
 
-def _keep_lower(one: list[Floats | Ints], other: list[Floats | Ints]) -> list[Floats | Ints]:
+def _keep_lower(one: list[NDArray[Any]], other: list[NDArray[Any]]) -> list[NDArray[Any]]:
     is_better = (other[-1] > one[-1]) | ((other[-1] == one[-1]) & (other[0] < one[0]))
     kept = [np.where(is_better, new, old) for old, new in zip(one, other, strict=True)]
     # One cell never mixes heights with motions.

@@ -31,7 +31,7 @@ _SHALLOWEST_LONG_MM, LONG_M = 0.25, 0.48
 _SLACK_DB = 2.0
 """A wave may lie this far under the curve, since the fit takes a part of it for resonance."""
 _PROMINENCE_DB = 6.5
-"""Over the two adjoining bands. Sound simulated track has this on about one part in a hundred."""
+"""Over the two adjoining bands. With 1 dB less, sound simulated track gave twice the stretches."""
 _WANDERING_DB = 5.0
 """A wave whose length wanders spills into the adjoining bands. It is then held against the next
 ones, and must stand this much further above them."""
@@ -72,6 +72,8 @@ def _level_of_depth(depth_mm: Floats | float) -> Floats:
 _FLOOR_DB = np.maximum(
     _level_of_depth(np.where(PAIRS_M > LONG_M, _SHALLOWEST_LONG_MM, SHALLOWEST_MM)), -_SLACK_DB
 )
+_QUIET_UM2 = (10 ** ((iso_3095_limit_db(1 / BANDS_PER_M) - 6) / 10)).astype(np.float32)
+"""Sound rail, 6 dB under the curve."""
 _LOUDEST_DB = np.maximum(np.float32(10 * np.log10(LOUDEST_UM2)) - CURVE_DB, _FLOOR_DB)
 
 
@@ -83,7 +85,7 @@ class Margins(Rows):
     """By cell and band: that of `Cells`, with the wheel's own shape told from the rail's."""
     level_db: Floats
     limit_db: Floats
-    """The level that a wave needed."""
+    """The level that the wave, or the cluster, needed."""
     wave_db: Floats
     """By how much it passes the tests of both level and prominence."""
     cluster_db: Floats
@@ -129,6 +131,7 @@ class MarginJudge:
         for margin_db in (wave_db, cluster_db):
             margin_db[is_learning] = np.minimum(margin_db[is_learning], 0)
             np.fmax(margin_db, -np.inf, out=margin_db)
+        limit_db[rows] = np.where(cluster_db[rows] > wave_db[rows], needed_db, limit_db[rows])
         may_be_vehicle = is_suspect & (level_db < risen_db)
         return Margins(cells.first, power, level_db, limit_db, wave_db, cluster_db, may_be_vehicle)
 
@@ -167,9 +170,6 @@ class MarginJudge:
         known = self._known_cells + np.cumsum(~np.isnan(cells.power[:, 0]))
         self._known_cells = int(known.max(initial=self._known_cells))
         return power, known <= _LEARNING_CELLS
-
-
-_QUIET_UM2 = (10 ** (iso_3095_limit_db(1 / BANDS_PER_M) / 10 - 0.6)).astype(np.float32)
 
 
 class LastingLevels:

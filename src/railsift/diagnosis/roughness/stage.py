@@ -148,11 +148,11 @@ class RoughnessTracker:
         lifts = 2**0.5 * stretch.rms * self._sensing.to_mps2 > _LIFTING_SHARE * LIFT_MPS2
         at_least = is_blind or lifts or stretch.clipped
         error = math.hypot(_BLIND_ERROR, self._sensing.scale_error) if is_blind else stretch.error
-        # The error is a factor, so its upper side is the wider, and that is the one given.
-        error = math.expm1(1.96 * math.hypot(error, _TONE_ERROR))
+        # The depth is uncertain by the factor exp(spread) either way.
+        spread = 1.96 * math.hypot(error, _TONE_ERROR)
         return {
             "wavelength_m": stretch.wavelength_m,
-            "depth_mm": stretch.depth_mm / (1 + error * at_least),
-            "depth_error_mm": math.nan if at_least else error * stretch.depth_mm,
+            "depth_mm": stretch.depth_mm * math.exp(-spread * at_least),
+            "depth_error_mm": math.nan if at_least else math.sinh(spread) * stretch.depth_mm,
             "depth_at_least": at_least,
         }

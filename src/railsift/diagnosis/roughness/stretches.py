@@ -165,7 +165,7 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
         score_db=level_db if is_height else max(cluster_db, wave_db),
         threshold_db=_middle(margins.limit_db[strong, pair]) if is_height else np.nan,
         speed_mps=float(cells.speed_mps[strong].mean()),
-        wheels_able=cells.wheels_able.any(axis=0),
+        wheels_able=np.asarray(cells.wheels_able.any(axis=0)),
         clipped=bool(cells.clipped.any()),
         origin=origin,
     )

@@ -36,7 +36,7 @@ def split_frames(signal: Floats, known: Mask, grid: DistanceSignal) -> Frames:
     """Hann frames of a signal on a grid of whole hops. It is zero where not `known`."""
     step_m = grid.step_m
     hop = round(HOP_M / step_m)
-    whole = known.reshape(-1, hop).all(axis=1)
+    whole = np.asarray(known.reshape(-1, hop).all(axis=1))
     whole &= np.append(whole[1:], False)
 
     def by_frame(row: Floats) -> Floats:

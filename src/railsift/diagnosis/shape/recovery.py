@@ -161,7 +161,7 @@ def recover_wheel(
 
 @kernel
 def _turn_into_path(
-    signal: Floats, turning: Floats, repeats: Floats, speed_mps: Floats, to_mps2: float
+    signal: Floats, turning: Floats, repeats: Floats, speed_mps: Floats, to_mps2: np.float32
 ) -> None:
     """Take the wheel's own shape out of the other two, and turn all three into curvature.
 

@@ -110,9 +110,18 @@ def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBa
     gain = np.where(is_height, np.abs(response.inverse).take(at), np.float32(1))
     to_signal = (4e-6 * np.pi**2 / wheel.sensing.to_mps2 * frequency_hz**2 / gain) ** 2
     is_sure = is_seen & (response.spread.take(at) <= _WIDEST_SPREAD)
-    by_cell = (rows.T for rows in (power, per_m, turning, error, to_signal, is_sure))
     resonance_hz = np.where(is_height, response.resonance_hz[block], np.float32(np.nan))
-    return WheelBands(*by_cell, is_height, resonance_hz, speed_mps)
+    return WheelBands(
+        power.T,
+        per_m.T,
+        turning.T,
+        error.T,
+        to_signal.T,
+        is_sure.T,
+        is_height,
+        resonance_hz,
+        speed_mps,
+    )
 
 
 def measure_roughness(wheels: Sequence[WheelShape], first_cell: int, stop_cell: int) -> Roughness:

@@ -152,7 +152,7 @@ def _describe_metres(
             low, high = min(low, metre[i]), max(high, metre[i])
         for i in range(length - 2 * base):
             bend = max(bend, abs(metre[i] - np.float32(2) * metre[i + base] + metre[i + 2 * base]))
-        sizes, spread, last, last_two = 1e-30, 0.0, 0.0, 0.0
+        sizes, spread, last, last_two = np.float64(1e-30), 0.0, 0.0, 0.0
         for wave in range(len(sines)):
             size = np.float32(0)
             for i in range(length):

@@ -12,7 +12,7 @@ from functools import cache
 
 import numpy as np
 
-from railsift.core.arrays import Complexes, Floats, Ints
+from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.core.recording import Quantity
 from railsift.diagnosis.shape.frames import FRAME_M
 from railsift.diagnosis.shape.response.bands import CENTRES_HZ
@@ -110,7 +110,7 @@ def fit_response(
 
 def _fit_spectra(spectra: Spectra, quantity: Quantity, bandwidth_hz: float | None) -> Response:
     share, share_error = mass_share() if quantity == "force" else (np.ones(1), np.zeros(1))
-    floor_db, is_noise = _noise_floor(spectra.density_db, quantity)
+    floor_db, is_noise = _noise_floor(spectra.density_db)
     # The floor may be noise, so a band near it gives little more than an upper limit.
     noise_share = np.minimum(10 ** ((floor_db[:, None] - spectra.density_db) / 10), 1)
     excess_db = spectra.excess_db + 20 * np.log10(np.abs(share))
@@ -202,7 +202,7 @@ def _sampling_variance(spectra: Spectra) -> Floats:
     return np.asarray(4.34**2 / (bins * np.maximum(spectra.frames, 1) / 6) + 0.85**2)
 
 
-def _noise_floor(density_db: Floats, quantity: Quantity) -> tuple[Floats, Floats]:
+def _noise_floor(density_db: Floats) -> tuple[Floats, Mask]:
     """The lowest level of each spectrum, which its noise cannot exceed, and whether it is noise.
 
     It is taken for noise where the last octave of the spectrum lies flat on it.
@@ -211,7 +211,7 @@ def _noise_floor(density_db: Floats, quantity: Quantity) -> tuple[Floats, Floats
     floor_db = np.fmin.reduce(smooth_db, axis=1)
     last = smooth_db.shape[1] - 1 - np.argmax(~np.isnan(smooth_db[:, ::-1]), axis=1)
     top_db = np.take_along_axis(smooth_db, last[:, None] - np.arange(4), axis=1)
-    return floor_db, top_db.max(axis=1) < floor_db + 1.5
+    return floor_db, np.asarray(top_db.max(axis=1) < floor_db + 1.5)
 
 
 def _narrow_peaks_db(levels_db: Floats) -> Floats:
@@ -233,7 +233,7 @@ def _running(extreme: np.ufunc, rows: Floats) -> Floats:
     return out
 
 
-def _mean(rows: Floats, columns: Floats) -> Floats:
+def _mean(rows: Floats, columns: Mask) -> Floats:
     """Of each row over the chosen columns that are not NaN; zero if all are."""
     chosen = rows[:, columns]
     return np.asarray(np.nansum(chosen, axis=1) / np.maximum((~np.isnan(chosen)).sum(axis=1), 1))

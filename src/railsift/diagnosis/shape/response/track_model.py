@@ -79,7 +79,7 @@ def plausible_tracks() -> Tracks:
     # sleeper and some of the ballast, and each damper is given as a time constant of its spring.
     pad = between(50e6, 900e6) * (1 + between(1e-4, 1e-3) * s)
     bed = between(20e6, 350e6) * (1 + between(2e-4, 2e-3) * s)
-    seat = 1 / (1 / pad + 1 / (bed + between(100, 400) * s**2))
+    seat = np.asarray(1 / (1 / pad + 1 / (bed + between(100, 400) * s**2)), np.complex64)
     ratio = s / (2 * np.pi * between(25, 80))
     ground = between(60e6, 3000e6) * (1 + 2 * between(0.1, 1) * ratio + ratio**2)
     contact = between(0.9e9, 1.5e9)
