@@ -216,7 +216,12 @@ def match_stretches(events: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
         end_m = true.position_m + true.extent_m
         overlap_m = (ends_m.clip(upper=end_m) - starts_m.clip(lower=true.position_m)).clip(lower=0)
         overlap_m *= np.abs(found["wavelength_m"] / true.wavelength_m - 1) < 0.12
-        row = {"true_mm": true.depth_mm, "true_m": true.wavelength_m, "length_m": true.extent_m}
+        row = {
+            "depth_mm": np.nan,
+            "true_mm": true.depth_mm,
+            "true_m": true.wavelength_m,
+            "length_m": true.extent_m,
+        }
         if (own := overlap_m > 0).any():
             off_m = max(abs(starts_m[own].min() - true.position_m), abs(ends_m[own].max() - end_m))
             row |= {**found.loc[overlap_m.idxmax()], "off_m": off_m, "pieces": own.sum()}

@@ -102,7 +102,10 @@ def diagnose_wheel(
         return [_flat_finding(name, evidence, unit, direction)]
     if evidence.spectra < _FEWEST_BLOCKS:
         return []
-    lines = _lasting_lines(np.exp(evidence.log_power / evidence.spectra))
+    lines = list(_lasting_lines(np.exp(evidence.log_power / evidence.spectra)))
+    if _circumference_m(evidence) is None:
+        # A line may then be in the rail, where the highest wave matters and not the loudest.
+        lines.sort(key=lambda line: -line[1] * line[0] ** 2)
     # Hum may be stronger than the wear, so each kind is told by its own strongest line.
     findings: dict[str, Finding] = {}
     for wavelength_m, amplitude in lines:
@@ -160,6 +163,12 @@ def _line_finding(
     wave = f"a wave of {1000 * wavelength_m:.0f} mm{f' (order {order})' if order else ''}"
     figures = {"peak": amplitude, "wavelength_m": wavelength_m, "order": order}
     no_speed = np.isnan(evidence.speed_moments[0])
+    if not mains_hz and turn_m is None:
+        text = (
+            f"{name} has polygonal wear, or its rail is evenly corrugated: {wave} and {size}. The "
+            "wheel's circumference does not show. Inspect the wheel, and if it is round, the rail."
+        )
+        return Finding("polygonal wear", text, name, figures, doubt=True)
     if not mains_hz and not (no_speed and misfits):
         text = f"{name} has polygonal wear: {wave} and {size}."
         return Finding("polygonal wear", text, name, figures)
