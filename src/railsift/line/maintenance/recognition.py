@@ -95,7 +95,7 @@ def _measure_fall_db(setup: str, levels: Floats, earlier: list[tuple[str, Floats
         else:
             least_db = np.fmin(least_db, np.minimum(short_db, against_long_db) - _VEHICLE_DB)
             most_db = np.fmin(most_db, np.maximum(short_db, against_long_db) + _VEHICLE_DB)
-    return np.where(np.isnan(own_db), least_db, np.fmin(own_db, most_db))
+    return np.asarray(np.where(np.isnan(own_db), least_db, np.fmin(own_db, most_db)))
 
 
 def _find_ground_spans(fall_db: Floats) -> list[tuple[int, int]]:
