@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from railsift import RailsiftError
-from railsift.core.output_kinds import table_kind, text_kind
 from railsift.core.outputs import check_targets, staged
+from railsift.core.outputs.kinds import table_kind, text_kind
 
 NOTE = text_kind("a note", "note")
 

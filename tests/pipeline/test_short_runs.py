@@ -8,7 +8,7 @@ import pytest
 from runs import FOUR_WHEELS, found_m, joints, simulated
 
 import railsift
-from railsift.pipeline.tail import DefaultLaw, Prior, estimate_tail, fit_tail
+from railsift.pipeline.calibration.tail import DefaultLaw, Prior, estimate_tail, fit_tail
 
 every_detector = pytest.mark.parametrize("detector", ["matched", "peak", "ocsvm", "iforest", "lof"])
 FEW_TREES = {"iforest": {"iforest": {"trees": 30}}}

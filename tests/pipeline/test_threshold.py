@@ -13,7 +13,7 @@ from runs import (
 )
 
 import railsift
-from railsift.pipeline.tail import Prior, fit_tail
+from railsift.pipeline.calibration.tail import Prior, fit_tail
 
 MAXIMA_A_KM = 160
 

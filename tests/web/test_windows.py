@@ -15,7 +15,7 @@ def test_the_registry_cannot_change_the_type_of_a_script(app, monkeypatch):
     for ending in (".js", ".css", ".html"):
         monkeypatch.setitem(mimetypes.types_map, ending, "text/plain")
     assert mimetypes.guess_type("app.js")[0] == "text/plain"
-    paths = ("/", "/app.js", "/views/dom.js", "/views/style.css")
+    paths = ("/", "/app.js", "/views/common/dom.js", "/views/style.css")
     types = [app.client.get(path).headers["content-type"].partition(";")[0] for path in paths]
     assert types == ["text/html", "text/javascript", "text/javascript", "text/css"]
 

@@ -16,8 +16,8 @@ from railsift.cli.options import (
     read_waveforms,
 )
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import table_kind, text_kind
 from railsift.core.outputs import Output, check_targets, staged
+from railsift.core.outputs.kinds import table_kind, text_kind
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -20,8 +20,8 @@ from pydantic_core import to_json
 
 import railsift
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import table_kind, text_kind, without_added_columns
 from railsift.core.outputs import check_targets, staged
+from railsift.core.outputs.kinds import table_kind, text_kind, without_added_columns
 from railsift.core.progress import Progress, quietly
 from railsift.fleet.workers import map_jobs
 from railsift.io import read, write_table

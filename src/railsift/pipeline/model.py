@@ -25,8 +25,8 @@ from railsift.core.settings.vehicle import Vehicle
 from railsift.core.wording import counted
 from railsift.detectors import Detector, make_detector
 from railsift.pipeline.calibration import Calibration
+from railsift.pipeline.calibration.tail import Tail
 from railsift.pipeline.provenance import Origin
-from railsift.pipeline.tail import Tail
 
 FORMAT_VERSION = 2
 _FORMATS_READ = (1, 2)

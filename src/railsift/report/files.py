@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from railsift.core.events import Event
-from railsift.core.output_kinds import read_opening, table_kind, text_kind, without_added_columns
 from railsift.core.outputs import Output, OutputKind, staged
+from railsift.core.outputs.kinds import read_opening, table_kind, text_kind, without_added_columns
 from railsift.diagnosis.roughness import grinding
 from railsift.io import write_table
 from railsift.pipeline.result import Result

@@ -142,7 +142,7 @@ def unseen_rails(gaps: pd.DataFrame, channels: list[dict[str, Any]]) -> list[dic
 
 
 def encoded(payload: object) -> bytes:
-    """JSON in which NaN is null. `revived` in views/data.js unpacks its arrays and tables."""
+    """JSON in which NaN is null. views/common/data.js unpacks its arrays and tables."""
     return to_json(payload, inf_nan_mode="null", fallback=_pack)
 
 

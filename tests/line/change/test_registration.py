@@ -17,7 +17,7 @@ from railsift.line.change.spectra import (
     sum_products,
     synthesise,
 )
-from railsift.pipeline.tail import Tail
+from railsift.pipeline.calibration.tail import Tail
 
 BLOCKS = 40
 

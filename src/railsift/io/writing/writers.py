@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from railsift.core.output_kinds import read_opening
+from railsift.core.outputs.kinds import read_opening
 from railsift.io.channels.labels import tag
 from railsift.io.source import Block
 from railsift.io.text.dates import UNIX_EPOCH

@@ -23,7 +23,7 @@ from railsift.line.change.registration import MOST_SHIFT_M, Passage
 from railsift.line.change.spectra import BLOCK, BLOCK_M, FRAMES_A_BLOCK, HOP_M, STEP_M, smooth
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, FOREIGN, Strip, load_envelopes
-from railsift.pipeline.tail import Tail, estimate_tail
+from railsift.pipeline.calibration.tail import Tail, estimate_tail
 
 _SUSPECT_SCORE = 11.0
 """No run joins the reference where it scores above this, since the threshold is not yet known."""

@@ -12,7 +12,7 @@ from railsift.core.remedies import command, option
 from railsift.core.spool import Spool
 from railsift.preprocess.journeys import Journey
 from railsift.preprocess.journeys.finding import find_journeys
-from railsift.preprocess.position.side_rows import fold_side_rows
+from railsift.preprocess.position.axes.side_rows import fold_side_rows
 
 
 def select_journey(recording: Recording, number: int) -> Recording:

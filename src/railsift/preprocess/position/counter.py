@@ -4,8 +4,8 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
+from railsift.preprocess.position.axes.speed_gate import STEP_MPS
 from railsift.preprocess.position.movement import CounterReadings, LogEntry, Movement
-from railsift.preprocess.position.speed_gate import STEP_MPS
 
 _CATCH_UP = 0.05
 """Position closes in on the counter by this share of its travel, so no track is passed twice."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.distance_signal import Flag
+from railsift.preprocess.position.axes.speed_gate import STEP_MPS
 from railsift.preprocess.position.movement import LogEntry, Movement
-from railsift.preprocess.position.speed_gate import STEP_MPS
 from railsift.preprocess.position.vibration import VibrationMeter
 
 _SERVICE_MPS2, _EMERGENCY_MPS2 = 0.5, 2.5

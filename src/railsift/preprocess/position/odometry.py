@@ -12,7 +12,7 @@ from railsift.core.kernels import kernel
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording
 from railsift.core.settings import Settings
 from railsift.preprocess.position.axes import AxisChecker
-from railsift.preprocess.position.clock import JUMP_PERIODS
+from railsift.preprocess.position.axes.clock import JUMP_PERIODS
 from railsift.preprocess.position.motion_log import MotionLog
 from railsift.preprocess.position.movement import Movement
 from railsift.preprocess.position.reckoning import Reckoner

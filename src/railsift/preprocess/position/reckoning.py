@@ -6,10 +6,10 @@ import numpy as np
 
 from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import Flag
+from railsift.preprocess.position.axes.speed_gate import STEP_MPS
 from railsift.preprocess.position.counter import CounterTracker
 from railsift.preprocess.position.dead_reckoning import LostStretch
 from railsift.preprocess.position.movement import AxisReadings, CounterReadings, LogEntry, Movement
-from railsift.preprocess.position.speed_gate import STEP_MPS
 from railsift.preprocess.position.vibration import VibrationMeter
 
 _COUNTER, _BRIDGED, _SPEED, _LOST = range(4)

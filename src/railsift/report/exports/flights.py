@@ -9,7 +9,7 @@ from pydantic import Field
 
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import text_kind
+from railsift.core.outputs.kinds import text_kind
 from railsift.core.remedies import option
 from railsift.core.settings.options import Options
 from railsift.line import WorkList

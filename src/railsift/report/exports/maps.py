@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 import numpy as np
 import pandas as pd
 
-from railsift.core.output_kinds import text_kind
+from railsift.core.outputs.kinds import text_kind
 from railsift.line import WorkList
 from railsift.line.worklist.reasons import CLOSED
 from railsift.report.line.tables import label_stores

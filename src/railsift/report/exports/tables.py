@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import read_columns
 from railsift.core.outputs import OutputKind, staged
+from railsift.core.outputs.kinds import read_columns
 from railsift.core.remedies import command
 from railsift.io import write_table
 from railsift.line import WorkList, holds_new_verdicts

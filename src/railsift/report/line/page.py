@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from railsift import line
-from railsift.core.output_kinds import text_kind
+from railsift.core.outputs.kinds import text_kind
 from railsift.line import WorkList
 from railsift.line.store import open_store
 from railsift.report.line.evidence import describe_evidence

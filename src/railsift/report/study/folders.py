@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from railsift.core.output_kinds import table_kind, text_kind
 from railsift.core.outputs import Output, OutputKind
+from railsift.core.outputs.kinds import table_kind, text_kind
 from railsift.pipeline.model import MODEL_KIND
 
 MODEL_FILE = "model.railsift"

@@ -1,9 +1,9 @@
 // Every section of every rail: the map of roughness, one section's figures, and the grinding plan.
 
-import { button, facts, field, fill, h, select } from "./dom.js";
-import { joined, number, railName } from "./format.js";
+import { button, facts, field, fill, h, select } from "./common/dom.js";
+import { joined, number, railName } from "./common/format.js";
 import { grindingPlan } from "./grinding.js";
-import { legend, plot, rangeOf, trackAxis } from "./plot.js";
+import { legend, plot, rangeOf, trackAxis } from "./common/plot.js";
 import { mapKey, roughnessMap, spectrumPlot } from "./roughness.js";
 import { zoomer } from "./zoom.js";
 

@@ -1,8 +1,8 @@
 // One event: what it is, why it was raised and graded, and the signal that shows it.
 
-import { badge, facts, h } from "./dom.js";
-import { figure, joined, number, placeOf, railName, unitName } from "./format.js";
-import { extent, plot, rangeOf, trackAxis } from "./plot.js";
+import { badge, facts, h } from "./common/dom.js";
+import { figure, joined, number, placeOf, railName, unitName } from "./common/format.js";
+import { extent, plot, rangeOf, trackAxis } from "./common/plot.js";
 import { spectrogram } from "./spectrogram.js";
 import { straightedgePlot } from "./straightedge.js";
 

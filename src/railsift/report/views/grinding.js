@@ -1,8 +1,8 @@
 // The grinding plan: the corrugated stretches, joined into lengths of work.
 
-import { badge, button, h } from "./dom.js";
-import { counted, number } from "./format.js";
-import { plainTable } from "./table.js";
+import { badge, button, h } from "./common/dom.js";
+import { counted, number } from "./common/format.js";
+import { plainTable } from "./common/table.js";
 
 const MOST_ROWS = 500;
 

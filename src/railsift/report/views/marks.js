@@ -1,6 +1,6 @@
 // Defects as marks on a lane for each rail. Height says the severity as well as colour does.
 
-import { plot } from "./plot.js";
+import { plot } from "./common/plot.js";
 
 /**
  * Each item has `rail`, `severity`, `position_m` and `end_m`.

@@ -1,15 +1,15 @@
 // A whole result, as both the saved report and the app show it.
 
 import { conditionView } from "./condition.js";
-import { badge, button, fill, h, latest, problem, section } from "./dom.js";
+import { badge, button, fill, h, latest, problem, section } from "./common/dom.js";
 import { eventFacts, eventTraces, peakOf } from "./evidence.js";
-import { filtersView } from "./filters.js";
-import { counted, number, unitName } from "./format.js";
-import { keysHint } from "./keys.js";
+import { filtersView } from "./common/filters.js";
+import { counted, number, unitName } from "./common/format.js";
+import { keysHint } from "./common/keys.js";
 import { straightedgePlot } from "./straightedge.js";
 import { stripsView } from "./strips.js";
 import { findings, headline, provenance } from "./summary.js";
-import { plainTable, STEP_KEYS, tableView } from "./table.js";
+import { plainTable, STEP_KEYS, tableView } from "./common/table.js";
 
 const PRINTED_ROWS = 500;
 const PRINTED_EXCERPTS = 4;

@@ -1,9 +1,9 @@
 // A rail's roughness: a map by position and wavelength, and the spectrum of one section.
 
-import { h } from "./dom.js";
-import { number } from "./format.js";
-import { axis, extent, legend, padded, plot } from "./plot.js";
-import { LEVEL_RAMP, rampColour, rampKey } from "./ramp.js";
+import { h } from "./common/dom.js";
+import { number } from "./common/format.js";
+import { axis, extent, legend, padded, plot } from "./common/plot.js";
+import { LEVEL_RAMP, rampColour, rampKey } from "./common/ramp.js";
 
 const PIXELS = 1200;
 const LABELLED_M = [1, 0.5, 0.25, 0.125, 0.063, 0.0315, 0.016];

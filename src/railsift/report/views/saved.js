@@ -1,7 +1,7 @@
 // The saved report: the shared views, fed from the JSON in the page itself.
 
-import { revived } from "./data.js";
-import { button, fill, h } from "./dom.js";
+import { revived } from "./common/data.js";
+import { button, fill, h } from "./common/dom.js";
 import { resultView } from "./result.js";
 
 const saved = revived(document.getElementById("result").textContent);

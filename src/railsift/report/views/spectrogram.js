@@ -1,9 +1,9 @@
 // Where along an excerpt each wavelength is strong, computed here so that the page stays small.
 
-import { h } from "./dom.js";
-import { number } from "./format.js";
-import { extent, plot } from "./plot.js";
-import { rampColour } from "./ramp.js";
+import { h } from "./common/dom.js";
+import { number } from "./common/format.js";
+import { extent, plot } from "./common/plot.js";
+import { rampColour } from "./common/ramp.js";
 
 const [COLUMNS, ROWS] = [160, 56];
 const LONGEST_M = 2;

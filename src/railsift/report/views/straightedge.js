@@ -1,8 +1,8 @@
 // The rail's shape at a defect, as it would look under a straightedge of 1 m.
 
-import { h } from "./dom.js";
-import { number } from "./format.js";
-import { axis, extent, legend, padded, plot } from "./plot.js";
+import { h } from "./common/dom.js";
+import { number } from "./common/format.js";
+import { axis, extent, legend, padded, plot } from "./common/plot.js";
 
 /**
  * `outline` has heights in mm, measured from the chord between the two positions of `chord_m`.

@@ -1,9 +1,9 @@
 // The run along the track: defects, each wheel's envelope, speed, and the score with its threshold.
 
-import { fill, h, latest, problem } from "./dom.js";
-import { figure, joined, railName, unitName } from "./format.js";
+import { fill, h, latest, problem } from "./common/dom.js";
+import { figure, joined, railName, unitName } from "./common/format.js";
 import { marksPlot } from "./marks.js";
-import { extent, legend, padded, piecesOf, plot, rangeOf, trackAxis } from "./plot.js";
+import { extent, legend, padded, piecesOf, plot, rangeOf, trackAxis } from "./common/plot.js";
 import { zoomer } from "./zoom.js";
 
 const FEWEST_COLUMNS = 20;

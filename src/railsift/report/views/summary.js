@@ -1,9 +1,9 @@
 // What a result says in words and counts: the first screen, the findings and the provenance.
 
-import { badge, button, facts, h, section } from "./dom.js";
+import { badge, button, facts, h, section } from "./common/dom.js";
 import { peakOf } from "./evidence.js";
-import { counted, figure, joined, number, placeOf, railName, unitName } from "./format.js";
-import { plainTable } from "./table.js";
+import { counted, figure, joined, number, placeOf, railName, unitName } from "./common/format.js";
+import { plainTable } from "./common/table.js";
 
 const WORST = 4;
 const MOST_GAPS = 200;

@@ -1,6 +1,6 @@
 // Zooming and panning along the track, for any stack of plots.
 
-import { button, h } from "./dom.js";
+import { button, h } from "./common/dom.js";
 
 /** Calls `changed(range)` on each move, and `clicked(position, heightShare, area)` on a click. */
 export function zoomer(stack, whole, { shortest, changed, clicked }) {

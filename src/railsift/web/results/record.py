@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from railsift.core.errors import RailsiftError
-from railsift.core.output_kinds import text_kind
 from railsift.core.outputs import staged
+from railsift.core.outputs.kinds import text_kind
 from railsift.core.settings.options import Options
 from railsift.web.reading.choices import Reading
 

@@ -8,7 +8,7 @@ import { clearNews } from "./notices.js";
 import { openPage } from "./open/page.js";
 import { runPage } from "./result/page.js";
 import { get } from "./server.js";
-import { fill, h, problem, waiting } from "./views/dom.js";
+import { fill, h, problem, waiting } from "./views/common/dom.js";
 
 const PAGES = new Map([
   ["open", openPage],

@@ -5,9 +5,9 @@ import { moment } from "./home/listing.js";
 import { showRefusal } from "./notices.js";
 import { deleteButton } from "./result/keeping.js";
 import { get, page, post, url } from "./server.js";
-import { field, fill, h, numberInput, section, select } from "./views/dom.js";
-import { counted, number } from "./views/format.js";
-import { plainTable } from "./views/table.js";
+import { field, fill, h, numberInput, section, select } from "./views/common/dom.js";
+import { counted, number } from "./views/common/format.js";
+import { plainTable } from "./views/common/table.js";
 import { finished, jobsView } from "./work.js";
 
 const LEAST_KM = 0.5; // A shorter run holds too few defects to be the first choice.

@@ -1,8 +1,8 @@
 // Forms that keep what was typed and point at the field that is refused, and dialogs to hold them.
 
 import { showRefusal } from "./notices.js";
-import { button, fill, h, problem } from "./views/dom.js";
-import { parseNumber } from "./views/format.js";
+import { button, fill, h, problem } from "./views/common/dom.js";
+import { parseNumber } from "./views/common/format.js";
 
 /** What a user has typed and not yet saved. It lasts as long as the browser's tab. */
 export function draftOf(key) {

@@ -1,6 +1,6 @@
 // Messages in the corner of the window, for what has no other place on the page.
 
-import { button, fill, h, problem } from "./views/dom.js";
+import { button, fill, h, problem } from "./views/common/dom.js";
 
 const NEWS_MS = 12_000;
 const tray = document.querySelector(".notices");

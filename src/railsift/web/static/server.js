@@ -1,8 +1,8 @@
 // Requests to the app's own server. A refusal becomes an Error that holds the server's sentence.
 // If one value was at fault, the Error also has its `field` and the `reason`.
 
-import { revived } from "./views/data.js";
-import { h } from "./views/dom.js";
+import { revived } from "./views/common/data.js";
+import { h } from "./views/common/dom.js";
 
 const SILENT = "The app does not answer; check that railsift serve is still running.";
 

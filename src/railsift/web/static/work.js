@@ -2,7 +2,7 @@
 
 import { announce, showRefusal } from "./notices.js";
 import { get, page, post, remove } from "./server.js";
-import { button, fill, h, problem } from "./views/dom.js";
+import { button, fill, h, problem } from "./views/common/dom.js";
 
 const POLL_MS = { first: 20, longest: 300, idle: 3000 };
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

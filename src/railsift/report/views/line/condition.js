@@ -1,9 +1,9 @@
 // Condition along the line over time: a map for each rail, with a row for each run.
 
-import { field, fill, h, select } from "../dom.js";
-import { joined, number, railName } from "../format.js";
-import { extent, plot } from "../plot.js";
-import { LEVEL_RAMP, rampColour, rampKey } from "../ramp.js";
+import { field, fill, h, select } from "../common/dom.js";
+import { joined, number, railName } from "../common/format.js";
+import { extent, plot } from "../common/plot.js";
+import { LEVEL_RAMP, rampColour, rampKey } from "../common/ramp.js";
 import { zoomer } from "../zoom.js";
 import { kmAxis, spanOf } from "./diagram.js";
 import { part } from "./rows.js";

@@ -1,8 +1,8 @@
 // A line laid straight in its own kilometres, so that each mark lies at its site's address.
 
-import { fill, h } from "../dom.js";
+import { fill, h } from "../common/dom.js";
 import { marksPlot } from "../marks.js";
-import { axis, extent, legend } from "../plot.js";
+import { axis, extent, legend } from "../common/plot.js";
 import { zoomer } from "../zoom.js";
 import { ownRows } from "./rows.js";
 

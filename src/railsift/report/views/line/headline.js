@@ -1,7 +1,7 @@
 // The first screen of the line report: doubts, how much track the newest run assessed, and counts.
 
-import { badge, button, h } from "../dom.js";
-import { counted, joined, number } from "../format.js";
+import { badge, button, h } from "../common/dom.js";
+import { counted, joined, number } from "../common/format.js";
 import { dayOf } from "./rows.js";
 
 /** `onpick(severity)` narrows the work list. */

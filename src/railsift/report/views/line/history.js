@@ -1,8 +1,8 @@
 // A site's size over time: each run's measurement, the work done, and the forecast to its limit.
 
-import { h } from "../dom.js";
-import { number } from "../format.js";
-import { axis, extent, labelledTicks, legend, plot } from "../plot.js";
+import { h } from "../common/dom.js";
+import { number } from "../common/format.js";
+import { axis, extent, labelledTicks, legend, plot } from "../common/plot.js";
 import { dateOf, dayOf, millimetres } from "./rows.js";
 
 const FORECAST_SPANS = 3;

@@ -1,8 +1,8 @@
 // The route in Web Mercator. It has a background only if the app was started with --tiles.
 
-import { button, fill, h, svg } from "../dom.js";
-import { number } from "../format.js";
-import { extent, labelledTicks } from "../plot.js";
+import { button, fill, h, svg } from "../common/dom.js";
+import { number } from "../common/format.js";
+import { extent, labelledTicks } from "../common/plot.js";
 
 const [WIDTH, HEIGHT, TILE] = [340, 140, 256];
 const DEEPEST = 18;

@@ -2,8 +2,8 @@
 //
 // Each takes the `report`, the app's `actions`, and `reveal(site)`, which shows a site's evidence.
 
-import { badge, button, h } from "../dom.js";
-import { counted, joined, number } from "../format.js";
+import { badge, button, h } from "../common/dom.js";
+import { counted, joined, number } from "../common/format.js";
 import {
   RAIL,
   actionColumn,

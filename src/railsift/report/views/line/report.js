@@ -1,7 +1,7 @@
 // One line or several, as both the saved report and the app show them.
 
-import { button, fill, h } from "../dom.js";
-import { counted } from "../format.js";
+import { button, fill, h } from "../common/dom.js";
+import { counted } from "../common/format.js";
 import { conditionPart } from "./condition.js";
 import { headline } from "./headline.js";
 import {

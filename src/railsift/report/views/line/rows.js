@@ -1,8 +1,8 @@
 // The rows of the line report: how they are tied together, and the columns that its lists share.
 
-import { badge, button, fill, h } from "../dom.js";
-import { figure, number, unitName } from "../format.js";
-import { plainTable } from "../table.js";
+import { badge, button, fill, h } from "../common/dom.js";
+import { figure, number, unitName } from "../common/format.js";
+import { plainTable } from "../common/table.js";
 
 const FIRST_ROWS = 100;
 const DAY_MS = 86_400_000;

@@ -1,7 +1,7 @@
 // The saved line report: the shared views, fed from the JSON in the page itself.
 
-import { revived } from "../data.js";
-import { button, fill } from "../dom.js";
+import { revived } from "../common/data.js";
+import { button, fill } from "../common/dom.js";
 import { linked } from "./rows.js";
 import { lineReport } from "./report.js";
 

@@ -1,9 +1,9 @@
 // One site: where it is, why it is listed, what each run measured there, and what crews found.
 
-import { badge, facts, h } from "../dom.js";
-import { counted, figure, joined, number, railName, unitName } from "../format.js";
-import { axis, extent, legend, padded, plot } from "../plot.js";
-import { plainTable } from "../table.js";
+import { badge, facts, h } from "../common/dom.js";
+import { counted, figure, joined, number, railName, unitName } from "../common/format.js";
+import { axis, extent, legend, padded, plot } from "../common/plot.js";
+import { plainTable } from "../common/table.js";
 import { historyPlot } from "./history.js";
 import { depthOf, measure, millimetres, peakIn, shortTable, standing, text } from "./rows.js";
 

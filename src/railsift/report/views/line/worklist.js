@@ -1,10 +1,10 @@
 // The sites by urgency: the list, its diagram and map, and the chosen site's evidence.
 
-import { fill, h, latest, problem } from "../dom.js";
-import { filtersView } from "../filters.js";
-import { counted, number } from "../format.js";
-import { keysHint } from "../keys.js";
-import { STEP_KEYS, plainTable, tableView } from "../table.js";
+import { fill, h, latest, problem } from "../common/dom.js";
+import { filtersView } from "../common/filters.js";
+import { counted, number } from "../common/format.js";
+import { keysHint } from "../common/keys.js";
+import { STEP_KEYS, plainTable, tableView } from "../common/table.js";
 import { diagramView } from "./diagram.js";
 import { mapView } from "./map.js";
 import { clipped, siteColumns, text } from "./rows.js";

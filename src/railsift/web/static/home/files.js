@@ -3,8 +3,8 @@
 import { dialogButton, form } from "../forms.js";
 import { announce } from "../notices.js";
 import { page, remove } from "../server.js";
-import { button, h } from "../views/dom.js";
-import { counted, figure } from "../views/format.js";
+import { button, h } from "../views/common/dom.js";
+import { counted, figure } from "../views/common/format.js";
 import { listingView, moment } from "./listing.js";
 
 const KINDS = { data: "recording", model: "saved model", setup: "setup" };

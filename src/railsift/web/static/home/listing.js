@@ -1,9 +1,9 @@
 // A section with a table that can be searched and sorted, and that keeps both while it changes.
 
 import { draftOf } from "../forms.js";
-import { button, field, fill, h } from "../views/dom.js";
-import { number } from "../views/format.js";
-import { plainTable } from "../views/table.js";
+import { button, field, fill, h } from "../views/common/dom.js";
+import { number } from "../views/common/format.js";
+import { plainTable } from "../views/common/table.js";
 
 /** A date that came without a time stands at midnight, and is shown without one. */
 export const moment = (date) =>

@@ -3,7 +3,7 @@
 import { attempt } from "../forms.js";
 import { showRefusal } from "../notices.js";
 import { get, page, post } from "../server.js";
-import { button, h } from "../views/dom.js";
+import { button, h } from "../views/common/dom.js";
 import { jobsView } from "../work.js";
 import { filesView } from "./files.js";
 import { resultsView } from "./results.js";

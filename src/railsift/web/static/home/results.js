@@ -2,8 +2,8 @@
 
 import { deleteButton, renameButton } from "../result/keeping.js";
 import { page } from "../server.js";
-import { badge, fill, h } from "../views/dom.js";
-import { counted, number } from "../views/format.js";
+import { badge, fill, h } from "../views/common/dom.js";
+import { counted, number } from "../views/common/format.js";
 import { listingView, moment } from "./listing.js";
 
 export function resultsView(refresh) {

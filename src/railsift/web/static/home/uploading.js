@@ -2,8 +2,8 @@
 
 import { announce, showRefusal } from "../notices.js";
 import { page, upload } from "../server.js";
-import { button, fill, h } from "../views/dom.js";
-import { counted } from "../views/format.js";
+import { button, fill, h } from "../views/common/dom.js";
+import { counted } from "../views/common/format.js";
 import { progressView } from "../work.js";
 
 export function uploadView(refresh, left) {

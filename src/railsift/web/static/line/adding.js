@@ -2,7 +2,7 @@
 
 import { checkbox, form, pathsOf } from "../forms.js";
 import { get, page, post } from "../server.js";
-import { field, h, select } from "../views/dom.js";
+import { field, h, select } from "../views/common/dom.js";
 import { finished } from "../work.js";
 
 export async function lineForm(result, signal) {

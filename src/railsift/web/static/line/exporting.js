@@ -2,8 +2,8 @@
 
 import { form } from "../forms.js";
 import { download } from "../server.js";
-import { field, fill, h, numberInput, select } from "../views/dom.js";
-import { counted, number } from "../views/format.js";
+import { field, fill, h, numberInput, select } from "../views/common/dom.js";
+import { counted, number } from "../views/common/format.js";
 
 const FORMATS = {
   ".xlsx": "Excel workbook, with columns for verdicts",

@@ -2,9 +2,9 @@
 
 import { pathsOf } from "../forms.js";
 import { get, page } from "../server.js";
-import { badge, button, fill, h } from "../views/dom.js";
-import { number } from "../views/format.js";
-import { plainTable } from "../views/table.js";
+import { badge, button, fill, h } from "../views/common/dom.js";
+import { number } from "../views/common/format.js";
+import { plainTable } from "../views/common/table.js";
 
 export async function linesPage() {
   const paths = pathsOf(await get("files"), "line");

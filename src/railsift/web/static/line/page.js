@@ -8,7 +8,7 @@ import { importForm, verdictEntry } from "./verdicts.js";
 import { dialogButton } from "../forms.js";
 import { announce, showRefusal } from "../notices.js";
 import { get, page } from "../server.js";
-import { button, fill, h, latest } from "../views/dom.js";
+import { button, fill, h, latest } from "../views/common/dom.js";
 import { lineReport } from "../views/line/report.js";
 import { linked } from "../views/line/rows.js";
 

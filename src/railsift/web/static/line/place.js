@@ -2,8 +2,8 @@
 
 import { attempt, checkbox, form, pathsOf } from "../forms.js";
 import { get, post, upload } from "../server.js";
-import { button, field, h, select } from "../views/dom.js";
-import { counted } from "../views/format.js";
+import { button, field, h, select } from "../views/common/dom.js";
+import { counted } from "../views/common/format.js";
 
 const TABLES = {
   posts: ["Or a table of posts", "post"],

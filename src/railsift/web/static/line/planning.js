@@ -3,8 +3,8 @@
 import { dialogButton, fieldError, form } from "../forms.js";
 import { showRefusal } from "../notices.js";
 import { post, remove } from "../server.js";
-import { button, field, fill, h, numberInput, select } from "../views/dom.js";
-import { counted } from "../views/format.js";
+import { button, field, fill, h, numberInput, select } from "../views/common/dom.js";
+import { counted } from "../views/common/format.js";
 import { QUANTITIES } from "../views/line/plans.js";
 import { ownRows, siteOf } from "../views/line/rows.js";
 

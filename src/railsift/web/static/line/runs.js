@@ -3,8 +3,8 @@
 import { dialogButton, fieldError, form } from "../forms.js";
 import { showRefusal } from "../notices.js";
 import { page, post, remove } from "../server.js";
-import { button, field, h } from "../views/dom.js";
-import { counted } from "../views/format.js";
+import { button, field, h } from "../views/common/dom.js";
+import { counted } from "../views/common/format.js";
 
 /** A run leads to its result, if the app has one stored. */
 export function runLink(run, label) {

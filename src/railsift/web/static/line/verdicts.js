@@ -8,9 +8,9 @@ import { tableField } from "./place.js";
 import { form, pathsOf } from "../forms.js";
 import { announce, showRefusal } from "../notices.js";
 import { get, post } from "../server.js";
-import { button, field, fill, h, problem } from "../views/dom.js";
-import { counted } from "../views/format.js";
-import { onKeys } from "../views/keys.js";
+import { button, field, fill, h, problem } from "../views/common/dom.js";
+import { counted } from "../views/common/format.js";
+import { onKeys } from "../views/common/keys.js";
 
 const WORD_GAP_MS = 1000;
 

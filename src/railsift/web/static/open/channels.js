@@ -2,9 +2,9 @@
 // from them for the run. Each control is named by its path in the `Table` of reading/table.py.
 
 import { draftNames, numberIn, pointAtField } from "../forms.js";
-import { field, fill, h, latest, numberInput, select, svg } from "../views/dom.js";
-import { figure, joined, number } from "../views/format.js";
-import { plainTable } from "../views/table.js";
+import { field, fill, h, latest, numberInput, select, svg } from "../views/common/dom.js";
+import { figure, joined, number } from "../views/common/format.js";
+import { plainTable } from "../views/common/table.js";
 
 const ROLES = [
   ["", "not used"],

@@ -1,8 +1,8 @@
 // The detector or saved model of a scan, its rate, and any other setting.
 
 import { fieldError, numberIn } from "../forms.js";
-import { field, h, numberInput, select } from "../views/dom.js";
-import { parseNumber } from "../views/format.js";
+import { field, h, numberInput, select } from "../views/common/dom.js";
+import { parseNumber } from "../views/common/format.js";
 
 const RATE = "false_alarms_per_100km";
 

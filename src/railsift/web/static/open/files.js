@@ -1,7 +1,7 @@
 // Several files at once: which are runs, which are parts of one, and which were recorded beside one.
 
-import { button, h, select } from "../views/dom.js";
-import { plainTable } from "../views/table.js";
+import { button, h, select } from "../views/common/dom.js";
+import { plainTable } from "../views/common/table.js";
 
 const USES = [
   ["run", "a run"],

@@ -1,8 +1,8 @@
 // A file in which the train reverses: scan each of its journeys, one of them, or the whole.
 
 import { draftOf } from "../forms.js";
-import { field, fill, h, select } from "../views/dom.js";
-import { joined, number } from "../views/format.js";
+import { field, fill, h, select } from "../views/common/dom.js";
+import { joined, number } from "../views/common/format.js";
 
 /** It opens with the choice of an `earlier` result, if there is one. */
 export function journeysView(key, earlier) {

@@ -2,8 +2,8 @@
 
 import { dialogButton, draftOf, form, keepDraft, pathsOf } from "../forms.js";
 import { get, page, post } from "../server.js";
-import { fill, h, waiting } from "../views/dom.js";
-import { counted } from "../views/format.js";
+import { fill, h, waiting } from "../views/common/dom.js";
+import { counted } from "../views/common/format.js";
 import { finished } from "../work.js";
 import { channelsView } from "./channels.js";
 import { detectorView } from "./detector.js";

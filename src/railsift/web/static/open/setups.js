@@ -1,7 +1,7 @@
 // Choosing the setup that fills the channel table, and saving the table as one.
 
 import { checkbox, form } from "../forms.js";
-import { button, field, h, select } from "../views/dom.js";
+import { button, field, h, select } from "../views/common/dom.js";
 
 const ENCODINGS = ["gbk", "shift_jis", "euc_kr", "cp1250", "cp1251"];
 const AS_BEFORE = "/";

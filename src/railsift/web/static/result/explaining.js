@@ -1,9 +1,9 @@
 // What lies behind one defect's score.
 
 import { get, post } from "../server.js";
-import { fill, h, problem, waiting } from "../views/dom.js";
-import { figure, joined, number, railName } from "../views/format.js";
-import { plainTable } from "../views/table.js";
+import { fill, h, problem, waiting } from "../views/common/dom.js";
+import { figure, joined, number, railName } from "../views/common/format.js";
+import { plainTable } from "../views/common/table.js";
 import { finished } from "../work.js";
 
 const SHOWN_PARTS = 6;

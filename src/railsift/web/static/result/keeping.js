@@ -3,7 +3,7 @@
 import { dialogButton, form } from "../forms.js";
 import { announce } from "../notices.js";
 import { post, remove } from "../server.js";
-import { field, h } from "../views/dom.js";
+import { field, h } from "../views/common/dom.js";
 
 export function renameButton(stored, changed, attributes) {
   function contents(close) {

@@ -2,7 +2,7 @@
 
 import { showRefusal } from "../notices.js";
 import { post } from "../server.js";
-import { field, fill, h } from "../views/dom.js";
+import { field, fill, h } from "../views/common/dom.js";
 import { finished } from "../work.js";
 
 /** Steps of 1, 2 and 5 between the limits, and any other rate that the result has. */

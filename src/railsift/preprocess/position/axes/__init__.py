@@ -6,14 +6,14 @@ import numpy as np
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import KMH_PER_MPS, Packet, Recording, join_packets
-from railsift.preprocess.position.backlog import Backlog
-from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
-from railsift.preprocess.position.clock import SampleClock
-from railsift.preprocess.position.held_speed import HoldCompensator
+from railsift.preprocess.position.axes.backlog import Backlog
+from railsift.preprocess.position.axes.bridge import BRIDGED_S, Bridge
+from railsift.preprocess.position.axes.clock import SampleClock
+from railsift.preprocess.position.axes.held_speed import HoldCompensator
+from railsift.preprocess.position.axes.side_rows import fold_side_rows
+from railsift.preprocess.position.axes.speed_gate import SpeedGate
+from railsift.preprocess.position.axes.strays import StrayFilter
 from railsift.preprocess.position.movement import AxisReadings, CounterReadings
-from railsift.preprocess.position.side_rows import fold_side_rows
-from railsift.preprocess.position.speed_gate import SpeedGate
-from railsift.preprocess.position.strays import StrayFilter
 
 NOMINAL_RATE_HZ = 4000.0
 """Stands in for the rate of a recording without time, so that limits in seconds have a size."""

@@ -9,8 +9,8 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.detectors.tail_prior import DefaultLaw, Prior
 from railsift.diagnosis.impacts.candidates import able_wheels
+from railsift.pipeline.calibration.tail import Tail, estimate_tail, fit_tail
 from railsift.pipeline.run_scan import RunScan
-from railsift.pipeline.tail import Tail, estimate_tail, fit_tail
 
 _BLOCK_M = 50.0
 _HELD_OUT_ONE_IN = 4

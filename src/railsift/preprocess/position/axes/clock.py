@@ -6,8 +6,8 @@ from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.kernels import kernel
 from railsift.core.remedies import option
-from railsift.preprocess.position.bridge import BRIDGED_S, Bridge
-from railsift.preprocess.position.strays import StrayFilter
+from railsift.preprocess.position.axes.bridge import BRIDGED_S, Bridge
+from railsift.preprocess.position.axes.strays import StrayFilter
 
 JUMP_PERIODS = 2.5
 """Stamps further apart than this have lost samples between them. Less may be rounding."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from railsift.core.arrays import Floats
-from railsift.preprocess.position.speed_gate import MAX_ACCELERATION_MPS2
+from railsift.preprocess.position.axes.speed_gate import MAX_ACCELERATION_MPS2
 
 _HELD_S = (0.15, 5.5)
 """Satellite receivers and train buses update their speed within this range of periods."""

@@ -17,7 +17,7 @@ from asammdf import MDF
 from numpy.typing import NDArray
 
 from railsift.core.errors import RailsiftError
-from railsift.io.formats.mdf_recovery import PatchedFile, Patches, find_patches, is_unfinalised
+from railsift.io.formats.mdf.recovery import PatchedFile, Patches, find_patches, is_unfinalised
 from railsift.io.source import BLOCK_ROWS, Axis, Block, Column, Source, make_labels_unique
 from railsift.io.text.dates import parse_moment
 

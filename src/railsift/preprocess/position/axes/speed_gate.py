@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints, Mask
-from railsift.preprocess.position.backlog import Backlog
-from railsift.preprocess.position.bridge import BRIDGED_S
+from railsift.preprocess.position.axes.backlog import Backlog
+from railsift.preprocess.position.axes.bridge import BRIDGED_S
 
 STEP_MPS = 3.0
 """The largest sudden change that is believed: one second of emergency braking, logged at 1 Hz."""
