@@ -8,7 +8,7 @@ from railsift.core.arrays import Floats
 from railsift.core.recording import Quantity
 from railsift.core.settings.severity import SEVERITIES, Severity, SeverityLimits
 
-_LIGHTEST_KN = 10.0
+LEAST_LOAD_KN = 10.0
 """A signal whose mean is nearer to zero has had its static load removed."""
 _MOST_SPEED_FACTOR = 2.0
 
@@ -37,12 +37,12 @@ class Grade(NamedTuple):
 def static_load_kn(level_kn: Floats | float, limits: SeverityLimits) -> Floats:
     """The load that a force's mean level stands for."""
     size_kn = np.abs(level_kn)
-    return np.where(size_kn >= _LIGHTEST_KN, size_kn, limits.nominal_load_kn)
+    return np.where(size_kn >= LEAST_LOAD_KN, size_kn, limits.nominal_load_kn)
 
 
 def load_sign(level_kn: Floats | float) -> Floats:
     """Some wheelsets count the load as negative."""
-    return np.where(np.less_equal(level_kn, -_LIGHTEST_KN), np.float32(-1), np.float32(1))
+    return np.where(np.less_equal(level_kn, -LEAST_LOAD_KN), np.float32(-1), np.float32(1))
 
 
 def grade(

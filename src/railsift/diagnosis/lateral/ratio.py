@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal
+from railsift.diagnosis.severity import LEAST_LOAD_KN
 
 CELL_M = 0.1
 WINDOW_M = 2.0
@@ -25,10 +26,8 @@ _WINDOW_CELLS = round(WINDOW_M / CELL_M)
 _LEAST_KNOWN_SHARE = 0.75
 """A window may lack a few cells, so that one lost sample cannot hide an event."""
 _LONG_CELLS = 256
-"""The static load and the life of the channel are judged over 25.6 m, about a wheelset's hunting
-wavelength."""
-_LEAST_LOAD_KN = 10.0
-"""As in grading, a force whose mean is nearer to zero has had its static load removed."""
+"""The static load, and whether the channel is dead, are judged over 25.6 m. That is about a
+wheelset's hunting wavelength."""
 _LEAST_LOAD_SHARE = 0.1
 """Q counts as at least this share of the static load, so that an airborne wheel's Y/Q is finite."""
 _LEAST_SWING_SHARE = 0.001
@@ -95,11 +94,12 @@ def measure_y_over_q(signal: DistanceSignal) -> LateralCells:
     level_kn = long_mean(vertical) / np.maximum(long_mean(has_vertical * 1.0), 1 / _LONG_CELLS)
     load_kn = np.abs(level_kn)
     is_still = long_maximum(y_kn) + long_maximum(-y_kn) < _LEAST_SWING_SHARE * load_kn
+    # A stretch that is mostly missing varies little too, so half of it must be known.
     is_still &= long_mean(~np.isnan(y_kn) * 1.0) > 0.499
     causes = {
         LateralFault.NONE: np.isnan(_sliding_mean(vertical, has_vertical)),
         LateralFault.MISSING: np.isnan(y_kn),
-        LateralFault.NO_STATIC_LOAD: load_kn < _LEAST_LOAD_KN,
+        LateralFault.NO_STATIC_LOAD: load_kn < LEAST_LOAD_KN,
         # A channel in the wrong unit looks plausible wherever it crosses zero, so this is widened.
         LateralFault.IMPLAUSIBLE_LEVEL: widen(np.abs(lateral) > _LARGEST_KN),
         LateralFault.DEAD: widen(is_still),

@@ -6,13 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from railsift.diagnosis.details import MISSING, Codes
-from railsift.line.change.spectra import BLOCK, BLOCK_M
+from railsift.line.change.spectra import BLOCK
 
 PIECE_BLOCKS, MARGIN_BLOCKS = 160, 6
 """A piece is 4,096 m long. It is worked with this margin on each side, which is about as far as any
 estimate reaches."""
 PIECE, MARGIN = PIECE_BLOCKS * BLOCK, MARGIN_BLOCKS * BLOCK
-PIECE_M = PIECE_BLOCKS * BLOCK_M
 
 
 def pack(codes: Codes) -> bytes | None:

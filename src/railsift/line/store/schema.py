@@ -1,15 +1,32 @@
 """The tables of a line store, and the migration from each earlier format to the next.
 
 Positions are metres along the line's reference, and rails are named facing rising positions.
-The exceptions are `traces`, `detections` and a run's `fixes`, which keep what the run measured
-along its own travel. When a run is removed, `reference`, `envelopes` and `events` are rebuilt
-from those. docs/line.md says what each table holds.
+The exceptions are `traces`, `detections`, `details`, `sizes` and a run's `fixes`, which keep what
+the run measured along its own travel. When a run is removed, `reference`, `envelopes` and `events`
+are rebuilt from those. docs/line.md says what each table holds.
 """
 
 from railsift.line.store.change_tables import CHANGE_TABLES
 from railsift.line.store.trend_tables import TREND_TABLES
 
 FORMAT_VERSION = 2
+
+# What each run measured along its own travel.
+_TRAVEL_TABLES = """
+CREATE TABLE run_samples (
+    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
+    fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
+CREATE TABLE traces (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
+    levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));
+CREATE TABLE detections (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
+    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
+    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB,
+    depth_mm REAL, depth_error_mm REAL, depth_at_least INTEGER, dip_mrad REAL, wavelength_m REAL,
+    severity_from TEXT);
+CREATE INDEX detections_of_run ON detections (run)
+"""
 
 SCHEMA = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -23,19 +40,7 @@ CREATE TABLE runs (
     started TEXT, renewed INTEGER NOT NULL DEFAULT 0, doubts TEXT NOT NULL DEFAULT '',
     shortest_m REAL, spectrum_db TEXT, journey INTEGER, alignment TEXT, added TEXT,
     unit TEXT, vehicle TEXT NOT NULL DEFAULT '', source_bytes INTEGER);
-CREATE TABLE run_samples (
-    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
-    fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
-CREATE TABLE traces (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
-    levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));
-CREATE TABLE detections (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
-    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
-    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB,
-    depth_mm REAL, depth_error_mm REAL, depth_at_least INTEGER, dip_mrad REAL, wavelength_m REAL,
-    severity_from TEXT);
-CREATE INDEX detections_of_run ON detections (run);
+{_TRAVEL_TABLES};
 CREATE TABLE envelopes (
     run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
     levels BLOB NOT NULL, agreement BLOB, PRIMARY KEY (run, rail));
@@ -88,19 +93,7 @@ ALTER TABLE runs ADD source_bytes INTEGER;
 UPDATE runs SET journey = run,
     unit = (SELECT json_extract(json, '$') FROM facts WHERE name = 'unit');
 DELETE FROM facts WHERE name = 'unit';
-CREATE TABLE run_samples (
-    run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, fingerprint BLOB NOT NULL,
-    fixes BLOB NOT NULL, excerpts BLOB NOT NULL);
-CREATE TABLE traces (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_m INTEGER NOT NULL,
-    levels BLOB NOT NULL, texture BLOB NOT NULL, PRIMARY KEY (run, rail));
-CREATE TABLE detections (
-    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, travel_m REAL, length_m REAL,
-    run_position_m REAL, severity TEXT, kind TEXT, kind_confidence REAL, peak REAL,
-    peak_at_least INTEGER, force_kn REAL, speed_kmh REAL, signature BLOB,
-    depth_mm REAL, depth_error_mm REAL, depth_at_least INTEGER, dip_mrad REAL, wavelength_m REAL,
-    severity_from TEXT);
-CREATE INDEX detections_of_run ON detections (run);
+{_TRAVEL_TABLES};
 ALTER TABLE envelopes ADD agreement BLOB;
 ALTER TABLE sites ADD family TEXT NOT NULL DEFAULT 'point';
 UPDATE sites SET family = coalesce(
