@@ -28,7 +28,7 @@ def test_kinds_on_vehicles_and_tracks_that_training_never_met(quantity, seeds):
 
 
 def test_an_even_chance_is_unknown():
-    names, confidence = KindClassifier.named(np.array([[0.4, 0.35, 0.25], [0.1, 0.1, 0.8]]))
+    names, confidence = KindClassifier.name_kinds(np.array([[0.4, 0.35, 0.25], [0.1, 0.1, 0.8]]))
     assert (names, list(confidence)) == (["unknown", "joint"], [0.4, 0.8])
 
 

@@ -1,4 +1,4 @@
-"""Sightings in order become messages, each as soon as it is certain. Memory stays flat."""
+"""Tile scans in order become messages, each as soon as it is certain. Memory stays flat."""
 
 import json
 from collections.abc import Iterator

@@ -1,7 +1,8 @@
 """The stateful last step: tile scans in order become events, and each defect is reported once.
 
-One defect can show in several stages. So the points pass through the stages whose events have a
-length, each of which keeps those that its own events stand for.
+One defect can show in several stages, as the crests of corrugation also score as impacts. So each
+impact (a `Point`) passes through the stages that report stretches: loads, series and roughness.
+Each absorbs the impacts that its own events explain, and the rest become events of their own.
 """
 
 import math
@@ -22,7 +23,7 @@ from railsift.pipeline.scan import TileScan
 
 
 def build_criteria(setup: ScanSetup, model: Model, *, direction: int) -> Criteria:
-    """What the stages may know of a model."""
+    """Collect what the stages need of a model, since they may not import the pipeline."""
     calibration, arrangement = model.calibration, setup.arrangement
     return Criteria(
         model.detector,

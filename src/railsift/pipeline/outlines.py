@@ -1,4 +1,4 @@
-"""A signal along the track, at any magnification, with every peak kept."""
+"""Min-max decimation of a signal for plotting, which keeps every peak at any magnification."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,7 @@ class Outline:
     """None where each column holds one value."""
 
     def coarser(self, factor: int) -> "Outline":
+        """Merge every `factor` columns into one, which keeps their extremes."""
         if factor == 1 or len(self.low) == 0:
             return self
         firsts = np.arange(0, len(self.low), factor)
@@ -39,7 +40,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Outlines:
-    """All that is drawn of some track."""
+    """What the plots along the track show: each channel, the speed and the score."""
 
     channels: list[Outline]
     speed_kmh: Outline
@@ -58,7 +59,7 @@ def outline_core(tile: Tile) -> Floats:
     return np.column_stack([bins.astype(np.float32), speed_mps, *spans[2], *spans[3]])
 
 
-def whole_run(overview: pd.DataFrame, behind_m: dict[str, float], *, direction: int) -> Outlines:
+def outline_run(overview: pd.DataFrame, behind_m: dict[str, float], *, direction: int) -> Outlines:
     """A result's overview, with each wheel moved to where it was on the track."""
     first_m = float(overview["position_m"].iloc[0])
     factor = -(-overview.size // _MOST_OVERVIEW_VALUES)

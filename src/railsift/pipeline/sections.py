@@ -17,9 +17,10 @@ SECTION_COLUMNS = ("rail", "start_m", "end_m", *FIGURES)
 ROUGHNESS_COLUMNS = ("rail", "start_m", "end_m", "wavelength_m", "level_db")
 
 _STRETCH_M = 5000.0
-"""So much rail is worked on at once. It bounds memory, and is enough to show a ringing wheel."""
+"""This length of rail is measured at once. It bounds memory, and still shows a ringing wheel."""
 
 _Stretch = tuple[dict[str, Floats], Floats]
+"""What `measure_sections` returns: the figures by column, and the third-octave levels."""
 
 
 def name_rails(arrangement: Arrangement) -> list[str]:

@@ -24,7 +24,7 @@ _PEAKS_APART_RATIO = 1.6
 _RARE_PER_100KM = 1500.0
 """A model expects a tenth of the maxima to reach the score of this rate, and not half of them."""
 
-# An event that the model leaves out is beyond doubt if it is this rare.
+# An event that the model leaves out counts only if it passes the threshold for this low rate.
 _CLEAR_PER_100KM = 0.5
 
 

@@ -15,7 +15,7 @@ from railsift.core.settings.severity import SEVERITIES
 from railsift.diagnosis.coverage import shared_spans
 from railsift.diagnosis.shape import CHORD_M, SHAPE_M
 from railsift.pipeline.evidence import worst_first
-from railsift.pipeline.outlines import whole_run
+from railsift.pipeline.outlines import outline_run
 from railsift.pipeline.result import Result, Summary
 from railsift.report.condition import Rounded, describe_condition
 from railsift.report.reasons import (
@@ -54,7 +54,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "condition": describe_condition(result),
         "grinding": _describe_grinding(result.grinding),
         "shapes": _describe_shapes(result),
-        "outlines": whole_run(result.overview, behind_m, direction=direction),
+        "outlines": outline_run(result.overview, behind_m, direction=direction),
     }
 
 

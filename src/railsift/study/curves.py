@@ -1,4 +1,4 @@
-"""The chance of detection against size, from a table of hits and misses."""
+"""Probability of detection (POD) curves against size, from a table of hits and misses."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -14,7 +14,7 @@ from railsift.study.shapes import HELD_OUT_KINDS
 _BINS = 14
 _FEWEST_EACH_WAY = 3
 _WEAK_PRIOR = 1e3
-"""Keeps the slope finite where one size parts every hit from every miss."""
+"""The variance of a prior on the slope, which keeps it finite under complete separation."""
 
 
 def size_found(size: Floats, found: Mask, chance: float = 0.9) -> Estimate:
@@ -42,7 +42,7 @@ def size_found(size: Floats, found: Mask, chance: float = 0.9) -> Estimate:
     return Estimate(*np.exp(logs.mean() + at + np.array([0, -reach, reach])).tolist())
 
 
-def binned(size: Floats, found: Mask, limits: tuple[float, float]) -> pd.DataFrame:
+def bin_trials(size: Floats, found: Mask, limits: tuple[float, float]) -> pd.DataFrame:
     """The share found in each bin of size that holds a trial, with its 95% interval."""
     edges = np.geomspace(*limits, _BINS + 1)
     bins = np.digitize(size, edges[1:-1])
@@ -54,7 +54,7 @@ def binned(size: Floats, found: Mask, limits: tuple[float, float]) -> pd.DataFra
     return pd.DataFrame(rows, columns=["size", "injections", "chance", "low", "high"])
 
 
-def _groups(trials: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def _group_trials(trials: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """What the trials are grouped by, the group's name, and its trials that count."""
     counted = trials[~trials["already_shown"]]
     yield "all", "all", counted
@@ -73,14 +73,14 @@ def _groups(trials: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
             yield by, f"{low:g} to {high:g} {unit}", counted[thirds == third]
 
 
-def summaries(trials: pd.DataFrame, limits: tuple[float, float]) -> tuple[pd.DataFrame, ...]:
-    """The `binned` curve and the sizes found, for each detector and each group of its trials."""
+def summarise_trials(trials: pd.DataFrame, limits: tuple[float, float]) -> tuple[pd.DataFrame, ...]:
+    """The binned curve and the sizes found, for each detector and each group of its trials."""
     curves, sizes = [], []
     for name, all_own in trials.groupby("name", sort=False):
-        for by, group, own in _groups(all_own):
+        for by, group, own in _group_trials(all_own):
             about = {"name": name, "by": by, "group": group}
             size, found = own["size"].to_numpy(), own["found"].to_numpy()
-            curve = binned(size, found, limits)
+            curve = bin_trials(size, found, limits)
             curves.append(pd.DataFrame(about, curve.index).join(curve))
             half, most = size_found(size, found, 0.5), size_found(size, found)
             figures = (len(own), found.sum(), half.value, *most)

@@ -21,7 +21,7 @@ from railsift.pipeline.run_scan import scan_run
 from railsift.simulation import Injector
 from railsift.simulation.streams import make_rng
 from railsift.study import runs
-from railsift.study.curves import summaries
+from railsift.study.curves import summarise_trials
 from railsift.study.design import Design, planned
 from railsift.study.metrics import TOLERANCE_M
 
@@ -102,7 +102,7 @@ class Campaign:
 
     @cached_property
     def _summaries(self) -> tuple[pd.DataFrame, ...]:
-        return summaries(self.trials, self.size_range)
+        return summarise_trials(self.trials, self.size_range)
 
     def _card(self) -> Card:
         facts = {"Rail": f"{self.rail_km:,.1f} km", "Events allowed when untouched": self.events}

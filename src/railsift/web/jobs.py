@@ -1,4 +1,4 @@
-"""Long work, done off the request, with progress and a way to stop it."""
+"""Background jobs: long work runs in threads, reports its progress and can be cancelled."""
 
 import logging
 import secrets
@@ -43,15 +43,15 @@ class Status:
     """The id of what the job stored, if its work returned one."""
 
     @property
-    def over(self) -> bool:
+    def is_over(self) -> bool:
         return self.state not in ("running", "cancelling")
 
 
 class Jobs:
-    """The app's jobs and their outcomes. `sentence` words an error for the page."""
+    """The app's jobs and their outcomes. `word_error` gives an error's text for the page."""
 
-    def __init__(self, sentence: Callable[[RailsiftError], str]) -> None:
-        self._sentence, self._lock = sentence, Lock()
+    def __init__(self, word_error: Callable[[RailsiftError], str]) -> None:
+        self._word_error, self._lock = word_error, Lock()
         self._pools = {quick: ThreadPoolExecutor(_MAX_RUNNING) for quick in (False, True)}
         self._statuses: dict[str, Status] = {}
         self._outcomes: dict[str, object] = {}
@@ -61,9 +61,9 @@ class Jobs:
     ) -> Status:
         status = Status(kind, title, subject)
         with self._lock:
-            if sum(not other.over for other in self._statuses.values()) >= _MAX_WAITING:
+            if sum(not other.is_over for other in self._statuses.values()) >= _MAX_WAITING:
                 raise RailsiftError(f"{_MAX_WAITING} jobs are waiting; let some finish first.")
-            # A failure stays until a page has shown it, and has had it forgotten.
+            # A failed job is never dropped here. It stays until the page calls `forget`.
             finished = [s for s in self._statuses.values() if s.state in ("done", "cancelled")]
             for old in finished[:-_MAX_KEPT]:
                 del self._statuses[old.id]
@@ -86,7 +86,7 @@ class Jobs:
         except _CancelledError:
             state = "cancelled"
         except RailsiftError as error:
-            state, status.error = "failed", self._sentence(error)
+            state, status.error = "failed", self._word_error(error)
         except Exception:
             logging.getLogger(__name__).exception("%s failed", status.title)
             state, status.error = "failed", "This failed unexpectedly; the app's terminal says why."
@@ -113,7 +113,7 @@ class Jobs:
     def cancel(self, job: str) -> Status:
         """Ask a job to stop, which it does at its next report of progress."""
         with self._lock:
-            if not (status := self.status(job)).over:
+            if not (status := self.status(job)).is_over:
                 status.state = "cancelling"
         return status
 

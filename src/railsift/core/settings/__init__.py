@@ -40,7 +40,8 @@ class Settings(Options):
     step_mm : float, optional
         The distance grid: 25, 12.5, 6.25 or 3.125. By default the detector chooses it.
     bandwidth_hz : float, optional
-        The sensor's band, for saying what it cannot see. By default it is estimated for force.
+        The sensor's band, for saying what it cannot see and for recovering the rail's shape. By
+        default it is estimated.
     radius_m : float, default 3
         An event is the highest score within this distance.
     section_m : float, default 100

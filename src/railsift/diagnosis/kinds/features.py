@@ -14,9 +14,10 @@ STEP_M = 0.025
 LENGTH_M = 3.2
 """This holds a joint of 2 m, and the 0.6 m by which a detector may misplace it to either side."""
 SAMPLES = round(LENGTH_M / STEP_M) - 1
-"""A shape is held as so many second differences of its height."""
+"""A shape is held as this many second differences of its height."""
 
 _SEARCH = 24
+"""The sharpest bend is sought this many samples, or 0.6 m, to either side of the event."""
 _BENDS_A_SIDE = {1: 8, 2: 8, 4: 7, 8: 4}
 """For each width in samples, how many bends are taken to either side, one width apart."""
 _USUAL_BEND_MM, _USUAL_SPEED_MPS = 0.02, 50.0

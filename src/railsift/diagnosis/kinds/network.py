@@ -1,4 +1,8 @@
-"""A small network from the rail's shape at an impact to its signature, and from that to a kind."""
+"""A multilayer perceptron that classifies the rail's shape at an impact as one of `KINDS`.
+
+The output of its last hidden layer is the event's *signature*. A line stores the signatures, so
+that field verdicts can refit the output layer. `pipeline/kind_training` makes the weights.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -14,24 +18,26 @@ from railsift.diagnosis.kinds.features import describe_shapes
 
 KINDS = ("squat", "weld", "joint")
 SIGNATURE = 8
+"""The number of values in a signature."""
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 
-_SURE = 0.5
+_LEAST_PROBABILITY = 0.5
+"""A kind is named only if it is more likely than not."""
 _REFIT_STEPS = 500
-_PULL = 2.0
-"""About how many verdicts it takes to outweigh the simulation."""
+_RIDGE = 2.0
+"""The ridge penalty of a refit: about how many verdicts it takes to outweigh the simulation."""
 
 
 @cache
 def _layers() -> list[Floats]:
-    """Each has a row for every input, and a last row of biases."""
+    """The weights of each layer: a row for every input, and a last row of biases."""
     with np.load(WEIGHTS_FILE, allow_pickle=False) as file:
         return [file[name].astype(np.float32) for name in sorted(file)]
 
 
 @cache
 def network_id() -> str:
-    """Signatures can be compared only with those of the same network."""
+    """A hash of the weights, since signatures can be compared only within one network."""
     return hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()[:16]
 
 
@@ -59,28 +65,27 @@ class KindClassifier:
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     @staticmethod
-    def named(chances: Floats) -> tuple[list[str], Floats]:
-        """For each row its kind, or unknown, and the chance of its likeliest kind."""
-        best = chances.max(axis=1)
-        return np.where(
-            best >= _SURE, np.take(KINDS, chances.argmax(axis=1)), "unknown"
-        ).tolist(), best
+    def name_kinds(probabilities: Floats) -> tuple[list[str], Floats]:
+        """For each row its kind, or unknown, and the probability of its likeliest kind."""
+        best = probabilities.max(axis=1)
+        likeliest = np.take(KINDS, probabilities.argmax(axis=1))
+        return np.where(best >= _LEAST_PROBABILITY, likeliest, "unknown").tolist(), best
 
-    def refitted(self, signatures: Floats, kinds: Ints, weights: Floats) -> "KindClassifier":
-        """Weighted softmax regression, pulled towards the present weights."""
+    def refit(self, signatures: Floats, kinds: Ints, weights: Floats) -> "KindClassifier":
+        """Refit by weighted softmax regression, with a ridge penalty towards the present layer."""
         rows = np.column_stack([signatures, np.ones(len(kinds))])
         wanted, current = np.eye(len(KINDS))[kinds], self.weights.astype(float)
         # Böhning's bound on the curvature makes every step an improvement.
-        bound = (rows.T * weights) @ rows / 2 + _PULL * np.eye(rows.shape[1])
+        bound = (rows.T * weights) @ rows / 2 + _RIDGE * np.eye(rows.shape[1])
         for _ in range(_REFIT_STEPS):
             errors = KindClassifier(current).predict_proba(signatures) - wanted
-            slope = (rows.T * weights) @ errors + _PULL * (current - self.weights)
+            slope = (rows.T * weights) @ errors + _RIDGE * (current - self.weights)
             current = current - np.linalg.solve(bound, slope)
         return KindClassifier(current)
 
 
 def shipped_classifier() -> KindClassifier:
-    """Fitted on simulation alone."""
+    """The output layer that comes with railsift, which was fitted on simulation alone."""
     return KindClassifier(_layers()[-1])
 
 
@@ -95,7 +100,9 @@ def name_kind(curvatures: Floats, speed_mps: float, quantity: Quantity) -> dict[
     row = curvatures[None].astype(np.float32)
     features = describe_shapes(row, np.array([speed_mps]), np.array([quantity == "force"], float))
     signature = compute_signatures(features)
-    (kind,), (confidence,) = KindClassifier.named(shipped_classifier().predict_proba(signature))
+    (kind,), (confidence,) = KindClassifier.name_kinds(
+        shipped_classifier().predict_proba(signature)
+    )
     return {
         "kind": kind,
         "kind_confidence": float(confidence),

@@ -14,7 +14,7 @@ from railsift.diagnosis.kinds.features import LENGTH_M, SAMPLES, STEP_M
 REACH_M = shape.REACH_M
 
 _SHARPEST_MM = 1000.0
-"""A signal in the wrong unit gives far more than any rail, and more than half precision holds."""
+"""Curvatures are clipped here, since a signal in the wrong unit would overflow half precision."""
 
 KindScan = tuple[Floats, ...]
 """For each rail, a row of `cut_curvatures` for each of its candidates."""

@@ -19,7 +19,8 @@ REACH_M = (ratio.REACH_M, ratio.REACH_M)
 _BRIDGED_CELLS = 120
 """Places past the limit that are up to 12 m apart are one event, as for unloading."""
 _DOUBTED_SHARE, _DOUBTED_M = 0.2, 300.0
-"""A train that stays on the rails is not past the limit on this share of a run, and this far."""
+"""A wheel that is past the limit on more than this share of a run, and for longer than this, raises
+a doubt about its channel. A train that really ran so would not stay on the rails."""
 _FAULT_TEXTS = {
     LateralFault.MISSING: "it has no samples there",
     LateralFault.DEAD: "it hardly moves there, so it is dead or in the wrong unit",

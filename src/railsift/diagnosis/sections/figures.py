@@ -79,6 +79,7 @@ def measure_sections(
 
 
 def _average(cells: Floats, cells_a_section: int) -> Floats:
+    """The mean of each section's known cells; NaN unless more than half are known."""
     sections = cells.reshape(-1, cells_a_section)
     count = np.count_nonzero(~np.isnan(sections), axis=1)
     total = np.nansum(sections, axis=1, dtype=float)

@@ -27,7 +27,7 @@ class RunningCells:
 
 
 SectionScan = tuple[RunningCells, ...]
-"""For each rail."""
+"""The cells of each rail."""
 
 
 def scan_sections(aligned: AlignedTile) -> SectionScan:

@@ -17,7 +17,10 @@ and nearly all the others were too high."""
 
 
 def drop_flexing(levels_db: Floats, speed_mps: Floats) -> Floats:
-    """Blank the levels that passed too fast for a rigid wheelset, unless no bending is so loud."""
+    """Blank the levels of waves that passed at a frequency at which the wheelset bends.
+
+    A level that is too high to come from bending is kept, since it must be the rail's.
+    """
     is_fast = speed_mps[:, None] / shape.WAVELENGTHS_M > _RIGID_UP_TO_HZ
     return np.where(is_fast & (levels_db < 10 * np.log10(LOUDEST_UM2)), np.nan, levels_db)
 

@@ -18,12 +18,15 @@ from railsift.io.text.dates import from_unix_time
 _LONGEST_OFFSET_S = 366 * 86_400.0
 _UNIX_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _LONGEST_STEP_S = 15.0
+"""A unit is not believed if it puts the first two rows further apart than this."""
 
 
 def find_start(
     source: Source, base: Column, used: Pick | Clock | None, start_s: float | None
 ) -> datetime | None:
-    """The moment of the first sample of `base`, which the time that is `used` puts at `start_s`.
+    """The date and time of the first sample of the channel `base`, or None if the file has none.
+
+    `used` is the time base that places the run, and `start_s` is its first value.
 
     A time channel that holds dates comes before the header, which a conversion may have rewritten.
     """

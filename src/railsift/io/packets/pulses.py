@@ -9,7 +9,8 @@ from railsift.core.remedies import option
 _HYSTERESIS = (0.4, 0.6)
 """A pulse is a rise through both these shares of the swing, so noise on an edge counts once."""
 _FEWEST_SAMPLES, _CHECKED_PULSES = 2.2, 100
-"""At two samples a pulse, pulses start to be lost. This many in a row are timed against that."""
+"""Pulses start to be lost at two samples each (the Nyquist limit). So a wave is refused if 100
+pulses in a row take fewer than 2.2 samples each."""
 _SMALLEST_COUNTER = 128
 """A step of this many pulses in one sample can be a counter of 8 bits or more that wraps."""
 

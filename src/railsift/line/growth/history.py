@@ -59,7 +59,7 @@ def load_history(store: Store, runs: pd.DataFrame, sites: pd.DataFrame) -> Histo
     pooler = _Pooler(store, runs, sites, np.linspace(0, old - 1, _CATCH_UP_RUNS).round())
     groups = [*pools, *np.arange(old, len(runs))[:, None]]
     sums, counts = np.stack([pooler.keep(group) for group in groups], axis=-1)
-    drop_arrays(store, "pool", but=[*map(pooler.name, groups)])
+    drop_arrays(store, "pool", keep=[*map(pooler.name, groups)])
     with np.errstate(invalid="ignore"):
         logs = sums / counts
     logs[TIME:] += np.array([runs["time"].iloc[group[0]] for group in groups], np.float32)

@@ -63,13 +63,16 @@ def work(store: File) -> pd.DataFrame:
     return table.astype(counts)[columns]
 
 
-def _compare_runs(line: Store, runs: list[int], sites: pd.DataFrame, done: Any) -> dict[str, float]:
-    before, levels_before = _find_nearest(line, runs[: done.first_place][::-1], done)
-    after, levels_after = _find_nearest(line, runs[done.first_place :], done)
+def _compare_runs(
+    line: Store, runs: list[int], sites: pd.DataFrame, work_row: Any
+) -> dict[str, float]:
+    """The `_FIGURES` of one row of `read_work`, from the nearest run on each side of it."""
+    before, levels_before = _find_nearest(line, runs[: work_row.first_place][::-1], work_row)
+    after, levels_after = _find_nearest(line, runs[work_row.first_place :], work_row)
     figures = {"run_before": before or np.nan, "run_after": after or np.nan}
     if not (before and after):
         return figures
-    rows, numbers = np.flatnonzero(covers(done, sites)), sites["site"].to_numpy()
+    rows, numbers = np.flatnonzero(covers(work_row, sites)), sites["site"].to_numpy()
     rows = rows[_were_raised(line, before, numbers[rows])]
     places = sites.iloc[rows]
     readings = np.array([look_up_sites(line, run, places, rows) for run in (before, after)])
@@ -78,6 +81,7 @@ def _compare_runs(line: Store, runs: list[int], sites: pd.DataFrame, done: Any) 
     figures["sites_gone"] = (is_quiet & ~_were_raised(line, after, numbers[rows])).sum()
     # Only what both runs measured is compared, since their speeds decide which bands they see.
     levels, depths = np.array([levels_before, levels_after]), readings[:, DEPTH].astype(float)
+    # Adding zero times the sum carries either run's NaN over to the other.
     levels, depths = (own + 0 * own.sum(axis=0) for own in (levels, depths))
     typical = median_of_known(levels.reshape(2, LEVEL_ROW + 1, -1).astype(float), axis=2)
     pairs = {
@@ -95,14 +99,14 @@ def _were_raised(line: Store, run: int, sites: Ints) -> Mask:
     return np.isin(sites, line.execute(query, (run, str(sites.tolist()))).fetchall())
 
 
-def _find_nearest(line: Store, runs: list[int], done: Any) -> tuple[int, Floats]:
+def _find_nearest(line: Store, runs: list[int], work_row: Any) -> tuple[int, Floats]:
     """The first of these runs that assessed the work, or 0; its levels by row, rail and section."""
     rails = [
         rail
         for (rail,) in line.execute("SELECT rail FROM reference ORDER BY rail")
-        if done.rail in ("both", rail) or rail == "unknown"
+        if work_row.rail in ("both", rail) or rail == "unknown"
     ]
-    metres = np.arange(done.start_m, done.end_m, CELL_M)
+    metres = np.arange(work_row.start_m, work_row.end_m, CELL_M)
     for run in runs[:_RUNS_TRIED]:
         surveys = load_surveys(line, run)
         levels = np.full((LEVEL_ROW + 1, len(rails), len(metres)), np.nan, np.float32)

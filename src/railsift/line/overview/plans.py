@@ -14,7 +14,8 @@ from railsift.line.worklist.reasons import CLOSED
 from railsift.line.worklist.states import NEWS
 
 _ONE_PASS_M = 200.0
-"""Stretches this near are ground in one pass, since lifting and setting the stones takes as far."""
+"""Sites this close are ground in one pass, since a grinder needs about this distance to lift its
+stones and set them down again."""
 _PLAN_COLUMNS = [
     *("length_m", "severity", "depth_mm", "depth_at_least", "wavelength_m"),
     *("trend", "due", "sites"),

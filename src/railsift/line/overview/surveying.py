@@ -24,6 +24,7 @@ from railsift.line.store import File, Store, open_store
 _LATELY_DAYS = 60
 """Track whose last run is older than this has missed at least one monthly run."""
 _LEAST_ASSESSED = 0.8
+"""A run has seen a cell if it assessed this share of it."""
 _END_MARGIN_M = 30
 """No run assesses quite up to its ends, so this much of each end of the line is left out."""
 _SHORTEST_SECTION_M = 100
@@ -63,7 +64,9 @@ def condition(store: File, *, most_runs: int = 24, most_sections: int = 400) -> 
     with open_store(store) as line:
         runs, tables = line.read_runs(), []
         first_m, last_m = _find_ends(runs)
-        size_m = _SHORTEST_SECTION_M * int((last_m - first_m) / most_sections / 100 + 1)
+        size_m = _SHORTEST_SECTION_M * int(
+            (last_m - first_m) / most_sections / _SHORTEST_SECTION_M + 1
+        )
         edges_m = np.arange(first_m // size_m * size_m, last_m + size_m, size_m)
         starts_m, ends_m = edges_m[:-1], edges_m[1:]
         sections = (starts_m[:, None] + np.arange(0, size_m, SECTION_M)) // SECTION_M
@@ -120,7 +123,7 @@ def unseen(store: File) -> pd.DataFrame:
         )
         rows = [
             (rail, CELL_M * cells[start], CELL_M * (cells[stop - 1] + 1), places[start])
-            for rail, places in _find_last_places(line, runs, cells).items()
+            for rail, places in _find_last_runs(line, runs, cells).items()
             for start, stop in pairwise(np.flatnonzero(np.diff(places, prepend=-2, append=-2)))
         ]
         table = add_kilometres(line, pd.DataFrame(rows, columns=["rail", "start_m", "end_m", "at"]))
@@ -137,7 +140,7 @@ def unseen(store: File) -> pd.DataFrame:
     return table[[*STRETCH_COLUMNS, *_UNSEEN_COLUMNS]]
 
 
-def _find_last_places(line: Store, runs: pd.DataFrame, cells: Ints) -> dict[str, Ints]:
+def _find_last_runs(line: Store, runs: pd.DataFrame, cells: Ints) -> dict[str, Ints]:
     """By rail and cell: the row in `runs` of the last run that assessed it, or -1."""
     rails = line.execute("SELECT rail FROM reference ORDER BY rail").fetchall()
     places = {rail: np.full(len(cells), -1) for (rail,) in rails}

@@ -24,17 +24,18 @@ def save_array(store: Store, key: str, array: NDArray[Any]) -> None:
     store.execute("INSERT OR REPLACE INTO cache VALUES (?, ?)", (key, buffer.getvalue()))
 
 
-def drop_arrays(store: Store, prefix: str, *, but: list[str]) -> None:
+def drop_arrays(store: Store, prefix: str, *, keep: list[str]) -> None:
+    """Delete the arrays whose keys start with `prefix`, except those in `keep`."""
     store.execute(
         "DELETE FROM cache WHERE key LIKE ? AND key NOT IN (SELECT value FROM json_each(?))",
-        (f"{prefix}%", json.dumps(but)),
+        (f"{prefix}%", json.dumps(keep)),
     )
 
 
 def drop_sums(store: Store) -> None:
     """Forget what was summed over the runs, since the events of an earlier one have changed."""
     for prefix in ("evidence", "pool"):
-        drop_arrays(store, prefix, but=[])
+        drop_arrays(store, prefix, keep=[])
 
 
 def drop_cache(store: Store) -> None:

@@ -1,4 +1,4 @@
-"""Each run's millimetres, kept along its own travel, and what is known of how it measured them."""
+"""Each run's depths and roughness, stored along its own travel and read at the line's positions."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ def save_sizes(store: Store, run: int, rail: str, sizes: Sizes) -> None:
 
 
 def load_sizes(store: Store, run: int) -> dict[str, RailSizes]:
-    """By the line's name for the rail. A rail that the run gave no millimetres is left out."""
+    """A run's sizes, by the line's name for each rail. A rail without millimetres is left out."""
     query = (
         "SELECT alignment, rail, first_m, depths, first_cell, cells "
         "FROM sizes JOIN runs USING (run) WHERE run = ?"

@@ -87,7 +87,7 @@ def grade_sites(store: Store, runs: pd.DataFrame, sites: pd.DataFrame, rules: Ru
         replay.run(rows[start : start + size])
     evidence["rules"] = hashes
     save_array(store, key, evidence)
-    drop_arrays(store, "evidence", but=[key])
+    drop_arrays(store, "evidence", keep=[key])
     return evidence
 
 

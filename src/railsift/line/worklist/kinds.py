@@ -34,7 +34,7 @@ def classify_kinds(store: Store, last_events: pd.DataFrame, runs: pd.DataFrame) 
     probabilities = pd.DataFrame(classifier.predict_proba(signatures)).groupby(numbers).mean()
     kinds = last_events.set_index("site")[["kind", "kind_confidence"]]
     kinds = kinds.astype({"kind": object, "kind_confidence": float})
-    names, confidences = classifier.named(probabilities.to_numpy())
+    names, confidences = classifier.name_kinds(probabilities.to_numpy())
     kinds.loc[probabilities.index, "kind"] = names
     kinds.loc[probabilities.index, "kind_confidence"] = confidences.round(2)
     return kinds.fillna({"kind": "unknown"}).reset_index(drop=True)

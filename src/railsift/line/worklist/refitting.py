@@ -49,7 +49,7 @@ def refit_kinds(store: File) -> int:
         kinds = events["found_kind"].map(KINDS.index).to_numpy(int)
         # Each site counts once, however many runs raised it.
         weights = 1 / events.groupby("site")["run"].transform("size").to_numpy()
-        classifier = shipped_classifier().refitted(signatures, kinds, weights)
+        classifier = shipped_classifier().refit(signatures, kinds, weights)
         # Existing stores keep the weights under this name.
         line.set_fact("namers", {network_id(): classifier.weights.tolist()})
         update_states(line)

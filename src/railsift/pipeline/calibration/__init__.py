@@ -38,7 +38,10 @@ class Calibration:
     speeds_kmh: tuple[float, float] | None
 
     def threshold(self, wheels: int, false_alarms_per_100km: float) -> float:
-        """Fewer wheels give a wider tail, so theirs is a safe stand-in."""
+        """The score that healthy track passes at this rate, on a rail with so many wheels.
+
+        If that number has no tail, the next lower one's is used, which raises no more false alarms.
+        """
         known = max(count for count in self.tails if count <= max(wheels, 1))
         return self.tails[known].threshold(false_alarms_per_100km)
 
@@ -54,23 +57,26 @@ def held_out(index: Ints | Floats, first_index: int, step_m: float) -> Mask:
 
 
 def calibrate(run_scans: Sequence[RunScan], *, is_unseen: bool = False) -> Calibration:
-    """`is_unseen` says that the detector was not fitted to any of this track."""
+    """Fit extreme-value tails to the local maxima of the runs' scores and peaks.
+
+    `is_unseen` says that the detector was not fitted to any of this track, so all of it is used.
+    """
     detector, step_m = run_scans[0].scanner.detector, run_scans[0].scanner.step_m
     most_channels = max(len(run_scan.recording.channels) for run_scan in run_scans)
     maxima, wheel_maxima, samples = [], [], np.zeros(most_channels + 1)
 
-    def is_fitted(index: Ints | Floats, run_scan: RunScan) -> Mask:
-        """A learner scores its own training track too low, so that says nothing of its tail."""
+    def is_for_tail(index: Ints | Floats, run_scan: RunScan) -> Mask:
+        """A learner scores its own training track too low, so the tail is fitted to the rest."""
         return held_out(index, run_scan.span.start, step_m) | (is_unseen or not detector.learns)
 
     for run_scan in run_scans:
         for tile_scan in run_scan.tile_scans:
             for rail in tile_scan.impacts.candidates:
                 columns = [rail[field] for field in ("score", "peak", "speed_mps")]
-                columns += [able_wheels(rail), is_fitted(rail["index"], run_scan)]
+                columns += [able_wheels(rail), is_for_tail(rail["index"], run_scan)]
                 maxima.append(np.array(columns, np.float32))
             index, score = tile_scan.impacts.wheel_maxima.T
-            wheel_maxima.append(np.array([score, is_fitted(index, run_scan)], np.float32))
+            wheel_maxima.append(np.array([score, is_for_tail(index, run_scan)], np.float32))
             by_wheels = tile_scan.coverage.samples_by_wheels
             samples[: len(by_wheels)] += by_wheels
     score, peak, speed, wheels, fitted = np.concatenate(maxima, axis=1)

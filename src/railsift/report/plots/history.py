@@ -18,7 +18,7 @@ _MOST_TICKS = 8
 
 
 def plot_history(store: File, site: str, *, ax: "Axes | None" = None) -> "Axes":
-    """Plot a site's contrast in every run, which is what its trend is judged by.
+    """Plot a site's contrast in every run: the one of its two measures that every sensor gives.
 
     A filled mark is a run that raised an event, by its severity, and a hollow one a run that did
     not. A run that did not cover the site is hatched. Runs are spaced by their dates if all have

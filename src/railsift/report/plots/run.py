@@ -7,7 +7,7 @@ import pandas as pd
 
 from railsift.core.events import STRETCH_KINDS
 from railsift.core.wording import counted, share_as_percent
-from railsift.pipeline.outlines import whole_run
+from railsift.pipeline.outlines import outline_run
 from railsift.pipeline.result import Result
 from railsift.report.payload import unseen_rails
 from railsift.report.plots import style
@@ -54,7 +54,7 @@ def _draw_signal(ax: "Axes", result: Result, signs: dict[str, int]) -> None:
     summary = result.summary
     behind_m = {channel["name"]: channel["behind_m"] for channel in summary.channels}
     direction = -1 if summary.end_m < summary.start_m else 1
-    outlines = whole_run(result.overview, behind_m, direction=direction).channels
+    outlines = outline_run(result.overview, behind_m, direction=direction).channels
     for channel, outline in zip(summary.channels, outlines, strict=True):
         assert outline.high is not None
         amplitude = signs[channel["rail"]] * (outline.high - outline.low) / 2

@@ -25,6 +25,7 @@ class Preview:
     high: Floats
     """Each column's extremes, from 0 at `lowest` to 1 at `highest`."""
     is_whole: bool
+    """False if the file is so long that only its start was read."""
 
 
 def preview_columns(source: Source, columns: Sequence[Column]) -> dict[Column, Preview]:
