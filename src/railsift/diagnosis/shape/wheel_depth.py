@@ -28,7 +28,8 @@ _LIFTED_SHARE = 0.8
 
 _MOST_UNSEEN = 0.3
 """With more of its depth than this in the sensor's last octave, a defect may be far deeper."""
-_LEAST_SPIKE = 0.12
+_LEAST_SPIKE = 0.2
+"""A last octave that has not fallen matters from this share of the depth. Less is a weld's edge."""
 
 _LIFT_SHARE = 0.12
 """Of the static load. A filtered force that falls this low has probably touched zero."""
