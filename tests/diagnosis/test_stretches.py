@@ -126,6 +126,13 @@ def test_a_ringing_wheelset_is_no_corrugation_and_hides_none(lowest_kmh):
     assert (event.position_m, event.extent_m) == pytest.approx((600, 150), abs=10)
 
 
+@pytest.mark.parametrize("axles_m", [[0], [0, 2.5]], ids=["one wheel", "two"])
+def test_a_flat_on_a_braking_train_is_no_corrugation(axles_m):
+    flat = {"wheels": {"flat_on": "Q1L_kN", "flat_length_mm": 70}, "speed.halts_m": [2000]}
+    run = simulated(km=2.5, **flat, **{"vehicle.axles_behind_m": axles_m})
+    assert railsift.detect(run).grinding.empty
+
+
 def test_hum_that_keeps_its_frequency_as_the_speed_changes_is_no_corrugation():
     run = simulated(km=1, speed={"min_kmh": 70, "max_kmh": 110, "change_every_m": 300})
     packet = samples_of(run)

@@ -76,7 +76,9 @@ def combine_wheels(
     kurtosis = np.array([_slope_kurtosis(part.values[wheel], size) for wheel in wheels])
     kurtosis = np.where(able, ignore_defects(kurtosis.T)[inner].T, np.nan)
     flags = part.flags[wheels].reshape(len(wheels), -1, size)[:, inner]
-    power, per_m, turning, error, to_signal, standing = best
+    power, per_m, _, error, to_signal, standing = best
+    # What is in the rail and in step with the turns is so on every wheel, unlike one wheel's flat.
+    turning = np.fmin.reduce([np.where(np.isnan(own[0]), np.nan, own[2]) for own in steady])
     return Cells(
         first,
         power,

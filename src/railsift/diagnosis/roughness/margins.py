@@ -47,6 +47,8 @@ _IMPULSIVE_DB = 3.0
 _SAME_SUPPORT_DB, _OTHER_SUPPORT_DB = 1.5, 5.0
 """The fitted resonance of one track strays by about the first, which is 9%. The second is the most
 that another support adds to the prominence that is needed, and was chosen on simulated bridges."""
+_LEFT_OF_FLAT = 0.1
+"""Of a flat's power. Its subtraction leaves less than this, which is then no wave in the rail."""
 _MAINS_WITHIN = 0.02
 _LEARNING_CELLS = 16
 """At the start of a run, the wheel's own shape may take this long to be found and removed."""
@@ -106,7 +108,8 @@ class MarginJudge:
         power, is_learning = self._without_wheel(cells)
         pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
         level_db, is_height = _decibels(pairs) - CURVE_DB, cells.is_height[:, None]
-        prominence_db = _prominence_db(power) - self._doubt_support_db(cells)[:, None]
+        prominence_db = _prominence_as_felt_db(power, cells)
+        prominence_db -= self._doubt_support_db(cells)[:, None]
 
         # Without a speed, what lasts at one wavelength stands in for what lasts at one frequency.
         octave_thirds = np.rint(10 * np.log10(np.fmax(cells.speed_mps, 1))).astype(np.int32)
@@ -128,6 +131,8 @@ class MarginJudge:
         needed_db = risen_db[rows] - _IMPULSIVE_DB
         needed_db = np.where(is_height[rows], needed_db.clip(*_CLUSTER_DB), needed_db + OWN_DB)
         cluster_db[rows] = np.where(PAIRS_M < LONG_M, level_db[rows] - needed_db, np.nan)
+        turning = cells.turning[rows, :-1] + cells.turning[rows, 1:]
+        wave_db[rows] = np.where(pairs[rows] < _LEFT_OF_FLAT * turning, np.nan, wave_db[rows])
         for margin_db in (wave_db, cluster_db):
             margin_db[is_learning] = np.minimum(margin_db[is_learning], 0)
             np.fmax(margin_db, -np.inf, out=margin_db)
@@ -222,6 +227,19 @@ def _prominence_db(power: Floats) -> Floats:
     lowest = np.fmin(around[0], around[1] * np.float32(10 ** (_WANDERING_DB / 10)))
     pairs = power[:, :-1] + np.fmax(power[:, 1:], 0)
     return _decibels(pairs / (lowest + np.float32(1e-20))) - np.float32(_PROMINENCE_DB)
+
+
+def _prominence_as_felt_db(power: Floats, cells: Cells) -> Floats:
+    """`_prominence_db`, where a wave that was given back to the rail must be prominent in the whole
+    signal too. A flat is broad, but as the speed changes, only some of its bands pass their usual
+    level."""
+    prominence_db, is_given_back = _prominence_db(power), power > 2 * cells.power
+    rows = is_given_back.any(axis=1)
+    own_db, whole_db = prominence_db[rows], _prominence_db(cells.power[rows] + cells.turning[rows])
+    whole_db[cells.kurtosis[rows] > _IMPACTS_KURTOSIS] = -np.inf  # Impacts are no wave.
+    is_given_back = is_given_back[rows, :-1] | is_given_back[rows, 1:]
+    prominence_db[rows] = np.where(is_given_back, np.minimum(own_db, whole_db), own_db)
+    return prominence_db
 
 
 def _judge_motion(power: Floats, over_db: Floats, is_suspect: Mask) -> Floats:
