@@ -1,6 +1,6 @@
 """What a detector knows of its own scores on healthy track, before it has seen any.
 
-Both types describe the generalised extreme-value (GEV) law that The calibration fits to the
+Both types describe the generalised extreme-value (GEV) law that the calibration fits to the
 local maxima of a score.
 """
 

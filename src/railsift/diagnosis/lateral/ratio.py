@@ -9,9 +9,11 @@ sign that they give Y, so only its size counts.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal
@@ -62,7 +64,7 @@ class LateralCells:
     def between(self, first: int, stop: int) -> "LateralCells":
         """A copy of these cells, so that it does not keep the whole tile in memory."""
         part = slice(first - self.first, stop - self.first)
-        rows = (self.y_over_q, self.lateral_kn, self.faults, self.speed_mps)
+        rows: list[NDArray[Any]] = [self.y_over_q, self.lateral_kn, self.faults, self.speed_mps]
         return LateralCells(first, *(row[..., part].copy() for row in rows))
 
 

@@ -76,7 +76,7 @@ class LateralTracker:
         self._count_faults(scan)
         events = []
         for rail, wheels in enumerate(map(list, self._criteria.arrangement.rails)):
-            for start, stop in true_spans(exceeds[wheels].any(axis=0)).tolist():
+            for start, stop in true_spans(np.asarray(exceeds[wheels].any(axis=0))).tolist():
                 events += self._close(rail, scan.first + start)
                 self._extend(rail, scan.between(scan.first + start, scan.first + stop))
             events += self._close(rail, np.inf if ends_segment else scan.first + ratios.shape[1])

@@ -22,7 +22,7 @@ def mark_copies(sections: Records) -> Ints:
     for total in ("mean", "squares", "second"):
         is_copy &= sections[total][:, None] == sections[total]
     sections["repeats"] |= is_copy.any(axis=1)
-    return np.count_nonzero(is_copy, axis=2)
+    return np.asarray(np.count_nonzero(is_copy, axis=2))
 
 
 def doubt_copies(channels: Sequence[Channel], copied: Ints) -> list[Finding]:
