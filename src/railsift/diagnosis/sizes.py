@@ -1,4 +1,4 @@
-"""The rail's size in millimetres at every metre, by which a line follows a site from run to run.
+"""The depth in millimetres at every metre of rail, by which a line follows a site over its runs.
 
 An event has a depth only where the run raised it. A trend also needs the runs before that, and an
 asset needs a size though it never raises one.
@@ -19,6 +19,7 @@ from railsift.dsp.missing import mean_of_known, median_of_known
 CELL_M = 10
 """Roughness and level are kept for cells of this length."""
 LEVEL_ROW = len(WAVELENGTHS_M)
+"""The row of `Sizes.cells_um` that holds the longitudinal level."""
 _PLACES_A_METRE = 20
 _LEVEL_CHORD_M = 2.0
 """This chord passes waves of about 1.3 to 6 m, which tamping lowers and grinding does not."""

@@ -70,15 +70,21 @@ def template_shapes(step_m: float) -> tuple[Floats, Floats]:
     return np.concatenate([dips, cusps]), np.repeat([2.0, 0.5], [len(dips), len(cusps)])
 
 
+def template_gains(per_m: Floats, step_m: float) -> Floats:
+    """Return each template's gain at these wavenumbers, before it is scaled to unit energy."""
+    peaks_per_m, exponents = template_shapes(step_m)
+    ratio = per_m / peaks_per_m[:, None]
+    return np.asarray((ratio * np.exp(-(ratio**2) / 2)) ** exponents[:, None])
+
+
 @cache
 def _design_templates(step_m: float) -> tuple[Floats, Ints, Ints]:
     """Return each template's gain by FFT bin, the near and far ends of its flanks in output
     samples, and the reach of its short CFAR window in cells."""
-    peaks_per_m, exponents = template_shapes(step_m)
+    peaks_per_m = template_shapes(step_m)[0]
     length = round((_BLOCK_M + 2 * MARGIN_M) / step_m)
     per_m = np.arange(length // STRIDE) / (length * step_m)
-    ratio = per_m / peaks_per_m[:, None]
-    gains = (ratio * np.exp(-(ratio**2) / 2)) ** exponents[:, None]
+    gains = template_gains(per_m, step_m)
     # Both ends of the band are rolled off, below 0.5 cycles a metre and above 0.375 of the grid's
     # rate. That keeps each impulse response short enough for the margins.
     gains *= -np.expm1(-((per_m / 0.5) ** 2)) / (1 + (per_m * step_m / 0.375) ** 16)

@@ -8,10 +8,8 @@ from railsift.core.findings import Finding
 from railsift.core.recording import KMH_PER_MPS, Recording
 from railsift.core.remedies import setting
 from railsift.diagnosis.shape import Sight
+from railsift.diagnosis.shape.roughness import SAMPLES_A_WAVE
 from railsift.diagnosis.stage import ScanSetup
-
-# A wave needs two samples, and the filters before and in the resampler need some room above that.
-_SAMPLES_A_WAVE = 2.5
 
 
 def shortest_seen_m(recording: Recording, setup: ScanSetup, seen: Sight, speed_mps: float) -> float:
@@ -46,8 +44,8 @@ def blind_finding(
 def _sampling_limit(recording: Recording, setup: ScanSetup, spacing_m: float) -> tuple[float, str]:
     if spacing_m > setup.step_m:
         cause = "the sample rate" if recording.rate_hz else "the spacing of the samples"
-        return _SAMPLES_A_WAVE * spacing_m, cause
-    return _SAMPLES_A_WAVE * setup.step_m, "the distance grid"
+        return SAMPLES_A_WAVE * spacing_m, cause
+    return SAMPLES_A_WAVE * setup.step_m, "the distance grid"
 
 
 def _band_limit(setup: ScanSetup, seen: Sight, speed_mps: float) -> tuple[float, str]:

@@ -36,8 +36,9 @@ _WIDEST_SPREAD = 0.45
 """A response this uncertain leaves a level in doubt by 3 dB."""
 _MOST_NOISE = 0.6
 """The share of a band's power that may be the sensor's noise."""
-_SAMPLES_A_WAVE = 2.5
-"""Between this and `TRUE_SHARE`, the resampler weakens a wave but still shows it."""
+SAMPLES_A_WAVE = 2.5
+"""The fewest samples that show a wave: two, and some room for the filters before and in the
+resampler. Between this and `TRUE_SHARE`, the resampler weakens a wave but still shows it."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def measure_bands(wheel: WheelShape, first_cell: int, stop_cell: int) -> WheelBa
     samples_a_wave = 1 / (np.fmax(signal.spacing_m[middles], signal.step_m) * BANDS_PER_M[:, None])
     noise_share = response.noise_share.take(at) * is_height
     power *= 1 - np.minimum(noise_share, 0.9)
-    power[(samples_a_wave < _SAMPLES_A_WAVE) | is_mixed] = np.nan
+    power[(samples_a_wave < SAMPLES_A_WAVE) | is_mixed] = np.nan
     is_seen = (
         is_height
         & (frequency_hz <= response.band_hz[block])

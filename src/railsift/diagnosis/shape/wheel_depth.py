@@ -8,6 +8,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.distance_signal import Flag
 from railsift.core.kernels import kernel
+from railsift.diagnosis.severity import LEAST_LOAD_KN
 from railsift.diagnosis.shape.recovery import WheelShape
 from railsift.diagnosis.shape.response.bands import BANDS_AN_OCTAVE, LOWEST_HZ
 from railsift.diagnosis.shape.straightedge import CHORD_M, SHAPE_M, find_shapes
@@ -37,8 +38,6 @@ LIFT_MPS2 = 70.0
 """A wheel falls no faster than its load can push it: 60 kN on 850 kg."""
 _FALL_S = 0.004
 """A shorter swing is the axle ringing, and not the wheel falling."""
-_LEAST_LOAD_KN = 10.0
-"""A force whose mean is nearer to zero has had its static load removed."""
 
 
 class WheelDepths(NamedTuple):
@@ -100,7 +99,7 @@ def _is_saturated(wheel: WheelShape, samples: Ints, speed_mps: Floats) -> Mask:
     lifted = np.minimum(fall, rise) * wheel.sensing.to_mps2 > LIFT_MPS2
     if is_force:
         unloaded = np.where(level > 0, fall, rise) > (1 - _LIFT_SHARE) * np.abs(level)
-        lifted = np.where(np.abs(level) > _LEAST_LOAD_KN, unloaded, lifted)
+        lifted = np.where(np.abs(level) > LEAST_LOAD_KN, unloaded, lifted)
     clipped = np.flatnonzero(signal.flags[0] == Flag.CLIPPED.value)
     first, last = np.searchsorted(clipped, [samples - reach, samples + reach + 1])
     return np.asarray(lifted | (last > first))

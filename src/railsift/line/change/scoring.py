@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from railsift.core.arrays import Complexes, Floats, Ints
-from railsift.detectors.matched.bank import STRIDE, pulse_score, template_shapes
+from railsift.detectors.matched.bank import STRIDE, pulse_score, template_gains
 from railsift.dsp.peaks import local_maxima
 from railsift.line.change.prediction import Fit
 from railsift.line.change.spectra import (
@@ -179,9 +179,7 @@ def _erode(valid: np.ndarray) -> np.ndarray:
 @cache
 def _design_templates() -> Floats:
     """The bank's templates on a frame's bins, each of unit energy."""
-    peaks_per_m, exponents = template_shapes(STEP_M)
-    ratio = PER_M / peaks_per_m[:, None]
-    gains = (ratio * np.exp(-(ratio**2) / 2)) ** exponents[:, None]
+    gains = template_gains(PER_M, STEP_M)
     return np.asarray(gains / np.linalg.norm(gains, axis=1, keepdims=True), np.float32)
 
 

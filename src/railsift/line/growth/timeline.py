@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from railsift.core.arrays import Floats
-from railsift.line.store import Store, once_a_reading
+from railsift.line.store import DAY_S, Store, once_a_reading
 
 MONTH_DAYS = 30
-_DAY_S = 86_400
 
 
 @once_a_reading
@@ -38,7 +37,7 @@ def _place_in_time(runs: pd.DataFrame) -> Floats:
     # Without their clocks, the runs of one day are spread evenly over it.
     of_day = runs.groupby("day", dropna=False)["run"]
     share = (of_day.cumcount() + 0.5) / of_day.transform("size")
-    days = (runs["day"] + (runs["clock_s"] % _DAY_S / _DAY_S).fillna(share)).to_numpy(float)
+    days = (runs["day"] + (runs["clock_s"] % DAY_S / DAY_S).fillna(share)).to_numpy(float)
     known = ~np.isnan(days)
     # Beyond the dated runs, the others follow at their mean interval.
     interval = np.ptp(days[known]) / max(np.ptp(order[known]), 1)

@@ -19,7 +19,7 @@ SELECT NULL, 'grinding', coalesce(date, ''), g.start_m, g.end_m, rail, '', 0, ru
 FROM recognised_grinding g JOIN runs USING (run)
 """
 _MOSTLY = 0.8
-"""Recognised grinding is left out if a record explains this share of it. Its ends are rough."""
+"""Recognised grinding is left out if a record explains this share of it. Its ends are vague."""
 
 
 def read_work(store: Store, runs: pd.DataFrame | None = None) -> pd.DataFrame:

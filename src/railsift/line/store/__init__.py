@@ -23,7 +23,7 @@ from railsift.line.store.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
 
 _APPLICATION_ID = int.from_bytes(b"RSft")
 """SQLite keeps this in its header, where it tells a line store from any other database."""
-_DAY_S = 86_400
+DAY_S = 86_400
 
 File = str | PathLike[str]
 
@@ -31,7 +31,7 @@ _BEING_READ: ContextVar["Store | None"] = ContextVar("store being read", default
 
 
 def once_a_reading(read: Callable[["Store"], pd.DataFrame]) -> Callable[["Store"], pd.DataFrame]:
-    """Keep the table that `read` gives, for as long as its store is open only to be read."""
+    """Cache the table that `read` gives, for as long as its store is open only to be read."""
 
     @wraps(read)
     def read_once(store: "Store") -> pd.DataFrame:
@@ -96,7 +96,7 @@ class Store:
         dates = [d if isinstance(d, str) and first <= d <= last else None for d in runs["date"]]
         starts = [start if isinstance(start, str) else None for start in runs["started"]]
         day, clock_s = _count_since_1970(dates, "D"), _count_since_1970(starts, "s")
-        file_day = clock_s // _DAY_S
+        file_day = clock_s // DAY_S
         # A night's run may be dated a day off its clock. Further off, the clock is not trusted.
         clock_s[~(np.abs(file_day - day) <= 1)] = np.nan
         order, dated = np.arange(len(runs)), np.flatnonzero(~np.isnan(day))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from railsift.core.arrays import Floats, Ints
+from railsift.diagnosis.details import decode, encode
 from railsift.diagnosis.traces import TEXTURE_A_METRE
 from railsift.line.store import Store
 
@@ -91,10 +92,8 @@ def load_envelopes(store: Store, run: int) -> dict[str, Strip]:
             rows = unpack_levels(levels).reshape(LOAD_SHIFT, -1)
             more = [np.full_like(rows[0], np.nan), np.full_like(rows[0], RECOGNISED)]
         else:
-            rows, more = (
-                unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1),
-                [_decompress(agreement)],
-            )
+            rows = unpack_levels(levels).reshape(_ENVELOPE_ROWS, -1)
+            more = [_decompress(agreement)]
         strips[rail] = Strip(first, np.vstack([rows, *more]))
     return strips
 
@@ -136,14 +135,12 @@ def unpack_levels(blob: bytes) -> Floats:
 
 
 def _pack_texture(values: Floats, step: float) -> bytes:
-    """Pack each value into one signed byte, as a multiple of `step`. Code -128 is NaN."""
-    codes = np.nan_to_num(np.clip(values / step, -127, 127).round(), nan=-128)
-    return zlib.compress(codes.astype(np.int8).tobytes(), 1)
+    """Pack each value into one signed byte, as a multiple of `step`."""
+    return zlib.compress(encode(values, step).tobytes(), 1)
 
 
 def _unpack_texture(blob: bytes, step: float) -> Floats:
-    codes = _decompress(blob).view(np.int8)
-    return np.where(codes == -128, np.float32(np.nan), codes * np.float32(step))
+    return decode(_decompress(blob).view(np.int8), step)
 
 
 def _decompress(blob: bytes) -> Ints:
