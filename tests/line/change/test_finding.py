@@ -28,6 +28,15 @@ def test_a_defect_too_small_for_one_run_becomes_a_new_site(store, variant):
         assert change.faint and not (np.abs(added.result.events["position_m"] - DIP_M) < 3).any()
 
 
+@pytest.mark.parametrize("variant", ["same", "other vehicle"])
+def test_the_repair_of_a_defect_that_was_never_raised_opens_no_site(store, variant):
+    for seed in (3, 5):
+        add(store, seed, FAINT_MM)
+    assert sites_at_dip(store).empty
+    add(store, 7, 0.0, variant)
+    assert sites_at_dip(store).empty
+
+
 def test_the_evidence_shows_the_change_in_its_place_and_in_units_of_noise(store):
     for seed, depth_mm in {1: 0, 2: 0, 3: FAINT_MM}.items():
         add(store, seed, depth_mm)

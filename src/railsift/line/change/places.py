@@ -1,7 +1,7 @@
 """The places of one piece of rail at which a run is judged, with the residual's score at each.
 
 There are three kinds: each change that earlier runs found, each defect that the run raised by
-itself, and each local maximum of the score that is clear of both.
+itself, and each local maximum of the score that is clear of both and is not a repair.
 """
 
 from typing import NamedTuple
@@ -78,6 +78,7 @@ def judge_places(
     maxima_m, maxima = residual.find_maxima(start_m, stop_m, SAME_PLACE_M)
     taken_m = np.append(middles_m, known_m), np.append(reaches_m, [SAME_PLACE_M] * len(rows))
     free = _choose_free(maxima_m, maxima, *taken_m)
+    free = free[~residual.has_vanished(maxima_m[free])]
 
     own_m, own_scores = residual.find_highest(middles_m[points[is_own]], _EVENT_REACH_M)
     known_scores = residual.find_highest(known_m, _FOLLOWED_REACH_M)[1]

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from railsift.core.arrays import Complexes, Floats, Ints
+from railsift.core.arrays import Complexes, Floats, Ints, Mask
 from railsift.detectors.matched.bank import STRIDE, pulse_score, template_gains
 from railsift.dsp.peaks import local_maxima
 from railsift.line.change.prediction import Fit
@@ -41,6 +41,9 @@ _NEAR_M = 0.4
 _WEAK_SCORE = 8.0
 """Lower scores are not discounted, since they raise nothing and lie below the fitted tail."""
 _LEAST_NOISE = 0.02
+_VANISHED_POWER = 0.5
+"""A pulse has vanished if its place lost this much power, in units of plain rail's. In simulation,
+hardly any new defect lost power at all."""
 _CIRCUMFERENCES_M = np.arange(*WHEEL_M, 0.02)
 _PLAIN_RECURRENCE = 4.0
 """Plain rail gives about 3 in `_measure_recurrence`, and seldom more than this."""
@@ -99,6 +102,23 @@ class Residual:
         peak = (*best, power[best].argmax(axis=1))
         return np.asarray((predicted[peak] / (run[peak] + 1e-9)).real)
 
+    def has_vanished(self, places_m: Floats) -> Mask:
+        """Whether the change at each place is a pulse that went, rather than one that came.
+
+        A defect adds to the rail's roughness, so of the run and the prediction, the one that has
+        the defect is the larger where they differ most.
+        """
+        frames = np.rint(places_m / HOP_M).astype(int)
+        blocks = frames // FRAMES_A_BLOCK
+        best = np.arange(len(frames)), self._choose_templates(places_m)[0]
+        run, predicted = (
+            _filter_near(self._gains[blocks] * spectra[frames], places_m, _NEAR_M)[best]
+            for spectra in (self._fit.run_spectra, self._predicted)
+        )
+        peak = best[0], np.abs(run - predicted).argmax(axis=1)
+        lost = np.abs(predicted[peak]) ** 2 - np.abs(run[peak]) ** 2
+        return np.asarray(lost > _VANISHED_POWER * self._expect_power(blocks, 1.0)[best])
+
     def draw(self, places_m: Floats) -> Floats:
         """The prediction and the run around each place, by place, those two, and sample.
 
@@ -129,7 +149,7 @@ class Residual:
         best = np.arange(len(frames)), (power / np.maximum(noise, _LEAST_NOISE)).argmax(axis=1)
         return best[1], power[best], noise[best]
 
-    def _expect_power(self, blocks: Ints, share: Floats) -> Floats:
+    def _expect_power(self, blocks: Ints, share: Floats | float) -> Floats:
         """Each template's mean power on plain rail, from this share of the run's spectrum."""
         power = self._gains[blocks] ** 2 * self._fit.run_power[blocks] / FRAMES_A_BLOCK
         return np.asarray(2 * (power * share) @ _design_templates().T ** 2)
