@@ -16,10 +16,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from railsift.core.arrays import Complexes, Floats, Mask
 from railsift.core.kernels import kernel
+from railsift.dsp.fft import filtered_ifft
 from railsift.line.change.spectra import (
     BLOCK,
     FRAMES_A_BLOCK,
@@ -118,7 +118,9 @@ def _measure_remaining(run: Floats, reference: Complexes) -> Floats:
 def _find_envelope_peaks(cross: Complexes) -> Floats | None:
     reach = round(MOST_SHIFT_M / STEP_M)
     lags = np.arange(-reach, reach + 1)
-    envelopes = smooth(np.abs(fft.ifft(cross, 2 * HOP)[:, lags]) ** 2, 1)
+    by_lag = np.empty((len(cross), 2 * HOP), np.complex64)
+    filtered_ifft(np.pad(cross, ((0, 0), (0, HOP - 1))), np.ones(2 * HOP), by_lag)
+    envelopes = smooth(np.abs(by_lag[:, lags]) ** 2, 1)
     locked = np.flatnonzero(envelopes.max(axis=1) > _LOCK * np.median(envelopes, axis=1))
     if len(locked) == 0:
         return None

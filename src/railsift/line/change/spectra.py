@@ -8,11 +8,10 @@ of hop j. Each estimate, such as a delay or a filter, has one value for each blo
 from functools import cache
 
 import numpy as np
-from scipy import fft
 
 from railsift.core.arrays import Complexes, Floats
 from railsift.core.kernels import kernel
-from railsift.dsp.frames import frames
+from railsift.dsp.fft import frame_spectra, irfft
 
 STEP_M = 0.025
 HOP_M = 6.4
@@ -34,13 +33,14 @@ def _window(hop: int) -> Floats:
 
 def analyse(signal: Floats, hop: int = HOP) -> Complexes:
     """The spectrum of each frame. White noise of unit variance gives unit power in each bin."""
-    windowed = frames(signal, 2 * hop, hop, lead=hop) * (_window(hop) * np.float32(hop**-0.5))
-    return np.asarray(fft.rfft(windowed))
+    return frame_spectra(signal, _window(hop) * np.float32(hop**-0.5), hop, lead=hop)
 
 
 def synthesise(spectra: Complexes, hop: int = HOP) -> Floats:
     """The inverse of `analyse`, but for the last hop. A shorter `hop` gives a coarser grid."""
-    pieces = fft.irfft(spectra[..., : hop + 1], 2 * hop)
+    pieces = irfft(spectra[..., : hop + 1].reshape(-1, hop + 1)).reshape(
+        *spectra.shape[:-1], 2 * hop
+    )
     pieces *= _window(hop) * np.float32(hop**0.5)
     signal = pieces[..., hop:].copy()
     signal[..., :-1, :] += pieces[..., 1:, :hop]
