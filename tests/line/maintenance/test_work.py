@@ -73,6 +73,18 @@ def test_grinding_is_recognised_and_a_wrong_gain_is_not(store):
     assert line.work(store)["recorded"].tolist() == [True]
 
 
+@pytest.mark.parametrize("times_ground", [0, 1])
+def test_a_fall_on_a_change_of_vehicle_is_grinding_only_if_the_roughness_is_new(
+    store, times_ground
+):
+    other = {"sensor.rate_hz": 2000, "vehicle.unsprung_kg": 600, "track.times_ground": times_ground}
+    other["track.roughness_db"] = SHORT.track.roughness_db - (5 if times_ground else 8)
+    for seed, changes in enumerate([{}, {}, other]):
+        add_run(store, simulated(None, SHORT, seed=seed, **changes), date=day(30 * seed))
+    work = line.work(store)
+    assert (work["end_m"] - work["start_m"]).sum() == pytest.approx(900 * times_ground, abs=150)
+
+
 def test_the_command_records_lists_and_withdraws(railsift_command, tmp_path):
     dated_store_in(tmp_path)
     work = "line", "work", "main.line"

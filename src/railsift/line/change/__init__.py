@@ -10,6 +10,7 @@ turnouts do, so earlier runs can cancel it. docs/change.md describes the method.
 - `reference`: what the line remembers of a piece of rail, and how a run changes that.
 - `places`: the places of one piece that are judged.
 - `comparing`: one whole run against the reference, at a false-alarm rate.
+- `coherences`: how well each run agreed with it, which tells of grinding.
 - `raising`: turns what that found into events of the line's sites.
 - `updating`: keeps all of this in step with the line's runs and work.
 - `listing`: what a user can ask of it.

@@ -43,6 +43,8 @@ class Comparison(NamedTuple):
     km_compared: float
     """The mean over the run's rails."""
     coherence: float
+    coherences: dict[str, Strip]
+    """By rail, the coherence of each block."""
 
 
 def compare_run(store: Store, run: int, followed: pd.DataFrame) -> Comparison:
@@ -57,12 +59,14 @@ def compare_run(store: Store, run: int, followed: pd.DataFrame) -> Comparison:
     ).fetchone()
     alignment, envelopes = Alignment.from_json(alignment_json), load_envelopes(store, run)
     defects, pieces, rails = project_detections(store, run), [], []
+    coherences = {}
     for run_rail, rail in alignment.rails.items():
         walk = _RailWalk(store, run, run_rail, alignment, envelopes[rail])
         own, known = defects[defects["rail"] == rail], followed[followed["rail"] == rail]
         for piece in walk.judge(own, known, renewed=bool(renewed)):
             pieces.append(piece)
             rails += [rail] * len(piece.places)
+        coherences[rail] = walk.coherence
     places = pd.DataFrame(np.concatenate([np.empty(0, PLACE), *(p.places for p in pieces)]))
     km, threshold, coherence = sum(piece.compared_m for piece in pieces) / 1000, np.nan, np.nan
     if any(len(piece.maxima) for piece in pieces):
@@ -72,7 +76,7 @@ def compare_run(store: Store, run: int, followed: pd.DataFrame) -> Comparison:
         threshold = choose_threshold(tail, rate, km, scores)
         coherence = sum(piece.coherent_m for piece in pieces) / 1000 / km
     places = _decide(places.assign(rail=np.array(rails, object)), followed, threshold)
-    return Comparison(places, threshold, km / len(alignment.rails), coherence)
+    return Comparison(places, threshold, km / len(alignment.rails), coherence, coherences)
 
 
 def choose_threshold(tail: Tail, rate: float, km: float, scores: Floats) -> float:
@@ -130,6 +134,7 @@ class _RailWalk:
         self._on_line = Strip(envelope.first, on_line.astype(np.float32))
         self._blocks = range(int(envelope.first // BLOCK_M), int(envelope.stop // BLOCK_M) + 1)
         self._travel_m = _smooth_alignment(alignment, _widen(self._blocks))
+        self.coherence = Strip(self._blocks.start, np.full(len(self._blocks), np.nan))
 
     def judge(
         self, defects: pd.DataFrame, followed: pd.DataFrame, *, renewed: bool
@@ -155,6 +160,7 @@ class _RailWalk:
         for core, learned, judged in map_on_cores(work, jobs):
             self._stored.save(core, learned, _widen(core).start)
             if judged:
+                self.coherence.values[core.start - start : core.stop - start] = judged.coherence
                 yield judged
 
     def _pass(self, span: range) -> Passage:

@@ -50,6 +50,8 @@ class Judged(NamedTuple):
     compared_m: float
     coherent_m: float
     """The sum of the coherence over those metres."""
+    coherence: Floats
+    """That of each block; NaN unless the run and the reference share most of it."""
 
 
 def judge_places(
@@ -98,8 +100,12 @@ def judge_places(
         places["evidence"][row] = curves.astype("<f2").tobytes()
 
     metres = residual.measure_compared_m()[MARGIN_BLOCKS:-MARGIN_BLOCKS]
-    coherent_m = metres @ meeting.fit.mean_coherence[MARGIN_BLOCKS:-MARGIN_BLOCKS]
-    return Judged(places[~np.isnan(places["score"])], maxima, metres.sum(), float(coherent_m))
+    coherence = meeting.fit.mean_coherence[MARGIN_BLOCKS:-MARGIN_BLOCKS]
+    shared = meeting.fit.common.reshape(len(span), -1)[MARGIN_BLOCKS:-MARGIN_BLOCKS].mean(axis=1)
+    places, coherent_m = places[~np.isnan(places["score"])], float(metres @ coherence)
+    return Judged(
+        places, maxima, metres.sum(), coherent_m, np.where(shared > 0.5, coherence, np.nan)
+    )
 
 
 def _choose_free(maxima_m: Floats, scores: Floats, taken_m: Floats, reaches_m: Floats) -> Ints:

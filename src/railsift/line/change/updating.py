@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from railsift.line.change.coherences import save_coherences
 from railsift.line.change.comparing import Comparison, compare_run
 from railsift.line.change.raising import raise_changes
 from railsift.line.change.reference import forget_spans
@@ -46,12 +47,14 @@ def update_changes(store: Store) -> None:
         _undo_steps(store, steps, kept)
     for number, step in enumerate(steps[kept:], kept):
         writes = store.count_writes()
-        places, *figures = _take_step(store, step, store.query(_FOLLOWED, None, _MOST_MISSES))
+        followed = store.query(_FOLLOWED, None, _MOST_MISSES)
+        places, *figures, coherences = _take_step(store, step, followed)
         store.execute(
             "INSERT INTO comparisons (step, run, work, learned, threshold, km_compared, coherence) "
             "VALUES (?, ?, ?, ?, ?, ?, ?)",
             (number, *step, store.count_writes() > writes, *map(float, figures)),
         )
+        save_coherences(store, step.run, coherences)
         if len(places):
             raise_changes(store, step.run, number, places)
 
@@ -93,6 +96,7 @@ def _undo_steps(store: Store, steps: list[_Step], kept: int) -> None:
         f"DELETE FROM events WHERE faint AND {undone}",
         f"UPDATE events SET change = NULL WHERE {undone}",
         f"DELETE FROM changes WHERE {undone}",
+        f"DELETE FROM coherences WHERE {undone}",
         "UPDATE changes SET next_step = NULL WHERE next_step >= :kept",
         "DELETE FROM comparisons WHERE step >= :kept",
     ):

@@ -1,6 +1,6 @@
 """The tables behind change detection. Format 1 had none of them.
 
-`details` is what each run measured. The other three are worked out from it, in order of time.
+`details` is what each run measured. The others are worked out from it, in order of time.
 """
 
 CHANGE_TABLES = """
@@ -12,6 +12,9 @@ CREATE TABLE memory (
 CREATE TABLE comparisons (
     step INTEGER PRIMARY KEY, run INTEGER NOT NULL, work TEXT, learned INTEGER NOT NULL,
     km_compared REAL NOT NULL, coherence REAL, threshold REAL);
+CREATE TABLE coherences (
+    run INTEGER REFERENCES runs ON DELETE CASCADE, rail TEXT, first_block INTEGER NOT NULL,
+    percents BLOB NOT NULL, PRIMARY KEY (run, rail));
 CREATE TABLE changes (
     run INTEGER NOT NULL, step INTEGER NOT NULL, site INTEGER NOT NULL, rail TEXT NOT NULL,
     position_m REAL NOT NULL, outcome TEXT NOT NULL, score REAL, coherence REAL,

@@ -1,0 +1,23 @@
+"""How well each run agreed with the reference, block by block. Grinding lowers it."""
+
+import numpy as np
+
+from railsift.core.arrays import Floats
+from railsift.line.change.spectra import BLOCK_M
+from railsift.line.store import Store
+from railsift.line.store.strips import Strip, pack_levels, unpack_levels
+
+
+def save_coherences(store: Store, run: int, coherences: dict[str, Strip]) -> None:
+    rows = [
+        (run, rail, own.first, pack_levels(100 * own.values)) for rail, own in coherences.items()
+    ]
+    store.execute_many("INSERT INTO coherences VALUES (?, ?, ?, ?)", rows)
+
+
+def read_coherence(store: Store, run: int, rail: str, line_m: Floats) -> Floats:
+    """The run's coherence at these places; NaN where it was not compared."""
+    query = "SELECT first_block, percents FROM coherences WHERE run = ? AND rail = ?"
+    if not (row := store.execute(query, (run, rail)).fetchone()):
+        return np.full(len(line_m), np.nan)
+    return Strip(row[0], unpack_levels(row[1]) / 100).at((line_m // BLOCK_M).astype(int))
