@@ -7,6 +7,11 @@ class RailsiftError(Exception):
     The remedy is in the caller's terms: a keyword in Python, a flag on the command line, a field
     in the app. Any other exception from railsift is a fault of railsift's.
 
+    Parameters
+    ----------
+    *args
+        The sentence, which `str(error)` gives back.
+
     Examples
     --------
     >>> import railsift

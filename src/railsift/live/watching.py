@@ -42,7 +42,32 @@ def watch(
     """Messages about a run as its packets arrive, each a dict that JSON can hold.
 
     The packets are taken once. When they end or fail, all that is pending is told first.
-    Keywords change the settings, as for `detect`.
+
+    Parameters
+    ----------
+    source : Recording or Feed
+        A recording, or a feed from `railsift.io.feeds.follow`.
+    model : Model
+        From `train` or `load_model`, since a feed cannot be read ahead to train on it.
+    settings : Settings, optional
+        As for `detect`.
+    heartbeat_s : float
+        The seconds between heartbeats, which go on while the source is silent.
+    **changes
+        Changes to the settings, as for `detect`.
+
+    Yields
+    ------
+    dict
+        A message, with its `type` and the `time` at which it was told.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> run = railsift.simulate(km=0.5)
+    >>> messages = list(railsift.watch(run, railsift.train([run]), heartbeat_s=600))
+    >>> messages[0]["type"], messages[-1]["type"]
+    ('start', 'end')
     """
     if not 0 < heartbeat_s <= 3600:
         raise RailsiftError("The heartbeat needs a period above 0 and up to 3,600 seconds.")

@@ -84,22 +84,49 @@ class Summary:
 @shown_as_card
 @dataclass(frozen=True)
 class Result:
+    """What `detect` found on a run, and what it could not assess.
+
+    Attributes
+    ----------
+    events : pandas.DataFrame
+        One row for each defect, physically largest first.
+    not_assessed : pandas.DataFrame
+        The stretches that a wheel did not assess, each with its reason.
+    sections : pandas.DataFrame
+        One row for each section of each rail, with its figures; NaN where one was not measured.
+    roughness : pandas.DataFrame
+        Each section's third-octave levels in dB re 1 um, with no row where the sensor is blind.
+    summary : Summary
+        The contents of summary.json. Its `doubts` tell why the result may be wrong.
+    overview : pandas.DataFrame
+        For every 10 m: position, speed, each channel's lowest and highest value, the top score.
+    model : Model
+        The model that scored the run.
+    paths : tuple of pathlib.Path
+        The files that were read.
+    excerpts : dict
+        The signal around the worst events, by their row.
+    event_records : tuple of Event
+        The rows of `events` as objects, unrounded, each with the rule that raised it.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> result = railsift.detect(railsift.simulate(km=0.5))
+    >>> round(result.summary.km, 1), len(result.events) == result.summary.events
+    (0.5, True)
+    """
+
     events: pd.DataFrame
-    """One row for each defect, physically largest first."""
     not_assessed: pd.DataFrame
     sections: pd.DataFrame
-    """One row for each section of each rail, with its figures; NaN where one was not measured."""
     roughness: pd.DataFrame
-    """Each section's third-octave levels in dB re 1 um, with no row where the sensor is blind."""
     summary: Summary
     overview: pd.DataFrame
-    """For every 10 m: position, speed, each channel's lowest and highest value, the top score."""
     model: Model
     paths: tuple[Path, ...]
     excerpts: dict[int, Excerpt]
-    """The signal around the worst events, by their row."""
     event_records: tuple[Event, ...]
-    """The rows of `events` as objects, unrounded, each with the rule that raised it."""
 
     @property
     def grinding(self) -> pd.DataFrame:

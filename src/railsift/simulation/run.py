@@ -52,6 +52,7 @@ def simulate(
 
     Examples
     --------
+    >>> from railsift import simulate
     >>> run = simulate(km=0.1, sensor={"quantity": "acceleration"})
     >>> run.channels[0].name, run.rate_hz
     ('A1L', 5000.0)

@@ -257,6 +257,7 @@ class Scenario(Options):
 
     Examples
     --------
+    >>> from railsift import Scenario
     >>> scenario = Scenario(km=2).changed({"vehicle.rails": "left,right", "sensor.rate_hz": 2000})
     >>> [channel.name for channel in scenario.channels]
     ['Q1L_kN', 'Q1R_kN']

@@ -58,6 +58,7 @@ def list_furniture(settings: Scenario | None = None, **changes: Any) -> pd.DataF
 
     Examples
     --------
+    >>> from railsift.simulation import list_furniture
     >>> welds = list_furniture(km=0.3, furniture={"weld_every_m": 100})
     >>> welds.groupby(["type", "rail"]).size().to_dict()
     {('weld', 'left'): 3, ('weld', 'right'): 3}
@@ -107,6 +108,8 @@ def measure_true_profile(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from railsift.simulation import Scenario, measure_true_profile
     >>> squat = {"position_m": 5, "kind": "squat", "depth_mm": 0.5, "length_m": 0.04}
     >>> profile = measure_true_profile(Scenario().quiet(), pd.DataFrame([squat]), from_m=4, to_m=6)
     >>> profile[["height_mm", "wheel_path_mm"]].min().round(1).tolist()
@@ -165,6 +168,8 @@ def measure_true_depths(
     --------
     A joint of 2 m reaches beyond the metre, so the chord finds only three quarters of it.
 
+    >>> import pandas as pd
+    >>> from railsift.simulation import Scenario, measure_true_depths
     >>> joint = {"position_m": 50, "kind": "joint", "depth_mm": 2.0, "length_m": 2.0}
     >>> measure_true_depths(Scenario().quiet(), pd.DataFrame([joint]))["depth_mm"].round(1).tolist()
     [1.5]
@@ -214,6 +219,7 @@ def measure_true_roughness(
 
     Examples
     --------
+    >>> from railsift.simulation import measure_true_roughness
     >>> levels = measure_true_roughness(km=0.2, track={"roughness": "iso3095", "wander_db": 0})
     >>> levels.query("wavelength_m == 0.1")["level_db"].round().tolist()
     [5.0, 5.0]

@@ -56,6 +56,7 @@ def varied(
 
     Examples
     --------
+    >>> from railsift.simulation import varied
     >>> scenario = varied(7, km=5, furnished=True)
     >>> 25 <= scenario.speed.min_kmh < scenario.speed.max_kmh <= 300
     True

@@ -23,24 +23,50 @@ _LEAST_SPACING_SHARE = 0.3
 
 
 class Design(Options):
-    """What a campaign injects. A size is the waveform's peak, in kN or m/s2."""
+    """What a campaign injects. A size is the waveform's peak, in kN or m/s2.
+
+    Parameters
+    ----------
+    count : int
+        The number of injections.
+    seed : int
+        The same seed gives the same injections.
+    kinds : list of str
+        Any of `squat`, `weld`, `joint`, `step`, `spall` and `burn`. By default, all.
+    smallest, largest : float, optional
+        The range of sizes. Without them, the sizes span the run's own ordinary peaks widely.
+    stretch_octaves : float
+        Each waveform is made longer or shorter by up to this much.
+    spacing_m : float
+        The mean distance between injections. A short run is used for several rounds.
+    start_m, end_m : float, optional
+        Inject only between these positions.
+    bandwidth_hz : float, optional
+        The band of the sensor, as in `Injection`.
+    false_alarms_per_100km : float
+        The rate of events on the untouched run at which every detector's threshold is set.
+    events : int, optional
+        The events allowed on the untouched run, in place of a rate.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> railsift.Design(count=200, kinds=["joint"], smallest=5, largest=50).kinds
+    ('joint',)
+    """
 
     count: int = Field(2000, ge=1, le=100_000)
     seed: int = Field(0, ge=0, lt=2**32)
     kinds: Annotated[tuple[Kind, ...], LISTED] = Field(get_args(Kind), min_length=1)
     smallest: float | None = Field(None, gt=0, le=1e5)
     largest: float | None = Field(None, gt=0, le=1e5)
-    """Without these, the sizes span the run's own ordinary peaks widely."""
     stretch_octaves: float = Field(0.5, ge=0, le=3)
-    """Each waveform is made longer or shorter by up to this much."""
     spacing_m: float = Field(50.0, ge=25)
-    """The mean distance between injections. A short run is used for several rounds."""
     start_m: float | None = None
     end_m: float | None = None
     bandwidth_hz: Bandwidth | None = None
     false_alarms_per_100km: float = Field(5.0, ge=0, le=10_000)
     events: int | None = Field(None, ge=0)
-    """The events allowed on the untouched run, in place of a rate."""
 
     @model_validator(mode="after")
     def _has_a_range(self) -> Self:

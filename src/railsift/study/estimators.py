@@ -40,6 +40,34 @@ def segments(
     """Overlapping pieces of one channel as rows, and the leading axle's position at each middle.
 
     Pieces with a masked sample are left out. All are held in memory.
+
+    Parameters
+    ----------
+    recording : Recording
+        The run to cut up.
+    channel : int
+        The wheel's index in `recording.channels`.
+    length_m : float
+        The length of a piece.
+    hop_m : float
+        The distance from one piece to the next.
+    step_mm : float
+        The step of the distance grid.
+
+    Returns
+    -------
+    rows : numpy.ndarray
+        The signal, of shape (pieces, samples).
+    position_m : numpy.ndarray
+        The middle of each piece.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> from railsift.study.estimators import segments
+    >>> rows, position_m = segments(railsift.simulate(km=0.2), length_m=10, step_mm=10)
+    >>> rows.shape == (len(position_m), 1000)
+    True
     """
     settings = _DEFAULTS.changed({"step_mm": step_mm})
     step_m = settings.step_m(recording.quantity)
@@ -61,6 +89,28 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """From rows of signal on the distance grid to the features of the window in each middle.
 
     The rest of a row feeds the filters, and is mirrored where they need more.
+
+    Parameters
+    ----------
+    features : str
+        The name of the feature set, as in `Settings`.
+    length_m : float
+        The length of the window.
+    detrend : bool
+        Whether the space features lose the static load and the longest waves.
+    keep, drop : tuple of str
+        The only features to give, or the features to leave out.
+    step_mm : float
+        The step of the distance grid, as it was given to `segments`.
+
+    Examples
+    --------
+    >>> import railsift
+    >>> from railsift.study.estimators import WindowFeatures, segments
+    >>> rows, _ = segments(railsift.simulate(km=0.2), hop_m=20)
+    >>> features = WindowFeatures("space").fit(rows)
+    >>> features.transform(rows).shape == (len(rows), len(features.get_feature_names_out()))
+    True
     """
 
     def __init__(
@@ -146,6 +196,28 @@ class _Novelty(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class OneClassSvm(_Novelty):
+    """The one-class support vector machine of `ocsvm`, as a scikit-learn outlier estimator.
+
+    Parameters
+    ----------
+    nu : float
+        The largest share of training rows left outside the boundary.
+    gamma : float
+        The width parameter of the Gaussian kernel, exp(-gamma |x - y|^2), on the scaled features.
+    scaling : {"robust", "standard", "none"}
+        How each feature is centred and scaled before it is learned.
+    contamination : float
+        `predict` gives -1 to this share of rows like those that it was fitted to.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from railsift.study.estimators import OneClassSvm
+    >>> healthy = np.random.default_rng(0).normal(size=(500, 2))
+    >>> OneClassSvm().fit(healthy).predict([[0, 0], [9, 9]]).tolist()
+    [1, -1]
+    """
+
     _group = "ocsvm"
 
     def __init__(
@@ -163,6 +235,30 @@ class OneClassSvm(_Novelty):
 
 
 class IsolationForest(_Novelty):
+    """The isolation forest of `iforest`, as a scikit-learn outlier estimator.
+
+    Parameters
+    ----------
+    trees : int
+        The number of trees.
+    samples : int
+        The training rows that each tree sees.
+    scaling : {"robust", "standard", "none"}
+        How each feature is centred and scaled before it is learned.
+    contamination : float
+        `predict` gives -1 to this share of rows like those that it was fitted to.
+    random_state : int
+        The same seed gives the same trees.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from railsift.study.estimators import IsolationForest
+    >>> healthy = np.random.default_rng(0).normal(size=(500, 2))
+    >>> IsolationForest(contamination=0.05).fit(healthy).predict([[0, 0], [9, 9]]).tolist()
+    [1, -1]
+    """
+
     _group = "iforest"
 
     def __init__(
@@ -182,6 +278,28 @@ class IsolationForest(_Novelty):
 
 
 class LocalOutlierFactor(_Novelty):
+    """The local outlier factor of `lof`, as a scikit-learn outlier estimator.
+
+    Parameters
+    ----------
+    neighbours : int
+        The size of a neighbourhood, counted among all the training rows, before thinning.
+    thinning : int
+        Keep one training row in this many, and as few of the neighbours. 1 is exact LOF.
+    scaling : {"robust", "standard", "none"}
+        How each feature is centred and scaled before it is learned.
+    contamination : float
+        `predict` gives -1 to this share of rows like those that it was fitted to.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from railsift.study.estimators import LocalOutlierFactor
+    >>> healthy = np.random.default_rng(0).normal(size=(500, 2))
+    >>> LocalOutlierFactor().fit(healthy).predict([[0, 0], [9, 9]]).tolist()
+    [1, -1]
+    """
+
     _group = "lof"
 
     def __init__(

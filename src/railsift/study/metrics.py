@@ -78,7 +78,33 @@ def evaluate(
 
     Rails must agree where both are known. A row of one of `STRETCH_KINDS` is a stretch from
     `position_m` up by `extent_m` (or `length_m`): a true one is found by any event that overlaps
-    it, and a reported one finds only stretches. `track_km` is the length of rail assessed.
+    it, and a reported one finds only stretches.
+
+    Parameters
+    ----------
+    events : pandas.DataFrame
+        What was reported, such as `Result.events`: `position_m`, and perhaps `rail` and `kind`.
+    truth : pandas.DataFrame
+        The real defects, with the same columns.
+    tolerance_m : float
+        How far an event may lie from a defect and still find it.
+    track_km : float, optional
+        The length of rail assessed, which is needed for the rate of false alarms.
+
+    Returns
+    -------
+    Evaluation
+        The counts `true_positives`, `false_positives`, `false_negatives` and `duplicates`, and
+        `precision`, `recall`, `f1` and `false_alarms_per_100km`, each with a 95% interval.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import railsift
+    >>> events = pd.DataFrame({"position_m": [100, 400]})
+    >>> scored = railsift.evaluate(events, pd.DataFrame({"position_m": [101, 249]}))
+    >>> scored.true_positives, scored.false_positives, scored.false_negatives
+    (1, 1, 1)
     """
     if track_km is not None and not 0 < track_km < np.inf:
         raise RailsiftError(f"The length of rail must be above 0 km, not {track_km:g}.")
@@ -105,7 +131,29 @@ def evaluate(
 def sweep(
     events: pd.DataFrame, truth: pd.DataFrame, *, tolerance_m: float = TOLERANCE_M
 ) -> pd.DataFrame:
-    """`true_positives`, `false_positives` and `f1` at each `threshold` on `score`, falling."""
+    """Score the events against the truth at every threshold on their `score`.
+
+    Parameters
+    ----------
+    events, truth : pandas.DataFrame
+        As for `railsift.evaluate`. The events also need a `score`.
+    tolerance_m : float
+        How far an event may lie from a defect and still find it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `true_positives`, `false_positives` and `f1` at each `threshold`, the highest first.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from railsift.study.metrics import sweep
+    >>> events = pd.DataFrame({"position_m": [100, 250, 400], "score": [9.0, 7.0, 5.0]})
+    >>> truth = pd.DataFrame({"position_m": [101, 249]})
+    >>> sweep(events, truth)["f1"].round(2).tolist()
+    [0.67, 1.0, 0.8]
+    """
     scores = _numbers(events, "score", "events")
     order = np.argsort(-scores, kind="stable")
     pairs = _candidates(events, truth, tolerance_m)
@@ -133,7 +181,31 @@ def best_threshold(
     tolerance_m: float = TOLERANCE_M,
     track_km: float | None = None,
 ) -> BestCase:
-    """The highest threshold with the best F1. It is chosen from the answers: a best case."""
+    """The highest threshold with the best F1. It is chosen from the answers: a best case.
+
+    Parameters
+    ----------
+    events, truth : pandas.DataFrame
+        As for `railsift.evaluate`. The events also need a `score`.
+    tolerance_m : float
+        How far an event may lie from a defect and still find it.
+    track_km : float, optional
+        The length of rail assessed, which is needed for the rate of false alarms.
+
+    Returns
+    -------
+    BestCase
+        The `threshold`, and the `evaluation` of the events that score at least that.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from railsift.study.metrics import best_threshold
+    >>> events = pd.DataFrame({"position_m": [100, 250, 400], "score": [9.0, 7.0, 5.0]})
+    >>> truth = pd.DataFrame({"position_m": [101, 249]})
+    >>> best_threshold(events, truth).threshold
+    7.0
+    """
     table = sweep(events, truth, tolerance_m=tolerance_m)
     threshold = float(table["threshold"].iloc[table["f1"].argmax()]) if len(table) else np.inf
     kept = events[_numbers(events, "score", "events") >= threshold]

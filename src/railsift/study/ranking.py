@@ -72,6 +72,7 @@ def rank_features(
     Examples
     --------
     >>> import railsift
+    >>> from railsift.study.ranking import rank_features
     >>> ranking = rank_features(railsift.simulate(railsift.Scenario(km=1)), features="space")
     >>> bool(ranking.table["kept"].iloc[0])
     True

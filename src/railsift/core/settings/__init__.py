@@ -64,6 +64,7 @@ class Settings(Options):
 
     Examples
     --------
+    >>> from railsift import Settings
     >>> settings = Settings(detector="iforest", iforest={"trees": 50})
     >>> settings.changed({"severity.force_kn.alert": 160}).severity.force_kn.alert
     160.0

@@ -18,6 +18,27 @@ _COLUMNS = 3
 
 
 def save_campaign(result: Campaign, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
+    """Write a campaign's page, with its tables and its curves of the chance of detection.
+
+    Parameters
+    ----------
+    result : Campaign
+        From `railsift.campaign`.
+    folder : str or path
+        Where to write. It is made if it is missing.
+    inputs : list of pathlib.Path, optional
+        Files that must not be written over, such as the recordings.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import railsift
+    >>> from railsift.report.study import save_campaign
+    >>> design = railsift.Design(count=12, kinds=["joint"])
+    >>> save_campaign(railsift.campaign(railsift.simulate(km=1), design=design), "campaign")
+    >>> Path("campaign/sizes.csv").exists()
+    True
+    """
     texts = {
         "all": f"{result.design.count:,} injections into {result.rail_km:,.2f} km of rail, in "
         f"{counted(result.rounds, 'round')}. A size is the waveform's peak. Each "

@@ -26,7 +26,33 @@ _HEADINGS = {
 def save_comparison(
     result: Comparison, folder: Folder, *, inputs: Iterable[Path] = ()
 ) -> list[Section]:
-    """Write the page with its tables and figures, and return the page's sections."""
+    """Write a comparison's page, with its tables and figures.
+
+    Parameters
+    ----------
+    result : Comparison
+        From `railsift.compare`.
+    folder : str or path
+        Where to write. It is made if it is missing.
+    inputs : list of pathlib.Path, optional
+        Files that must not be written over, such as the recordings.
+
+    Returns
+    -------
+    list of Section
+        The parts of the page, each with its `heading`, `text`, `table` and `figure`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import railsift
+    >>> from railsift.report.study import save_comparison
+    >>> runs = [railsift.simulate(km=0.6, seed=seed) for seed in (0, 1)]
+    >>> compared = railsift.compare(*runs, detector="peak", injection=railsift.Injection(count=4))
+    >>> sections = save_comparison(compared, "comparison")
+    >>> Path("comparison/comparison.csv").exists()
+    True
+    """
     seeds, rate = result.truth["seed"].nunique(), result.settings.false_alarms_per_100km
     sections = [
         Section(

@@ -23,6 +23,31 @@ _MOST_BARS = 12
 def save_explanation(
     result: Explanation, ranking: Ranking, folder: Folder, *, inputs: Iterable[Path] = ()
 ) -> None:
+    """Write the page that explains events and ranks features, with the reduced settings.
+
+    Parameters
+    ----------
+    result : Explanation
+        From `railsift.explain`.
+    ranking : Ranking
+        From `railsift.study.ranking.rank_features`.
+    folder : str or path
+        Where to write. It is made if it is missing.
+    inputs : list of pathlib.Path, optional
+        Files that must not be written over, such as the recordings.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import railsift
+    >>> from railsift.report.study import save_explanation
+    >>> from railsift.study.ranking import rank_features
+    >>> run = railsift.simulate(km=1)
+    >>> ranking = rank_features(run, features="space")
+    >>> save_explanation(railsift.explain(run, at_m=[250]), ranking, "explanation")
+    >>> Path("explanation/causes.csv").exists()
+    True
+    """
     sections = [
         Section(
             f"{cause.position_m:,.1f} m, {cause.channel}",

@@ -24,6 +24,28 @@ if TYPE_CHECKING:
 
 
 def save_tuning(result: Tuning, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
+    """Write a tuning's page, with its table, its figure and the winning model.
+
+    Parameters
+    ----------
+    result : Tuning
+        From `railsift.tune`.
+    folder : str or path
+        Where to write. It is made if it is missing.
+    inputs : list of pathlib.Path, optional
+        Files that must not be written over, such as the recordings.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import railsift
+    >>> from railsift.report.study import save_tuning
+    >>> runs = [railsift.simulate(km=0.6, seed=seed) for seed in (0, 1)]
+    >>> few = railsift.Injection(count=2)
+    >>> save_tuning(railsift.tune(*runs, {"ocsvm.gamma": [0.003, 0.01]}, injection=few), "tuning")
+    >>> Path("tuning/model.railsift").exists()
+    True
+    """
     table, free = result.table, result.label_free
     winner = ", ".join(f"{name} = {table[name].iloc[0]}" for name in result.varied)
     columns = {

@@ -69,6 +69,7 @@ class Injection(LowPass):
 
     Examples
     --------
+    >>> from railsift import Injection
     >>> Injection(count=9).changed({"gains": "1,0.5"}).gains
     (1.0, 0.5)
     """
@@ -114,7 +115,9 @@ class Injector:
 
     Examples
     --------
+    >>> import numpy as np
     >>> import railsift
+    >>> from railsift.simulation import Injector
     >>> injector = Injector(railsift.simulate(km=0.3), count=3)
     >>> plan = injector.plan(np.random.default_rng(0))
     >>> run, truth = injector.inject(plan.assign(gain=0.25))
@@ -292,7 +295,7 @@ def inject(
     Examples
     --------
     >>> import railsift
-    >>> run, truth = inject(railsift.simulate(km=0.3), count=3)
+    >>> run, truth = railsift.inject(railsift.simulate(km=0.3), count=3)
     >>> sorted(truth["kind"])
     ['joint', 'squat', 'weld']
     """

@@ -90,6 +90,7 @@ def place_defects(
 
     Examples
     --------
+    >>> from railsift import Scenario, place_defects
     >>> sorted(place_defects(Scenario(km=1), 3)["kind"])
     ['joint', 'squat', 'weld']
     """
@@ -140,6 +141,8 @@ def seen_from(settings: Scenario, defects: pd.DataFrame, **changes: Any) -> pd.D
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from railsift.simulation import Scenario, seen_from
     >>> joint = {"position_m": 300, "kind": "joint", "rail": "left", "depth_mm": 1, "length_m": 1}
     >>> seen = seen_from(Scenario(start_m=1000, reverse=True), pd.DataFrame([joint]))
     >>> seen[["position_m", "rail"]].to_numpy().tolist()
