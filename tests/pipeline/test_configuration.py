@@ -50,7 +50,7 @@ def test_with_a_model_only_the_values_that_were_given_count():
         ({"detector": "lof", "ocsvm.gamma": 0.1}, "ocsvm.gamma has no effect on lof"),
         ({"detector": "lof", "features": "space", "windows.high_per_m": 9}, "the space features"),
         ({"settings": Settings(features="space")}, "features has no effect"),
-        ({"settings": {"detector": "lof"}}, "cannot be a dict"),
+        ({"settings": {"detector": "lof"}}, "`settings` cannot be this dict"),
     ],
 )
 @pytest.mark.parametrize("name", ["detect", "train", "explain"])

@@ -24,6 +24,11 @@ _NUMBERS: dict[object, type] = {int: Integral, float: Real}
 _LISTS = (Sequence, Iterable, Collection)
 _DESCRIPTIONS = {
     "Callable": "a function",
+    "Campaign": "a campaign from `railsift.campaign`",
+    "Comparison": "a comparison from `railsift.compare`",
+    "Explanation": "an explanation from `railsift.explain`",
+    "Ranking": "a ranking from `railsift.study.ranking.rank_features`",
+    "Tuning": "a tuning from `railsift.tune`",
     "DataFrame": "a DataFrame",
     "Feed": "a feed from `railsift.io.feeds.follow`",
     "Design": "a `railsift.Design`",
@@ -35,7 +40,7 @@ _DESCRIPTIONS = {
     "Recording": "a recording from `railsift.read`",
     "Result": "a result from `railsift.detect`",
     "Scenario": "a `railsift.Scenario`",
-    "Settings": "a `railsift.Settings`",
+    "Settings": "a `railsift.Settings`, or keywords such as `detector=`",
     "WorkList": "a work list from `railsift.line.work_list`",
     "bool": "True or False",
     "date": "a `datetime.date`",

@@ -40,7 +40,7 @@ def parse_km(cell: object) -> float:
     (12.345, -0.25)
     """
     if not isinstance(cell, str):
-        return float(cell) if isinstance(cell, int | float) else np.nan
+        return float(cell) if isinstance(cell, int | float | np.number) else np.nan
     if match := _KM_PLUS_M.fullmatch(cell.strip()):
         km = int(match[2]) + float(match[3].replace(",", ".")) / 1000
         return -km if match[1] else km

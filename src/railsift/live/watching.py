@@ -9,6 +9,7 @@ from queue import Empty, Full, Queue
 from threading import Event, Thread
 from typing import Any, NoReturn
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import Packet, Recording
 from railsift.core.remedies import keep_wording, option
@@ -31,6 +32,7 @@ _MOST_WAITING = 20_000
 _STALLED_S = 2.0
 
 
+@checked
 def watch(
     source: Recording | Feed,
     model: Model,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from railsift.core.arguments import checked
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
 from railsift.core.settings import Settings
@@ -12,9 +13,10 @@ from railsift.pipeline.run_scan import RunScan, scan_run
 from railsift.pipeline.training import build_model, fit_detector
 
 
+@checked
 def detect(
     recording: Recording,
-    model: Model | None = None,
+    model: "Model | None" = None,  # Quoted, since `configure` checks it.
     *,
     settings: Settings | None = None,
     progress: Progress = quietly,

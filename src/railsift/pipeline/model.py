@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Mask
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
@@ -204,6 +205,7 @@ class Model:
         return Card(f"Model of {self.quantity}: {self.settings.detector}{features}", facts)
 
 
+@checked
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a model file. It holds only JSON and numeric arrays, so loading runs no code.
 

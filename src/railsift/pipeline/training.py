@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Mask
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
@@ -37,6 +38,7 @@ _SHORT_RUN_SUSPECT_M = 100.0
 _LEAST_TRAINING_M = 12.0
 
 
+@checked
 def train(
     recordings: Recording | Sequence[Recording],
     settings: Settings | None = None,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from railsift.core.arguments import checked
 from railsift.core.events import Event
 from railsift.core.outputs import Output, OutputKind, staged
 from railsift.core.outputs.kinds import read_opening, table_kind, text_kind, without_added_columns
@@ -63,6 +64,7 @@ def result_outputs(folder: str | PathLike[str]) -> list[Output]:
     return [kind.at(Path(folder, name)) for name, kind in RESULT_KINDS.items()]
 
 
+@checked
 def save(result: Result, folder: str | PathLike[str], *, inputs: Iterable[Path] = ()) -> None:
     """Write a result's files into a folder, all together or not at all.
 

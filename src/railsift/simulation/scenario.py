@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from railsift.core.arrays import Floats
 from railsift.core.recording import Channel, Quantity
-from railsift.core.settings.options import Options
+from railsift.core.settings.options import Options, PublicOptions
 
 Side = Literal["left", "right"]
 Mount = Literal["wheelset", "bogie", "floor"]
@@ -225,7 +225,7 @@ class Curves(Options):
     """The share of the static load that the sharpest curve moves outward at the top speed."""
 
 
-class Scenario(Options):
+class Scenario(PublicOptions):
     """The settings of a simulated run. They are frozen, and `changed` gives an altered copy.
 
     Attributes

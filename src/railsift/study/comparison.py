@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.detector_table import DETECTORS
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
@@ -129,6 +130,7 @@ def list_combinations(
     return dict(zip(runs.label_each(chosen), chosen, strict=True))
 
 
+@checked
 def compare(
     training: Recording,
     validation: Recording,
@@ -136,7 +138,7 @@ def compare(
     settings: Settings | None = None,
     injection: Injection | None = None,
     waveforms: pd.DataFrame | None = None,
-    detectors: Sequence[Any] | None = None,
+    detectors: Any = None,
     features: Any = None,
     seeds: int = 1,
     progress: Progress = quietly,

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Recording
-from railsift.core.settings.options import Options
+from railsift.core.settings.options import PublicOptions
 from railsift.simulation import Injection, Injector
 from railsift.simulation.injection.running import log_running
 from railsift.simulation.scenario import LISTED, Bandwidth
@@ -22,7 +22,7 @@ MOST_ROUNDS = 250
 _LEAST_SPACING_SHARE = 0.3
 
 
-class Design(Options):
+class Design(PublicOptions):
     """What a campaign injects. A size is the waveform's peak, in kN or m/s2.
 
     Parameters

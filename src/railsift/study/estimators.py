@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OutlierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Ints
 from railsift.core.distance_signal import DistanceSignal
 from railsift.core.errors import RailsiftError
@@ -29,6 +30,7 @@ _STEP_MM = 1000 * _DEFAULTS.step_m("force")
 _CONTAMINATION = 0.001
 
 
+@checked
 def segments(
     recording: Recording,
     *,
@@ -65,8 +67,8 @@ def segments(
     --------
     >>> import railsift
     >>> from railsift.study.estimators import segments
-    >>> rows, position_m = segments(railsift.simulate(km=0.2), length_m=10, step_mm=10)
-    >>> rows.shape == (len(position_m), 1000)
+    >>> rows, position_m = segments(railsift.simulate(km=0.2), length_m=10, step_mm=25)
+    >>> rows.shape == (len(position_m), 400)
     True
     """
     settings = _DEFAULTS.changed({"step_mm": step_mm})

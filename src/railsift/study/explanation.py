@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats
 from railsift.core.display import Card, shown_as_card
 from railsift.core.distance_signal import DistanceSignal
@@ -86,6 +87,7 @@ class Explanation:
         return Card(f"Explanation of {self.detector} on {self.name}", table=table)
 
 
+@checked
 def explain(
     recording: Recording,
     detector: Any = None,

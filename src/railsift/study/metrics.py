@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
@@ -67,6 +68,7 @@ class _Pairs(NamedTuple):
     misfit: Floats
 
 
+@checked
 def evaluate(
     events: pd.DataFrame,
     truth: pd.DataFrame,
@@ -128,6 +130,7 @@ def evaluate(
     )
 
 
+@checked
 def sweep(
     events: pd.DataFrame, truth: pd.DataFrame, *, tolerance_m: float = TOLERANCE_M
 ) -> pd.DataFrame:
@@ -174,6 +177,7 @@ def sweep(
     return table.drop_duplicates("threshold", keep="last", ignore_index=True)
 
 
+@checked
 def best_threshold(
     events: pd.DataFrame,
     truth: pd.DataFrame,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
 from railsift.core.recording import Recording
@@ -41,6 +42,7 @@ def settings_for_ranking(settings: Settings) -> Settings:
     return settings if runs.feature_set(settings) else settings.changed({"detector": "ocsvm"})
 
 
+@checked
 def rank_features(
     recording: Recording,
     settings: Settings | None = None,

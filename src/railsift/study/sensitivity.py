@@ -1,6 +1,5 @@
 """An injection campaign: how large a defect must be for a detector to find it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
@@ -114,9 +114,10 @@ def _check_room(events: int, background: dict[str, Floats]) -> None:
         raise RailsiftError(f"The untouched run has no room for {events:,} events; allow fewer.")
 
 
+@checked
 def campaign(
     recording: Recording,
-    detectors: Sequence[Any] = (),
+    detectors: Any = (),
     *,
     settings: Settings | None = None,
     training: Recording | None = None,

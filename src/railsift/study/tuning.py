@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Mask
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
@@ -125,6 +126,7 @@ def list_candidates(settings: Settings, grid: Grid) -> list[Settings]:
     return chosen
 
 
+@checked
 def tune(
     training: Recording,
     validation: Recording,

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from railsift.core.detector_table import DETECTORS, USER_DETECTOR, USER_ESTIMATOR
 from railsift.core.recording import Quantity, Recording
 from railsift.core.settings.learners import ForestSettings, LofSettings, SvmSettings, WindowSettings
-from railsift.core.settings.options import Options, apply_changes, explaining_bad_values
+from railsift.core.settings.options import PublicOptions
 from railsift.core.settings.severity import SeverityLimits
 from railsift.core.settings.user_supplied import UserSupplied, is_detector, is_estimator
 from railsift.core.settings.vehicle import Vehicle
@@ -19,7 +19,7 @@ _STEPS_MM = (25.0, 12.5, 6.25, 3.125)
 """The paper's grid, and its halves. Each divides the blocks that the scan works in."""
 
 
-class Settings(Options):
+class Settings(PublicOptions):
     """All that can be chosen about detection. It is frozen, so `changed` returns a copy.
 
     Every function that detects takes it as `settings=`, and then keywords that change it. A value
@@ -87,14 +87,6 @@ class Settings(Options):
     ocsvm: SvmSettings = SvmSettings()
     iforest: ForestSettings = ForestSettings()
     lof: LofSettings = LofSettings()
-
-    def __init__(self, /, **values: Any) -> None:
-        # This reads its keywords as `detect` reads its own, and refuses them in the same words.
-        defaults = {name: field.default for name, field in type(self).model_fields.items()}
-        fields = apply_changes(defaults, values)
-        chosen = {path.partition(".")[0] for path in values}
-        with explaining_bad_values():
-            super().__init__(**{name: fields[name] for name in chosen})
 
     @field_validator("step_mm")
     @classmethod

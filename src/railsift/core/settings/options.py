@@ -32,6 +32,25 @@ class Options(BaseModel):
         return values
 
 
+class PublicOptions(Options):
+    """Settings that users construct themselves, so that a mistake must be a `RailsiftError`.
+
+    Groups inside them stay plain `Options`, which lets pydantic report a value's whole path.
+    """
+
+    def __init__(self, /, *unnamed: object, **values: Any) -> None:
+        kind = type(self)
+        if unnamed:
+            names = ", ".join(kind.model_fields)
+            raise RailsiftError(f"{kind.__name__}() takes only keywords; choose from {names}.")
+        # This reads its keywords as `changed` reads its own, and refuses them in the same words.
+        defaults = {name: field.default for name, field in kind.model_fields.items()}
+        fields = apply_changes(defaults, values)
+        chosen = {path.partition(".")[0] for path in values}
+        with explaining_bad_values():
+            super().__init__(**{name: fields[name] for name in chosen})
+
+
 def apply_changes(
     fields: Mapping[str, Any], changes: Mapping[str, Any], prefix: str = ""
 ) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.line.change.spectra import STEP_M
 from railsift.line.store import File, format_site_names, open_store
@@ -15,6 +16,7 @@ FROM changes c JOIN comparisons USING (step) JOIN runs r ON r.run = c.run ORDER 
 """
 
 
+@checked
 def changes(store: File) -> pd.DataFrame:
     """List the places where a run differed from the rail that earlier runs remember.
 
@@ -52,6 +54,7 @@ def changes(store: File) -> pd.DataFrame:
     return table.assign(site=format_site_names(table["site"])).astype({"faint": bool})
 
 
+@checked
 def change_evidence(store: File, site: str | int, run: int | None = None) -> pd.DataFrame:
     """Show the rail at a site as earlier runs predict it, as a run met it, and the difference.
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.io.tables import has_column
 from railsift.line.dates import check_date, infer_date_orders, parse_date
@@ -62,6 +63,7 @@ class _NewVerdict:
     """Two keys mark the row as imported: its content, and that with the file's time of saving."""
 
 
+@checked
 def import_verdicts(store: File, table: Table) -> int:
     """Import the verdicts that crews entered in a table.
 
@@ -112,6 +114,7 @@ def import_verdicts(store: File, table: Table) -> int:
     return len(sites)
 
 
+@checked
 def holds_new_verdicts(store: File, file: File) -> bool:
     """Tell whether a file holds verdicts that the store lacks, and so must not be replaced.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.dsp.intervals import proportion
@@ -57,6 +58,7 @@ class Recall:
         return Card("Recall of another system's defects", facts, table)
 
 
+@checked
 def import_inspection(store: File, table: Table, *, tolerance_m: float = 10.0) -> Recall:
     """Store another inspection system's defects in place of any earlier list, and compare.
 
@@ -93,6 +95,7 @@ def import_inspection(store: File, table: Table, *, tolerance_m: float = 10.0) -
         return _compute_recall(line)
 
 
+@checked
 def recall(store: File) -> Recall | None:
     """Compare the line's sites, as they stand now, with the list from `import_inspection`.
 

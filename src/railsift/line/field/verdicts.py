@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.settings.severity import SEVERITIES
 from railsift.dsp.intervals import proportion
@@ -43,6 +44,7 @@ class Verdict(NamedTuple):
         return cls(word, kind.strip().lower(), note.strip())
 
 
+@checked
 def record_verdict(
     store: File,
     site: str | int,
@@ -88,6 +90,7 @@ def record_verdict(
         update_states(line)
 
 
+@checked
 def withdraw_verdict(
     store: File, site: str | int, *, date: datetime.date | None = None, entry: int | None = None
 ) -> pd.Series:
@@ -202,6 +205,7 @@ def insert_verdict(
     line.execute_many("INSERT INTO verdict_parts VALUES (?, ?)", rows)
 
 
+@checked
 def verdicts(store: File) -> pd.DataFrame:
     """List the verdicts in the order of entry, without those that were withdrawn.
 
@@ -227,6 +231,7 @@ def verdicts(store: File) -> pd.DataFrame:
     return table.assign(site=format_site_names(table["site"]))[_COLUMNS]
 
 
+@checked
 def verdict_history(store: File, site: str | int | None = None) -> pd.DataFrame:
     """List every verdict that was ever entered, withdrawn or not, in the order of entry.
 
@@ -262,6 +267,7 @@ def verdict_history(store: File, site: str | int | None = None) -> pd.DataFrame:
     return table[["entry", *_COLUMNS, "withdrawn", "counts"]]
 
 
+@checked
 def precision(store: File) -> pd.DataFrame:
     """Measure the share of visited sites at which the crew found a real defect.
 

@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
@@ -23,6 +24,7 @@ FROM states LEFT JOIN assets USING (site)
 """
 
 
+@checked
 def accept(store: File, *names: str, asset_type: str | None = None, note: str = "") -> list[str]:
     """Accept assets or sites as they are now, which takes them off the work list until they change.
 
@@ -72,6 +74,7 @@ def accept(store: File, *names: str, asset_type: str | None = None, note: str = 
         return _name_rows(parts)
 
 
+@checked
 def withdraw_acceptance(store: File, *names: str, asset_type: str | None = None) -> list[str]:
     """Take back the last acceptance of assets or sites, as if it had never been given.
 
@@ -113,6 +116,8 @@ def _choose_parts(line: Store, names: tuple[str, ...], asset_type: str | None) -
     """The states of all the parts of the chosen rows."""
     if bool(names) == (asset_type is not None):
         raise RailsiftError(f"Name either assets and sites, or a type with {option('asset_type')}.")
+    if any(pd.api.types.is_list_like(name) for name in names):
+        raise RailsiftError("Give each name as an argument of its own; for a list, write `*names`.")
     states = line.query(_STATES)
     if asset_type is not None:
         return states[states["asset_type"] == check_type(line, asset_type)]

@@ -5,6 +5,7 @@ from numbers import Real
 
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import option
 from railsift.line.inventory.limits import LEVELS, QUANTITIES, Limits
@@ -15,6 +16,7 @@ from railsift.line.worklist.states import update_states
 _LONGEST_HORIZON_DAYS = 3650
 
 
+@checked
 def set_limits(
     store: File,
     asset_type: str,
@@ -67,6 +69,7 @@ def _check_levels(quantity: str, values: Sequence[float]) -> list[float]:
     return [*map(float, numbers)]
 
 
+@checked
 def limits(store: File) -> pd.DataFrame:
     """List the depths that forecasts aim at, and the limits of each type of asset.
 
@@ -97,6 +100,7 @@ def limits(store: File) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["asset_type", "quantity", *LEVELS])
 
 
+@checked
 def set_horizon(store: File, days: int) -> None:
     """Set how long before its `limit_date` a site comes on to the work list.
 
@@ -121,6 +125,7 @@ def set_horizon(store: File, days: int) -> None:
         update_states(line)
 
 
+@checked
 def horizon_days(store: File) -> int:
     """Tell how long before its `limit_date` a site comes on to the work list.
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
+from railsift.core.arguments import checked
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
@@ -105,10 +106,11 @@ class _AlreadyAddedError(Exception):
     """Rolls back the transaction, so that no duplicate stays. It holds the first copy's number."""
 
 
+@checked
 def add_run(
     store: File,
     recording: Recording,
-    model: Model | None = None,
+    model: "Model | None" = None,  # Quoted, since `configure` checks it.
     *,
     date: datetime.date | None = None,
     fixes: pd.DataFrame | None = None,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command
 from railsift.core.wording import counted
@@ -23,6 +24,7 @@ from railsift.line.worklist.linking import STAYS_WITHIN_M
 from railsift.line.worklist.states import update_states
 
 
+@checked
 def set_date(store: File, run: int | str, date: datetime.date) -> None:
     """Set the day on which a run took place, and work out the trends again.
 
@@ -52,6 +54,7 @@ def set_date(store: File, run: int | str, date: datetime.date) -> None:
         update_states(line)
 
 
+@checked
 def remove_run(store: File, run: int | str) -> tuple[str, ...]:
     """Take a run out, and leave the line as if it had never been added.
 

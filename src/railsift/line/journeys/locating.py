@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats
 from railsift.core.errors import RailsiftError
 from railsift.core.progress import Progress, quietly
@@ -24,10 +25,11 @@ from railsift.pipeline.result import Result
 _TABLES_OF_SPANS = ("sections", "roughness", "not_assessed")
 
 
+@checked
 def locate_run(
     store: File,
     recording: Recording,
-    model: Model | None = None,
+    model: "Model | None" = None,  # Quoted, since `configure` checks it.
     *,
     settings: Settings | None = None,
     progress: Progress = quietly,

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.remedies import command, option
 from railsift.line.inventory.register import AT_ASSET_M
@@ -15,6 +16,7 @@ from railsift.line.worklist.linking import find_near_pairs
 from railsift.line.worklist.states import update_states
 
 
+@checked
 def set_place(
     store: File,
     *,

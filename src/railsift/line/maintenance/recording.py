@@ -4,6 +4,7 @@ import datetime
 
 import numpy as np
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import OTHER_RAIL
 from railsift.core.remedies import command, option
@@ -17,6 +18,7 @@ from railsift.line.tables import parse_km
 from railsift.line.worklist.states import update_states
 
 
+@checked
 def record_work(
     store: File,
     kind: str,
@@ -79,6 +81,7 @@ def record_work(
         return int(cursor.lastrowid or 0)
 
 
+@checked
 def withdraw_work(store: File, work: int) -> None:
     """Take back a record of work, as if it had never been made.
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.wording import counted
 from railsift.diagnosis.sizes import CELL_M, LEVEL_ROW
@@ -26,6 +27,7 @@ _FIGURES = [
 ]
 
 
+@checked
 def work(store: File) -> pd.DataFrame:
     """List the work that was recorded or recognised, with what it achieved, the newest first.
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.settings.severity import SEVERITIES
 from railsift.line.growth.trends import TRENDS
 from railsift.line.inventory.limits import Limits
@@ -22,6 +23,7 @@ _PLAN_COLUMNS = [
 ]
 
 
+@checked
 def since_last_run(store: File) -> pd.DataFrame:
     """List what the newest run changed.
 
@@ -50,6 +52,7 @@ def since_last_run(store: File) -> pd.DataFrame:
     return rows[["change", *COLUMNS]].take(order).reset_index(drop=True)
 
 
+@checked
 def forecast(store: File) -> pd.DataFrame:
     """List the sites that are forecast to reach their next limit, the soonest first.
 
@@ -77,6 +80,7 @@ def forecast(store: File) -> pd.DataFrame:
     return rows.assign(within_horizon=rows["days_left"] <= horizon_days)
 
 
+@checked
 def assets(store: File) -> pd.DataFrame:
     """List the assets, and the joints of jointed track, by type and with the deepest first.
 
@@ -104,6 +108,7 @@ def assets(store: File) -> pd.DataFrame:
     return rows[rows["asset_type"] != ""].sort_values(["asset_type", "rank"], ignore_index=True)
 
 
+@checked
 def grinding_plan(store: File) -> pd.DataFrame:
     """Join the corrugation that needs work, now or by forecast, into stretches to grind.
 

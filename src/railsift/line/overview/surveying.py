@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats, Ints
 from railsift.core.errors import RailsiftError
 from railsift.diagnosis.sizes import CELL_M, LEVEL_ROW
@@ -32,6 +33,7 @@ _CONDITION_COLUMNS = ["assessed", "roughness_db", "level_mm", "depth_mm"]
 _UNSEEN_COLUMNS = ["length_m", "last_run", "last_seen", "days_ago"]
 
 
+@checked
 def condition(store: File, *, most_runs: int = 24, most_sections: int = 400) -> pd.DataFrame:
     """Show the rail's condition along the line, run by run.
 
@@ -94,6 +96,7 @@ def condition(store: File, *, most_runs: int = 24, most_sections: int = 400) -> 
     return table[[*columns, *_CONDITION_COLUMNS]]
 
 
+@checked
 def unseen(store: File) -> pd.DataFrame:
     """List the track that the newest run did not assess, and any not assessed for 60 days.
 

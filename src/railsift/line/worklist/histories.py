@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS
 from railsift.core.settings.severity import SEVERITIES
@@ -22,6 +23,7 @@ FROM events WHERE site IN (SELECT value FROM json_each(?))
 _EVENT_TYPES = {"run": int, "depth_mm": float, "depth_error_mm": float}
 
 
+@checked
 def history(store: File, site: str | int) -> pd.DataFrame:
     """Show one site in every run, whether or not the run raised an event there.
 
@@ -80,6 +82,7 @@ def history(store: File, site: str | int) -> pd.DataFrame:
     )
 
 
+@checked
 def envelopes(
     store: File, site: str | int, *, around_m: float = 50.0, last_runs: int | None = None
 ) -> pd.DataFrame:

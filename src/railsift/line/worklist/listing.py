@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.display import Card, shown_as_card
 from railsift.core.errors import RailsiftError
 from railsift.core.settings.severity import SEVERITIES
@@ -97,6 +98,7 @@ class WorkList:
         return Card(f"Sites of {self.name}", facts, self.sites[columns], self.doubts)
 
 
+@checked
 def sites(store: File) -> pd.DataFrame:
     """List every site of a line, the most urgent first.
 
@@ -123,6 +125,7 @@ def sites(store: File) -> pd.DataFrame:
         return list_rows(line)[COLUMNS]
 
 
+@checked
 def work_list(
     store: File, *, at_least: str = "minor", only: Sequence[str] = (), open_only: bool = False
 ) -> WorkList:
@@ -229,6 +232,7 @@ def _add_verdicts(line: Store, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**texts, row_key=keys)
 
 
+@checked
 def runs(store: File) -> pd.DataFrame:
     """List a line's runs, oldest first.
 
@@ -260,6 +264,7 @@ def runs(store: File) -> pd.DataFrame:
         return table.assign(events=[counts.get(run, 0) for run in table["run"]])[_RUN_COLUMNS]
 
 
+@checked
 def newest_run_notes(store: File) -> list[str]:
     """Tell what the list of sites cannot show: the newest run's doubts and unmatched track.
 

@@ -1,5 +1,6 @@
 """Refit the classifier of kinds to what a line's crews found."""
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.diagnosis.kinds import KINDS, network_id, shipped_classifier
 from railsift.line.field.verdicts import LATEST_VERDICTS
@@ -10,6 +11,7 @@ from railsift.line.worklist.states import update_states
 _FEWEST_TO_REFIT = 5
 
 
+@checked
 def refit_kinds(store: File) -> int:
     """Refit this line's classifier of kinds to its verdicts, and name its sites again.
 

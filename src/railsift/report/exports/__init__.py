@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from railsift.core.arguments import checked
 from railsift.core.errors import RailsiftError
 from railsift.core.outputs import staged
 from railsift.core.remedies import command, option
@@ -26,6 +27,7 @@ FORMATS = (".csv", ".xlsx", *_DOCUMENTS, ".plan")
 """The endings that `export` can write."""
 
 
+@checked
 def export(
     work: WorkList | Sequence[WorkList], file: str | PathLike[str], flight: Flight | None = None
 ) -> list[Path]:
@@ -104,6 +106,7 @@ def _export_plans(works: list[WorkList], path: Path, flight: Flight | None) -> l
     return paths
 
 
+@checked
 def export_notes(
     work: WorkList | Sequence[WorkList], file: str | PathLike[str], flight: Flight | None = None
 ) -> list[str]:

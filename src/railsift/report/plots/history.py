@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from railsift import line
+from railsift.core.arguments import checked
 from railsift.core.arrays import Floats
 from railsift.line.store import File
 from railsift.line.worklist.readings import HEALTHY_CONTRAST_LIMIT
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _MOST_TICKS = 8
 
 
+@checked
 def plot_history(store: File, site: str, *, ax: "Axes | None" = None) -> "Axes":
     """Plot a site's contrast in every run: the one of its two measures that every sensor gives.
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from textwrap import fill, shorten
 from typing import TYPE_CHECKING, Any
 
+from railsift.core.errors import RailsiftError
 from railsift.core.extras import require
 from railsift.core.wording import counted
 
@@ -40,6 +41,10 @@ def prepare_axes(ax: "Axes | None") -> "Axes":
 
         _, ax = pyplot.subplots(figsize=_FIGURE_INCHES, layout="constrained")
         ax.spines[["top", "right"]].set_visible(False)
+    elif not hasattr(ax, "plot"):
+        raise RailsiftError(
+            f"`ax` cannot be this {type(ax).__name__}; give one matplotlib Axes, or leave it out."
+        )
     return ax
 
 

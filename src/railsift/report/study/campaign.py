@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.wording import counted
 from railsift.report.study.document import Folder, Section, interval, legend, panels, publish, title
 from railsift.report.study.folders import CAMPAIGN
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _COLUMNS = 3
 
 
+@checked
 def save_campaign(result: Campaign, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
     """Write a campaign's page, with its tables and its curves of the chance of detection.
 

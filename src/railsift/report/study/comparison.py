@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.wording import counted
 from railsift.report.study import scores, signals
 from railsift.report.study.document import Folder, Section, interval, publish
@@ -23,6 +24,7 @@ _HEADINGS = {
 }
 
 
+@checked
 def save_comparison(
     result: Comparison, folder: Folder, *, inputs: Iterable[Path] = ()
 ) -> list[Section]:

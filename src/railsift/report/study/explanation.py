@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.core.remedies import command, option
 from railsift.report.study.document import BLUE, GREY, ORANGE, Folder, Section, panels, publish
 from railsift.report.study.folders import EXPLANATION, REDUCED_FILE
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _MOST_BARS = 12
 
 
+@checked
 def save_explanation(
     result: Explanation, ranking: Ranking, folder: Folder, *, inputs: Iterable[Path] = ()
 ) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from railsift.core.arguments import checked
 from railsift.report.study.document import (
     BLUE,
     ORANGE,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@checked
 def save_tuning(result: Tuning, folder: Folder, *, inputs: Iterable[Path] = ()) -> None:
     """Write a tuning's page, with its table, its figure and the winning model.
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from railsift.core.arrays import Floats, Mask
 from railsift.core.errors import RailsiftError
 from railsift.core.recording import KMH_PER_MPS, Recording
+from railsift.core.settings.options import PublicOptions
 from railsift.dsp.peaks import true_spans
 from railsift.simulation.arguments import require_columns, resolve_settings
 from railsift.simulation.design import draw_factorial, scatter_places
@@ -31,7 +32,7 @@ _MOST_GAIN, _MOST_OCTAVES = 100, 3
 _CLEARANCE_M = 10.0
 
 
-class Injection(LowPass):
+class Injection(LowPass, PublicOptions):
     """The settings of `inject`. They are frozen, and `changed` gives an altered copy.
 
     Attributes
