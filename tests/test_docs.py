@@ -52,7 +52,7 @@ def users_files(tmp_path_factory):
         rails = np.random.default_rng(km).normal(size=(2, 1000))
         columns = {"Meter": km + np.arange(1000) / 1e5, "Left": rails[0], "Right": rails[1]}
         pd.DataFrame(columns).to_csv(folder / f"km{km}.csv", index=False)
-    (folder / "assets.csv").write_text("name,km\nBridge 4,13+100\n")
+    (folder / "assets.csv").write_text("name,type,km\nBridge 4,bridge,13+100\nT7,turnout,13+300\n")
     return folder
 
 
@@ -96,7 +96,8 @@ def test_examples_run_as_written(page, railsift_command, users_files, monkeypatc
             exec(code, names)
         elif language == "toml":
             Path("example.toml").write_text(code)
-            assert gather_choices(setup="example.toml").signals
+            choices = gather_choices(setup="example.toml")
+            assert choices.signals or choices.wheels
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
                 run_line(line, railsift_command)

@@ -142,8 +142,9 @@ def test_a_table_with_a_column_of_the_users_is_kept(railsift_command, run_file, 
     arguments, table = ("detect", run_file, "--detector", "peak", "-o", "out"), Path("out", name)
     assert railsift_command(*arguments).code == 0
     pd.read_csv(table).assign(remarks="seen on site").to_csv(table, index=False, sep=";")
+    edited = table.read_bytes()
     code, _, err = railsift_command(*arguments)
-    assert (code, "no column added" in err, "seen on site" in table.read_text()) == (1, True, True)
+    assert (code, "no column added" in err, table.read_bytes() == edited) == (1, True, True)
 
 
 def test_a_result_never_replaces_its_input(railsift_command):

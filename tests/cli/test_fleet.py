@@ -61,9 +61,9 @@ def test_a_second_call_does_only_what_has_changed(railsift_command, archive):
 
 
 def test_a_runs_doubts_are_told_even_when_it_is_skipped(railsift_command, archive, monkeypatch):
-    def read(paths):
+    def read(paths, **choices):
         doubts = ("The rate is a guess.",) * (paths[0].parent.name == "may")
-        return replace(railsift.read(paths), doubts=doubts)
+        return replace(railsift.read(paths, **choices), doubts=doubts)
 
     monkeypatch.setattr("railsift.fleet.archive.read", read)
     for status in ("done", "unchanged"):

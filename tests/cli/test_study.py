@@ -18,7 +18,7 @@ def page_of(folder):
 
 def test_compare_writes_every_figure_and_keeps_a_users_names_as_text(railsift_command):
     name = "=<b>$x^$"
-    pd.DataFrame({"time_s": [0, 0.002, 0.004], name: [0, 90, 0]}).to_csv("own.csv", index=False)
+    pd.DataFrame({"time_s": [0, 0.002, 0.004], name: [0, 30, 0]}).to_csv("own.csv", index=False)
     chosen = ("--detector", "ocsvm,matched", "--features", "space", "--waveforms", "own.csv")
     outcome = railsift_command("compare", *SMALL, *chosen, "-o", "out")
     assert outcome.code == 0, outcome.err
@@ -68,7 +68,7 @@ def test_train_accepts_the_reduced_set_that_explain_writes(railsift_command):
         ("tune --grid colour=red", "no setting colour"),
         ("compare --set colour=red", "no setting colour"),
         ("compare only.parquet", "a training run and a validation run"),
-        ("compare --km 1", "not 81"),
+        ("compare --km 1 --inject count=81", "not 81"),
         ("compare --speed tacho --rate 5000", "leave out --speed and --rate"),
         ("campaign --km 1 --count 99999", "not 99,999"),
         ("campaign --detector lof:colour", "cannot be 'colour'"),

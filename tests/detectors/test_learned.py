@@ -59,6 +59,7 @@ def test_windows_are_set_in_metres():
 def test_training_takes_wanted_windows_of_every_channel_and_no_masked_one():
     tile, chosen = signal([force(1000), force(1000, seed=1)]), Settings(features="space")
     everything = rows_of(tile, features="space").reshape(2, 191, 15)
+    tile = replace(tile, flags=tile.flags.copy())
     tile.flags[1, 100] = Flag.FROZEN
     wanted = np.zeros_like(tile.valid)
     assert training_rows(tile, chosen, wanted).shape == (0, 15)

@@ -283,3 +283,8 @@ def test_wheel_evidence_stops_growing_and_keeps_the_first_flat():
         sizes.append(total.flats.size + total.circumferences_m.size)
     assert len(set(sizes)) == 1
     assert (total.flats[0, 0], total.turning) == (1, 12_000)
+
+
+def test_a_log_that_began_while_the_feed_was_awaited_opens_again(tmp_path):
+    Log(tmp_path / "log", radius_m=3).add({"type": "heartbeat", "status": "waiting"})
+    assert Log(tmp_path / "log", radius_m=3).is_new({"type": "start", "feed": "today"})

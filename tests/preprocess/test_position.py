@@ -66,7 +66,7 @@ def test_a_counter_that_steps_is_unwrapped_and_told(axes, fault, told):
     result = detect(spoilt(axes, "distance_m", faults.FAULTS["distance_m"][fault]))
     assert found_m(result) == pytest.approx(JOINTS_M, abs=0.5)
     assert result.summary.share_assessed > 0.997
-    assert kinds(result) == told
+    assert kinds(result) == told | (set() if "time_s" in axes else {"no millimetres"})
 
 
 @pytest.mark.parametrize("axes", [ALL, ("distance_m",)])

@@ -15,7 +15,8 @@ from railsift.core.outputs import OutputKind, check_replaceable
 from railsift.diagnosis.shape import CELL_M
 from railsift.live.messages import Message
 
-_OPENING = b'{"type": "start", "input": '
+_OPENINGS = (b'{"type": "start", "input": ', b'{"type": "heartbeat"')
+"""A log begins with heartbeats if the watch had to wait for its feed."""
 _BIN_M = 100.0
 
 Key = tuple[Any, ...]
@@ -25,7 +26,8 @@ Span = tuple[float, float]
 def _is_log(path: Path) -> bool:
     """A power cut can leave only a part of the first message."""
     with path.open("rb") as file:
-        return _OPENING.startswith(file.read(len(_OPENING)))
+        head = file.read(max(map(len, _OPENINGS)))
+    return any(opening.startswith(head[: len(opening)]) for opening in _OPENINGS)
 
 
 LOG_KIND = OutputKind("a log of `watch`", _is_log)
