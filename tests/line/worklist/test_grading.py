@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from lines import KEPT_M, MENDED_M, SHORT, add_run, day, passage, site_at
-from runs import from_samples, rows_between, samples_of, simulated, travel_m
+from runs import from_samples, joints, rows_between, samples_of, simulated, travel_m
 
 from railsift import RailsiftError, line
 from railsift.line import Reason
@@ -118,6 +118,15 @@ def test_a_wheel_that_unloads_is_a_site_that_two_sound_runs_close(store):
     assert (twist["trend"], twist["on_work_list"]) == ("repaired", True)
     add_run(store, mended_twice()[1], date=day(30))
     assert not line.sites(store).set_index("kind").loc["unloading", "on_work_list"]
+
+
+def test_two_runs_prove_corrugation_ground_though_it_is_too_short_to_measure(store):
+    rough = joints(600, depth_mm=0.22).assign(kind="corrugation", length_m=100, wavelength_m=0.15)
+    reasons = []
+    for seed, defects in enumerate((rough, None, None)):
+        add_run(store, simulated(defects, SHORT, seed=seed), date=day(10 * seed))
+        reasons.append(line.sites(store).query("kind == 'corrugation'")["reason"].item())
+    assert reasons == [Reason.DETECTED, Reason.ONE_SOUND_RUN, Reason.SOUND]
 
 
 def test_one_journey_is_recognised_though_cut_rescaled_or_short_of_a_wheel(store):

@@ -31,6 +31,8 @@ sensor's apparent band varies from run to run by a third octave or two, each a f
 _MOST_FADING_DB, _FADING_BANDS, _FIRST_SHORT_BAND = 10.0, 3, 2
 """How far a run's short waves may lie under the grading run's, as a mean over neighbouring bands.
 In simulation, a change of speed gave up to 9 dB, and a fifth of the bandwidth 14 dB or more."""
+_ALIKE_DB = 3.0
+"""Runs whose short waves agree this closely in every band have sensors that see alike."""
 _SOUND_PEAK_SHARE = 0.4
 """Sound rail peaks under this share of the defect's peak. A gain that is off by half leaves 0.5,
 and so cannot pass for a repair."""
@@ -158,9 +160,12 @@ def record_absence(
 def _is_duller(own: Evidence, run: Any, spectra: dict[int, str | None]) -> Mask:
     """Whether the run's sensor may have missed what the grading run's saw."""
     graded_runs, graded_run_of_site = np.unique(own["graded_run"], return_inverse=True)
-    faded = np.array([_has_faded(spectra[number], run.spectrum_db) for number in graded_runs])
+    drops_db = [_measure_drops_db(spectra[number], run.spectrum_db) for number in graded_runs]
+    faded = np.array([*map(_has_faded, drops_db)])
+    # A run that cannot tell its sensor's band gives the grid's limit, and so seems to see more.
+    alike = np.array([bool(db) and all(abs(d) < _ALIKE_DB for d in db) for db in drops_db])
     is_blinder = run.shortest_m > _MOST_BLINDNESS * own["graded"][:, 3]
-    return np.asarray(faded[graded_run_of_site] | is_blinder)
+    return np.asarray(faded[graded_run_of_site] | (is_blinder & ~alike[graded_run_of_site]))
 
 
 def _is_later(own: Evidence, run: Any) -> Mask:
@@ -195,10 +200,14 @@ def give_reasons(evidence: Evidence, verdicts: "pd.Series[str]", accepted: Mask)
     return reasons
 
 
-def _has_faded(*spectra: str | None) -> bool:
-    """Whether the second spectrum lacks short waves of the first. Each is JSON, or missing."""
+def _measure_drops_db(*spectra: str | None) -> list[float]:
+    """The second spectrum's drop in each short band of the first. Each is JSON, or missing."""
     before, now = (json.loads(text if isinstance(text, str) else "[]") for text in spectra)
-    drops_db = [old - new for old, new in zip(before, now, strict=False)][_FIRST_SHORT_BAND:]
+    bands = list(zip(before, now, strict=False))[_FIRST_SHORT_BAND:]
+    return [old - new for old, new in bands if not np.isnan(old)]
+
+
+def _has_faded(drops_db: list[float]) -> bool:
     neighbours = (drops_db[n : n + _FADING_BANDS] for n in range(len(drops_db) - _FADING_BANDS + 1))
     return any(sum(bands) > _FADING_BANDS * _MOST_FADING_DB for bands in neighbours)
 
