@@ -7,6 +7,9 @@ from railsift.line.change.spectra import BLOCK_M
 from railsift.line.store import Store
 from railsift.line.store.strips import Strip, pack_levels, unpack_levels
 
+COHERENCE, RESTARTED = range(2)
+"""The second row is 1 where the run took the challenger's side, so the reference began afresh."""
+
 
 def save_coherences(store: Store, run: int, coherences: dict[str, Strip]) -> None:
     rows = [
@@ -16,8 +19,9 @@ def save_coherences(store: Store, run: int, coherences: dict[str, Strip]) -> Non
 
 
 def read_coherence(store: Store, run: int, rail: str, line_m: Floats) -> Floats:
-    """The run's coherence at these places; NaN where it was not compared."""
+    """Both rows at these places; NaN where it was not compared."""
     query = "SELECT first_block, percents FROM coherences WHERE run = ? AND rail = ?"
     if not (row := store.execute(query, (run, rail)).fetchone()):
-        return np.full(len(line_m), np.nan)
-    return Strip(row[0], unpack_levels(row[1]) / 100).at((line_m // BLOCK_M).astype(int))
+        return np.full((2, len(line_m)), np.nan)
+    values = unpack_levels(row[1]).reshape(2, -1) / 100
+    return Strip(row[0], values).at((line_m // BLOCK_M).astype(int))

@@ -44,7 +44,7 @@ class Comparison(NamedTuple):
     """The mean over the run's rails."""
     coherence: float
     coherences: dict[str, Strip]
-    """By rail, the coherence of each block."""
+    """By rail, the rows of `coherences` for each block."""
 
 
 def compare_run(store: Store, run: int, followed: pd.DataFrame) -> Comparison:
@@ -134,7 +134,7 @@ class _RailWalk:
         self._on_line = Strip(envelope.first, on_line.astype(np.float32))
         self._blocks = range(int(envelope.first // BLOCK_M), int(envelope.stop // BLOCK_M) + 1)
         self._travel_m = _smooth_alignment(alignment, _widen(self._blocks))
-        self.coherence = Strip(self._blocks.start, np.full(len(self._blocks), np.nan))
+        self.coherence = Strip(self._blocks.start, np.full((2, len(self._blocks)), np.nan))
 
     def judge(
         self, defects: pd.DataFrame, followed: pd.DataFrame, *, renewed: bool
@@ -160,7 +160,7 @@ class _RailWalk:
         for core, learned, judged in map_on_cores(work, jobs):
             self._stored.save(core, learned, _widen(core).start)
             if judged:
-                self.coherence.values[core.start - start : core.stop - start] = judged.coherence
+                self.coherence.values[:, core.start - start : core.stop - start] = judged.coherence
                 yield judged
 
     def _pass(self, span: range) -> Passage:

@@ -51,7 +51,7 @@ class Judged(NamedTuple):
     coherent_m: float
     """The sum of the coherence over those metres."""
     coherence: Floats
-    """That of each block; NaN unless the run and the reference share most of it."""
+    """The rows of `coherences` by block; NaN unless the run and the reference share most of it."""
 
 
 def judge_places(
@@ -103,8 +103,9 @@ def judge_places(
     coherence = meeting.fit.mean_coherence[MARGIN_BLOCKS:-MARGIN_BLOCKS]
     shared = meeting.fit.common.reshape(len(span), -1)[MARGIN_BLOCKS:-MARGIN_BLOCKS].mean(axis=1)
     places, coherent_m = places[~np.isnan(places["score"])], float(metres @ coherence)
+    by_block = np.array([coherence, meeting.promoted[MARGIN_BLOCKS:-MARGIN_BLOCKS]])
     return Judged(
-        places, maxima, metres.sum(), coherent_m, np.where(shared > 0.5, coherence, np.nan)
+        places, maxima, metres.sum(), coherent_m, np.where(shared > 0.5, by_block, np.nan)
     )
 
 

@@ -75,24 +75,27 @@ class Meeting(NamedTuple):
     fit: Fit
     stale: Mask
     """The blocks in which the run disagrees with it even so."""
+    promoted: Mask
+    """The blocks in which the run agreed with the challenger, which is now the reference."""
 
 
 def meet(reference: Reference, passage: Passage, *, renewed: bool) -> Meeting:
     """Fit the run to the reference, after restarting that wherever the rail has changed."""
     fit = fit_run(passage, decode(reference.signal, _STEP))
     stale = _find_stale(reference, fit)
+    wins = np.zeros_like(stale)
     if renewed:
         reference = reference.forget(stale | (fit.mean_coherence < _LEAST_COHERENCE))
     elif (challenged := stale & (reference.blocks["challenger"] > 0)).any():
         rival = fit_run(passage, decode(reference.challenger, _STEP)).mean_coherence
         wins = challenged & (rival > _BETTER_RATIO * fit.mean_coherence + _BETTER_MARGIN)
         if not wins.any():
-            return Meeting(reference, fit, stale)
+            return Meeting(reference, fit, stale, wins)
         reference = reference.promote(wins)
     else:
-        return Meeting(reference, fit, stale)
+        return Meeting(reference, fit, stale, wins)
     fit = fit_run(passage, decode(reference.signal, _STEP))
-    return Meeting(reference, fit, _find_stale(reference, fit))
+    return Meeting(reference, fit, _find_stale(reference, fit), wins)
 
 
 def _find_stale(reference: Reference, fit: Fit) -> Mask:
@@ -107,7 +110,7 @@ def _has_any(samples: Mask) -> Mask:
 
 def learn(meeting: Meeting, run: int, changes_m: Floats) -> Reference:
     """The reference after this run. It keeps the rail as it was around each of `changes_m`."""
-    reference, fit, stale = meeting
+    reference, fit, stale, _ = meeting
     blocks, counts, signal = reference.blocks.copy(), reference.counts, reference.signal
     assessed = ~np.isnan(fit.run)
     agrees = _has_any(assessed) & ~stale

@@ -16,7 +16,7 @@ from railsift.core.arrays import Floats, Ints, Mask
 from railsift.diagnosis.sizes import LEVEL_ROW
 from railsift.dsp.missing import mean_of_known, median_of_known
 from railsift.dsp.peaks import true_spans
-from railsift.line.change.coherences import read_coherence
+from railsift.line.change.coherences import COHERENCE, RESTARTED, read_coherence
 from railsift.line.growth.surveys import (
     GROUND_BANDS,
     SECTION_M,
@@ -86,11 +86,14 @@ def _compare_run(store: Store, window: list[int], setups: dict[int, str]) -> Non
         sections = np.arange(survey.sections.first, survey.sections.stop)
         levels = {n: own[rail].sections.at(sections) for n, own in surveys.items() if rail in own}
         before = [(setups[number], levels[number]) for number in earlier if number in levels]
-        kept, lost = _judge_coherence(store, run, window, rail, SECTION_M * (sections + 0.5))
+        middles_m = SECTION_M * (sections + 0.5)
+        kept, lost = _judge_coherence(store, run, window, rail, middles_m)
         fall_db = np.where(kept, 0, _measure_fall_db(setups[run], levels[run], before, lost))
         if following in levels:  # If the roughness is back in the next run, this one erred.
             lasting_db = _measure_fall_db(setups[following], levels[following], before, lost)
-            fall_db = np.where(lasting_db + _REGROWTH_DB < fall_db, lasting_db, fall_db)
+            confirmed = read_coherence(store, following, rail, middles_m)[RESTARTED] > 0.5
+            is_back = (lasting_db + _REGROWTH_DB < fall_db) & ~(lost & confirmed)
+            fall_db = np.where(is_back, lasting_db, fall_db)
         for start_m, end_m in store.execute(_ALREADY_FOUND, (rail, str(earlier))):
             fall_db[(SECTION_M * sections >= start_m) & (SECTION_M * sections < end_m)] = 0
         for span in _find_ground_spans(fall_db):
@@ -103,7 +106,7 @@ def _judge_coherence(
     store: Store, run: int, window: list[int], rail: str, line_m: Floats
 ) -> tuple[Mask, Mask]:
     """Where the run kept the coherence of the runs in its window, and where it lost that."""
-    coherences = {number: read_coherence(store, number, rail, line_m) for number in window}
+    coherences = {n: read_coherence(store, n, rail, line_m)[COHERENCE] for n in window}
     best = np.fmax.reduce(list(coherences.values()))
     share = np.where(best > _TELLING_COHERENCE, coherences[run] / best, np.nan)
     return share >= _KEPT_COHERENCE, share < _KEPT_COHERENCE
@@ -122,9 +125,9 @@ def _measure_fall_db(
     for other_setup, other_levels in earlier:
         bands_db = to_decibels(other_levels / levels)
         short_db = mean_of_known(bands_db[GROUND_BANDS], axis=0)
+        falls_db.append(short_db.copy())
         short_db[(~np.isnan(bands_db[GROUND_BANDS])).sum(axis=0) < _FEWEST_BANDS] = np.nan
         against_long_db = short_db - np.nan_to_num(median_of_known(bands_db[LEVEL_ROW], axis=0))
-        falls_db.append(short_db)
         if other_setup == setup:
             own_db = np.fmin(own_db, against_long_db)
         else:
