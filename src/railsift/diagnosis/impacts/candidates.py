@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.arrays import LARGEST_FLOAT16, Floats, Ints, Mask
 from railsift.core.distance_signal import DistanceSignal, Flag
 from railsift.core.settings import Settings
 from railsift.diagnosis.impacts import patterns
@@ -33,7 +33,6 @@ _SURROUNDINGS_M, _SURROUNDINGS_WITHIN_M = (-15.0, -10.0, -5.0, 5.0, 10.0, 15.0),
 Each is about a wheel's turn long or more, so each holds an impact of any flat."""
 _PROMINENT_OVER_SURROUNDINGS = 1.6
 """This is a judgement, checked on simulated flats and corrugation with `peak` and `ocsvm`."""
-_LARGEST_FLOAT16 = 65_000
 _DEEP_RANK, _LIMIT_RANK = np.float32(1e20), np.float32(1e28)
 """A value times one of these is above any score, and still fits single precision."""
 
@@ -223,13 +222,13 @@ def _measure_swings(
         swings[:2, heavier] = level[heavier], rise[heavier]
         swings[2] = np.fmax(swings[2], fall)
         peak = np.fmax(peak, np.maximum(rise, fall))
-    return np.clip(swings.T, -_LARGEST_FLOAT16, _LARGEST_FLOAT16), peak
+    return np.clip(swings.T, -LARGEST_FLOAT16, LARGEST_FLOAT16), peak
 
 
 def _measure_half_ranges(track: DistanceSignal, wheel: int, places: Ints, within: int) -> Floats:
     valid = track.flags[wheel] < Flag.MISSING.value
     _, lowest, highest = peaks.excursions(track.values[wheel], valid, places, within, 0)
-    return np.asarray(np.minimum((highest - lowest) / 2, _LARGEST_FLOAT16))
+    return np.asarray(np.minimum((highest - lowest) / 2, LARGEST_FLOAT16))
 
 
 def _add_other_axles(candidates: Candidates, aligned: AlignedTile, wheels: list[int]) -> None:

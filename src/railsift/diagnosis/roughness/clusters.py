@@ -1,4 +1,4 @@
-"""Many impacts raise the band levels too, and must not be told again as a rough stretch."""
+"""Drop a rough stretch if impacts that are reported already explain its raised band levels."""
 
 from collections import deque
 

@@ -1,4 +1,4 @@
-"""Most detectors score high on every crest of a periodic defect, which is still one event."""
+"""Drop the impacts that are only crests of corrugation, on each of which a detector may fire."""
 
 from collections import deque
 

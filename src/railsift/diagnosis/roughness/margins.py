@@ -43,7 +43,7 @@ _IMPACTS_KURTOSIS = 5.5
 _CLUSTER_DB = (0.0, 25.0)
 """A cluster needs the first level, and below the second must also rise above what has lasted."""
 _IMPULSIVE_DB = 3.0
-"""Its kurtosis speaks for it, so it needs to rise this much less than a wave."""
+"""A high kurtosis is evidence of its own, so a cluster needs to rise this much less than a wave."""
 _SAME_SUPPORT_DB, _OTHER_SUPPORT_DB = 1.5, 5.0
 """The fitted resonance of one track strays by about the first, which is 9%. The second is the most
 that another support adds to the prominence that is needed, and was chosen on simulated bridges."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railsift.core.arrays import Floats, Ints, Mask
+from railsift.core.arrays import LARGEST_FLOAT16, Floats, Ints, Mask
 from railsift.diagnosis.shape.recovery import WheelShape
 from railsift.diagnosis.shape.straightedge import CHORD_M, versines_mm
 from railsift.diagnosis.shape.wheel_depth import measure_on_wheel
@@ -15,11 +15,11 @@ from railsift.dsp.peaks import local_maxima
 
 _SEARCH_STEP_M = 0.1
 _LEAST_VERSINE_SHARE = 0.35
-"""Of a defect's depth. A step, the worst case, stands off its chord by half of its height."""
+"""A defect's versine is at least this share of its depth. The worst case is a step, which stands
+off its chord by half of its height."""
 _AROUND_M, _OVER_SURROUNDINGS = 10.0, 3.0
 """A dip's versine is this many times the median within this distance. Waves have no such places,
 whether they are corrugation or the car's bounce in a slow run's force."""
-_LARGEST_FLOAT16 = 65_000
 
 
 class Depth(NamedTuple):
@@ -90,7 +90,7 @@ def measure_depths(wheels: Sequence[WheelShape], places: Ints) -> Depths:
         likely_mm=likely,
         dip_mrad=mean(dip),
         wheel=nearest,
-        shape_mm=shapes[drawn].clip(-_LARGEST_FLOAT16, _LARGEST_FLOAT16).astype(np.float16),
+        shape_mm=shapes[drawn].clip(-LARGEST_FLOAT16, LARGEST_FLOAT16).astype(np.float16),
     )
 
 

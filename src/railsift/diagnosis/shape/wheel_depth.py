@@ -33,7 +33,7 @@ _LEAST_SPIKE = 0.2
 """A last octave that has not fallen matters from this share of the depth. Less is a weld's edge."""
 
 _LIFT_SHARE = 0.12
-"""Of the static load. A filtered force that falls this low has probably touched zero."""
+"""A filtered force that falls to this share of the static load has probably touched zero."""
 LIFT_MPS2 = 70.0
 """A wheel falls no faster than its load can push it: 60 kN on 850 kg."""
 _FALL_S = 0.004

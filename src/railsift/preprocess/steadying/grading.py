@@ -9,9 +9,10 @@ _PROBES, _MOST_UPDATES = 20, 5
 _HELD_STEP_MPS = 0.46
 """A step beyond one mile an hour is not rounding."""
 _ZIGZAG_MPS, _JOLT_MPS2 = 0.05, 0.3
-"""No train's speed goes up and down by the first in successive seconds, nor its acceleration by
-the second. Rounding to whole km/h stays under that."""
+"""A speed is noisy if it goes up and down by `_ZIGZAG_MPS` in successive seconds, or its slope by
+`_JOLT_MPS2`. No train does that, and rounding to whole km/h stays under it."""
 _POOR, _OUT_OF = 4, 10
+"""A channel is poor once `_POOR` seconds of any `_OUT_OF` in a row show it."""
 
 
 class SpeedGrader:

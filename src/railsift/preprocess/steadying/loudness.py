@@ -16,7 +16,7 @@ _PARTS, _MEANS_A_PART = 5, 50
 """A second is cut into parts, whose median variance ignores an impact. Each part is averaged down
 to 250 Hz, where rolling stands furthest above a sensor's noise."""
 _USUAL_EXPONENT, _PRIOR_WEIGHT = 0.35, 5.0
-"""b above, as simulated axle boxes give it, and the spread of ln P that outweighs it."""
+"""The prior on the exponent b, from simulated axle boxes, and its weight as a sum of (ln P)^2."""
 _FEWEST_SECONDS = 8
 _ERROR_SHARE = 0.6
 """The law holds to about 20%, but errs the same way for ten seconds on end."""
