@@ -2,10 +2,12 @@
 
 import inspect
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import IsolationForest
 
 import railsift
 from railsift import RailsiftError, line
@@ -43,3 +45,20 @@ def test_every_function_of_a_line_refuses_a_table_for_its_store(name):
 
 def test_numpy_numbers_are_kilometres():
     assert (parse_km(np.int64(2)), parse_km(np.float32(0.5))) == (2.0, 0.5)
+
+
+def test_an_estimator_that_warns_in_every_trial_is_heard_once():
+    class Fussy(IsolationForest):
+        def fit(self, rows):
+            for trial in range(5):
+                warnings.warn(f"trial {trial} went badly", stacklevel=1)
+            return super().fit(rows)
+
+    with pytest.warns(UserWarning, match="went badly") as caught:
+        railsift.train(
+            railsift.simulate(km=0.3),
+            detector=Fussy(n_estimators=20),
+            features="space",
+            screen=False,
+        )
+    assert [str(warning.message) for warning in caught] == ["trial 0 went badly"]

@@ -1,5 +1,10 @@
 """A scikit-learn or PyOD outlier estimator as a learner."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +26,7 @@ _MOST_STANDARDISING_ROWS = 5000
 _TRIAL_ROWS = 64
 _FAR_DEVIATIONS = 20.0
 _BATCH_M = 100.0
+_ORIGIN = attrgetter("filename", "lineno")
 
 
 class UserEstimator(Learned):
@@ -40,7 +46,7 @@ class UserEstimator(Learned):
         # A row is its own nearest neighbour, so only rows that were not fitted score as new track
         # will. Overlapping windows are nearly copies, so whole blocks of them are set aside.
         is_aside = np.arange(len(rows)) * _BLOCKS // len(rows) % _SET_ASIDE_ONE_IN == 2
-        with calling(self._given, "fit"):
+        with calling(self._given, "fit"), _warning_once_a_line():
             self.estimator = _clone_for_new_rows(self._given.source, self.settings.seed)
             self.estimator.fit(self._prepare(_thin(rows[~is_aside], _MOST_FITTED_ROWS)))
         unseen_rows = _thin(rows[is_aside], _MOST_STANDARDISING_ROWS)
@@ -109,6 +115,19 @@ def _clone_for_new_rows(estimator: Any, seed: int) -> Any:
         elif name == "random_state" and value is None:
             copy.set_params(**{path: seed})
     return copy
+
+
+@contextmanager
+def _warning_once_a_line() -> Iterator[None]:
+    """Show only the first warning from each line of code.
+
+    Several features are nearly collinear, so EllipticEnvelope warns in each of its trials. The
+    figures in the text differ, which defeats Python's own filter for repeats.
+    """
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for (file, line), (first, *_) in groupby(sorted(caught, key=_ORIGIN), _ORIGIN):
+        warnings.warn_explicit(first.message, first.category, file, line)
 
 
 def _thin(rows: Floats, most: int) -> Floats:
