@@ -1,4 +1,4 @@
-"""The line store's cost. All recordings here are simulated."""
+"""What a line store's age and size cost. All recordings here are simulated."""
 
 import datetime
 import shutil
@@ -23,11 +23,6 @@ FIRST_DAY = datetime.date(2020, 1, 1)
 TABLES = ("sites", "since_last_run", "forecast", "grinding_plan", "condition", "unseen")
 
 
-def timed(title: str, *arguments: object) -> None:
-    cost = command(*RAILSIFT, *arguments)
-    print(f"{title}: {cost.wall_s:.2f} s, {cost.cpu_s:.2f} s of CPU")
-
-
 def cpu_s(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
@@ -42,15 +37,6 @@ def write_runs(folder: Path, km: float, count: int) -> list[Path]:
         files.append(folder / f"{km} km {number}.parquet")
         railsift.write(simulate(scenario, seen_from(scenario, place_defects(base))), files[-1])
     return files
-
-
-def speed(folder: Path) -> None:
-    (first, later), store = write_runs(folder, 113, 2), folder / "long.line"
-    timed("line add, first 113 km", "line", "add", store, first)
-    size = store.stat().st_size
-    timed("detect, 113 km", "detect", later, "-o", folder / "out")
-    timed("line add, later 113 km", "line", "add", store, later)
-    print(f"Store: {size / 1e6:.2f} MB, and {(store.stat().st_size - size) / 1e6:.2f} MB a run")
 
 
 def repeat_run(store: Store, count: int) -> None:
@@ -108,10 +94,10 @@ def scale(folder: Path, km: float = 20) -> None:
             f"{name}, 10,000 sites and 500 runs: {cpu_s(partial(getattr(line, name), old)):.2f} s"
         )
     print(f"Adding a run to that: {cpu_s(partial(add, old)):.2f} s")
-    timed("line sites on it", "line", "sites", old)
+    print(f"A verdict on it: {cpu_s(partial(line.record_verdict, old, 'S0001', 'repaired')):.2f} s")
+    print(f"line sites on it: {command(*RAILSIFT, 'line', 'sites', old).cpu_s:.2f} s")
 
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
-        speed(Path(name))
         scale(Path(name))

@@ -2,9 +2,11 @@ import datetime
 
 import pandas as pd
 import pytest
-from lines import KEPT_M, add_run, day, passage, run, site_at, store_in
+from lines import KEPT_M, add_run, dated_store_in, day, passage, run, site_at, store_in
 
 from railsift import RailsiftError, line
+from railsift.line.store import open_store
+from railsift.line.worklist.states import update_states
 
 
 def test_verdicts_give_precision_by_severity(tmp_path):
@@ -17,6 +19,30 @@ def test_verdicts_give_precision_by_severity(tmp_path):
     assert table.loc[sites["severity"][0], "real"] == 1
     assert line.sites(store)["kind"][0] == "broken rail"
     assert len(line.verdicts(store)) == 3
+
+
+@pytest.mark.parametrize("verdict", ["confirmed", "nothing found", "repaired"])
+def test_a_verdict_gives_the_states_that_redoing_every_site_would(tmp_path, verdict):
+    turnout = pd.DataFrame({"name": ["T1"], "type": "turnout", "km": 1.49, "end_km": 1.52})
+    line.set_place(store := dated_store_in(tmp_path), start_km=0, assets=turnout)
+    before = line.sites(store)
+    names = [site_at(store, 300)["site"], before.query("kind == 'turnout'")["site"].item()]
+    for name in names:
+        line.record_verdict(store, name, verdict)
+    after = line.sites(store)
+    for name in names:
+        line.withdraw_verdict(store, name)
+    counted = "row_key"  # It counts the verdicts, also those withdrawn.
+    pd.testing.assert_frame_equal(
+        *(own.drop(columns=counted) for own in (line.sites(store), before))
+    )
+    for name in names:
+        line.record_verdict(store, name, verdict)
+    with open_store(store, "write") as rows:
+        update_states(rows)
+    # A repair takes its site out of the line's typical noise, but only at the next full update.
+    loose = ["row_key", *["growth_error_pct"] * (verdict == "repaired")]
+    pd.testing.assert_frame_equal(after.drop(columns=loose), line.sites(store).drop(columns=loose))
 
 
 def test_a_repair_closes_a_site_until_a_later_run_raises_it(tmp_path):

@@ -20,7 +20,7 @@ from railsift.line.field.roll_ups import NoOwnRowsError, keep_own_rows
 from railsift.line.field.verdicts import WHOLE_ASSET, Verdict, find_run_of_row, insert_verdict
 from railsift.line.store import File, Store, open_store
 from railsift.line.tables import Table, UserTable
-from railsift.line.worklist.states import update_states
+from railsift.line.worklist.states import update_after_verdicts
 
 _ROW_KEY = re.compile(rf"r[0-9a-f]{{8}}-(\d+)-\d+(?:{WHOLE_ASSET})?")
 """The run that a row showed, the verdict that it showed, and how many the site had been given."""
@@ -110,7 +110,7 @@ def import_verdicts(store: File, table: Table) -> int:
                 line.execute("INSERT OR IGNORE INTO imported VALUES (?), (?)", new_verdict.keys)
                 sites.append(new_verdict.site)
         if sites:
-            update_states(line)
+            update_after_verdicts(line)
     return len(sites)
 
 

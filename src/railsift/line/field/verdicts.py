@@ -12,7 +12,7 @@ from railsift.core.settings.severity import SEVERITIES
 from railsift.dsp.intervals import proportion
 from railsift.line.dates import check_date, latest_possible
 from railsift.line.store import File, Store, format_site_names, open_store
-from railsift.line.worklist.states import update_states
+from railsift.line.worklist.states import update_after_verdicts
 
 VERDICTS = ("confirmed", "nothing found", "repaired")
 """What a crew can say of a site. The last two are closing verdicts."""
@@ -87,7 +87,7 @@ def record_verdict(
         shown_run = find_run_of_row(line, row_key) if row_key else None
         day = check_date(date, "visit") if date else None
         insert_verdict(line, number, entered, day, shown_run, row_key=row_key or "")
-        update_states(line)
+        update_after_verdicts(line)
 
 
 @checked
@@ -135,7 +135,7 @@ def withdraw_verdict(
             raise RailsiftError(f"Site {site} has no {which}{dated}, so there is none to withdraw.")
         # The row stays, so that a workbook which still shows the verdict does not bring it back.
         line.execute("UPDATE verdicts SET withdrawn = 1 WHERE entry = ?", latest["entry"].tolist())
-        update_states(line)
+        update_after_verdicts(line)
     return latest.assign(site=format_site_names(latest["site"]))[_COLUMNS].iloc[0]
 
 

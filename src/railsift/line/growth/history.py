@@ -7,7 +7,7 @@ without reading a run again. A thousand runs make about 25 columns.
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -43,6 +43,14 @@ class History:
     `setup`, `unit` and `scale_error`, and the mean `direction` and `log_band`."""
     families: NDArray[np.str_]
     """Each site's family; empty for a site that has no event."""
+    scatters: Floats = field(default_factory=lambda: np.full(AGREEMENT, np.nan))
+    """The line's typical noise in each reading. It is NaN until `judge_growth` has estimated it."""
+
+    def of_sites(self, rows: Ints, scatters: Floats) -> "History":
+        logs, counts = self.logs[:, rows], self.counts[:, rows]
+        return replace(
+            self, logs=logs, counts=counts, families=self.families[rows], scatters=scatters
+        )
 
 
 def load_history(store: Store, runs: pd.DataFrame, sites: pd.DataFrame) -> History:

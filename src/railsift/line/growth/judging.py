@@ -73,7 +73,9 @@ def judge_growth(
     logs = np.where(used, history.logs, np.nan)
 
     def fit(field: int) -> Growth:
-        return fit_growth(_build_series(history, logs, field, ground_at, speed_powers, now))
+        series = _build_series(history, logs, field, ground_at, speed_powers, now)
+        growth, history.scatters[field] = fit_growth(series, history.scatters[field])
+        return growth
 
     depth, contrast = fit(DEPTH), fit(CONTRAST)
     has_depth = ~np.isnan(depth.slope)

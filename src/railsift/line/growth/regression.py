@@ -75,7 +75,8 @@ class Growth:
     """The site's own estimate of s^2."""
 
 
-def fit_growth(series: Series) -> Growth:
+def fit_growth(series: Series, typical_scatter: float = np.nan) -> tuple[Growth, float]:
+    """The fit, and the line's typical s^2. That is estimated here unless it is given."""
     used, count = ~np.isnan(series.log_size), series.log_size.shape[1]
     newest = count - 1 - used[:, ::-1].argmax(axis=1)
     covariates = series.covariates - series.covariates[np.arange(len(used)), newest][:, None]
@@ -95,7 +96,9 @@ def fit_growth(series: Series) -> Growth:
         _solve(design[:, -n:], weight[:, -n:], series, series.vehicles[-n:], is_other[:, -n:])
         for n in lengths
     ]
-    line_scatter = np.where(series.unrelated, 1, _estimate_scatter(windows[-1], series.typical))
+    if np.isnan(typical_scatter):
+        typical_scatter = _estimate_scatter(windows[-1], series.typical)
+    line_scatter = np.where(series.unrelated, 1, typical_scatter)
     chosen = np.zeros(len(used), int)
     for longer in range(1, len(windows)):
         agrees = chosen == longer - 1
@@ -113,7 +116,7 @@ def fit_growth(series: Series) -> Growth:
     scatter = np.maximum(scatter, (1 + scatter) / 2)
     best["slope_se"] = np.sqrt(scatter * best["slope_se"] ** 2 + (_DRIFT / best["span"]) ** 2)
     best["log_size_se"] *= np.sqrt(scatter)
-    return Growth(**best | {"freedom": freedom})
+    return Growth(**best | {"freedom": freedom}), typical_scatter
 
 
 def _solve(design: Floats, weight: Floats, series: Series, vehicles: Ints, other: Floats) -> Growth:

@@ -5,7 +5,7 @@ import numpy as np
 from railsift.core.settings.severity import SEVERITIES
 from railsift.line.alignment.projection import project_detections
 from railsift.line.journeys.excerpts import is_copy, unpack_excerpts
-from railsift.line.journeys.fingerprints import is_same_journey
+from railsift.line.journeys.fingerprints import find_same_journeys
 from railsift.line.store import Store
 from railsift.line.store.strips import CONTRAST, load_envelopes
 from railsift.line.worklist.readings import HEALTHY_CONTRAST_LIMIT, read_agreement, read_at_sites
@@ -28,11 +28,11 @@ def assign_journey(store: Store, run: int) -> int:
     """Record and return the run's journey: the first run that has the same sensor noise."""
     *earlier, (_, words, samples) = store.execute(_SAMPLES, {"run": run, "recent": _RECENT_RUNS})
     fingerprint, excerpts = np.frombuffer(words, "<u8"), unpack_excerpts(samples)
+    matches = find_same_journeys(fingerprint, [other_words for _, other_words, _ in earlier])
     same_journeys = (
         journey
-        for journey, other_words, other_samples in earlier
-        if is_same_journey(fingerprint, np.frombuffer(other_words, "<u8"))
-        or (other_samples and is_copy(excerpts, unpack_excerpts(other_samples)))
+        for row, (journey, _, other_samples) in enumerate(earlier)
+        if row in matches or (other_samples and is_copy(excerpts, unpack_excerpts(other_samples)))
     )
     journey = int(next(same_journeys, run))
     store.execute("UPDATE runs SET journey = ? WHERE run = ?", (journey, run))

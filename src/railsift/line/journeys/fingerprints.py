@@ -65,7 +65,20 @@ def _hash_words(values: Floats) -> Fingerprint:
     return np.asarray(words * _MIXER)
 
 
-def is_same_journey(one: Fingerprint, other: Fingerprint) -> bool:
+def find_same_journeys(one: Fingerprint, others: list[bytes]) -> list[int]:
+    """Which of these packed sketches are of the same journey. One pass rules out nearly all."""
+    words = np.frombuffer(b"".join(others), "<u8")
+    # Sixteen bits of a word name its slot in a table that is nearly empty.
+    is_taken = np.zeros(2**16, bool)
+    is_taken[one.astype("<u8").view("<u2")[1::4]] = True
+    hits = np.flatnonzero(is_taken[words.view("<u2")[1::4]])
+    hits = hits[np.isin(words[hits], one)]
+    stops = np.cumsum([len(other) // 8 for other in others])
+    sharing = np.unique(np.searchsorted(stops, hits, "right")).tolist()
+    return [n for n in sharing if _is_same_journey(one, np.frombuffer(others[n], "<u8"))]
+
+
+def _is_same_journey(one: Fingerprint, other: Fingerprint) -> bool:
     """Whether the two sketches share enough words for one recording to be part of the other."""
     shared = len(np.intersect1d(one, other, assume_unique=True))
     if shared < _FEWEST_SHARED:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from railsift.core.arrays import Floats, Ints
+from railsift.core.arrays import Floats, Ints, Mask
 from railsift.core.recording import KMH_PER_MPS
 from railsift.line.growth.records import AGREEMENT, DEPTH, read_record
 from railsift.line.inventory.limits import Limits, grade_by_type, name_severities
@@ -60,8 +60,10 @@ class Rules:
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
-def grade_sites(store: Store, runs: pd.DataFrame, sites: pd.DataFrame, rules: Rules) -> Evidence:
-    """The evidence at each site after all the runs."""
+def grade_sites(
+    store: Store, runs: pd.DataFrame, sites: pd.DataFrame, rules: Rules
+) -> tuple[Evidence, Mask]:
+    """The evidence at each site after all the runs, and whether it was replayed from the first."""
     facts = runs[["run", "day", "clock_s", "latest_day", "journey"]].to_numpy(float)
     key, key_before = (
         f"evidence {hashlib.sha256(own.tobytes()).hexdigest()}" for own in (facts, facts[:-1])
@@ -88,7 +90,7 @@ def grade_sites(store: Store, runs: pd.DataFrame, sites: pd.DataFrame, rules: Ru
     evidence["rules"] = hashes
     save_array(store, key, evidence)
     drop_arrays(store, "evidence", keep=[key])
-    return evidence
+    return evidence, stale
 
 
 @dataclass(frozen=True)
@@ -108,26 +110,28 @@ class _Replay:
         last_place = np.full(len(numbers), -1)
         np.maximum.at(last_place, table["row"], table["place"])
         first_place = first_place or int(table["place"].min())
-        events, of_place = table.to_records(index=False), table.groupby("place").indices
-        chosen, gone = np.isin(np.arange(len(numbers)), rows), self._load_gone(rows, runs)
+        events, of_place = np.asarray(table.to_records(index=False)), table.groupby("place").indices
+        gone = self._load_gone(rows, runs)
         visit_day, visit_run = find_confirmations(numbers, self.rules.verdicts)
         unnamed_rail = (self.sites["rail"] == "unknown").to_numpy()
         corrugation = (self.sites["family"] == "corrugation").to_numpy()
         spectra = dict(zip(self.runs["run"], self.runs["spectrum_db"], strict=True))
         run: Any
         for place, run in enumerate(self.runs[first_place:].itertuples(), first_place):
-            raised, absent = events[of_place.get(place, slice(0))], chosen.copy()
+            raised = events[of_place.get(place, slice(0))]
             record_events(self.evidence, run, raised)
-            absent[raised["row"]] = False
-            is_gone = np.isin(numbers, gone.get(run.run, ())) & absent
-            self.evidence["gone"] |= is_gone
-            if len(waiting := np.flatnonzero(absent & awaits_proof(self.evidence))):
+            if not len(absent := rows[self.evidence["last_run"][rows] != run.run]):
+                continue
+            is_gone = np.isin(numbers[absent], gone.get(run.run, ()))
+            self.evidence["gone"][absent] |= is_gone
+            waits = awaits_proof(self.evidence[absent])
+            if len(waiting := absent[waits]):
                 before_visit = (run.day <= visit_day) | (run.run <= visit_run)
                 self.evidence[waiting] = record_absence(
                     self.evidence[waiting],
                     run,
                     read_record(self.store, run.run, self.sites, waiting),
-                    gone=is_gone[waiting],
+                    gone=is_gone[waits],
                     unnamed_rail=unnamed_rail[waiting],
                     corrugation=corrugation[waiting],
                     confirmed_later=(before_visit & (last_place < place))[waiting],

@@ -9,6 +9,10 @@ from railsift.line.store import Store
 
 _RECENT_RUNS = 12
 """Kinds are judged over this many runs, which bounds the work of adding one."""
+_SIGNATURES = """
+SELECT site, run, signature FROM events
+WHERE site IN (SELECT value FROM json_each(?)) AND run IN (SELECT value FROM json_each(?))
+"""
 
 
 def unpack_signatures(events: pd.DataFrame, runs: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
@@ -26,9 +30,11 @@ def classify_kinds(store: Store, last_events: pd.DataFrame, runs: pd.DataFrame) 
         KindClassifier(np.array(refitted_weights)) if refitted_weights else shipped_classifier()
     )
     recent = runs["run"].tolist()[-_RECENT_RUNS:]
-    query = "SELECT site, run, signature FROM events WHERE run IN (SELECT value FROM json_each(?))"
     older = last_events[~last_events["run"].isin(recent)][["site", "run", "signature"]]
-    parts = [store.query(query, str(recent)), older.dropna()]
+    parts = [
+        store.query(_SIGNATURES, str(last_events["site"].tolist()), str(recent)),
+        older.dropna(),
+    ]
     events, signatures = unpack_signatures(pd.concat([*filter(len, parts)] or parts), runs)
     numbers = events["site"].to_numpy(int)
     probabilities = pd.DataFrame(classifier.predict_proba(signatures)).groupby(numbers).mean()

@@ -27,7 +27,11 @@ def update_outlooks(
         For each state: whether it `was_growing` before, and the fewest days that it had left to its
         present limit `before` the newest run and `ever`.
     """
-    store.execute("DELETE FROM outlooks WHERE run = ?", (newest_run,))
+    among = "site IN (SELECT value FROM json_each(?))"
+    store.execute(
+        f"DELETE FROM outlooks WHERE run = ? AND {among}",
+        (newest_run, str(states["site"].tolist())),
+    )
     rows = store.query(_EARLIER, newest_run)
     rows = rows.astype({"site": int, "limit_mm": float, "days_left": float})
     present = pd.DataFrame({"site": states["site"], "limit_mm": limit_mm})

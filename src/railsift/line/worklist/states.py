@@ -1,6 +1,7 @@
 """Each site's state, worked out whenever the line changes so that listing is one query."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from railsift.line.inventory.register import assign_assets, register_assets
 from railsift.line.maintenance.log import covers, find_first_after, read_work
 from railsift.line.maintenance.recognition import recognise_grinding
 from railsift.line.store import Store
+from railsift.line.store.cache import load_array, save_array
 from railsift.line.worklist.answers import load_acceptances, load_verdicts
 from railsift.line.worklist.evidence import SOUND_RUNS, Evidence, give_reasons
 from railsift.line.worklist.grading import Rules, grade_sites
@@ -48,12 +50,37 @@ def update_states(store: Store) -> None:
     sites = load_sites(store)
     drop_cache_if_moved(store, sites)
     recognise_grinding(store, runs)
-    if sites.empty or runs.empty:
-        return
+    if not (sites.empty or runs.empty):
+        _save_states(store, runs, sites)
+
+
+def update_after_verdicts(store: Store) -> None:
+    """`update_states` if only verdicts have changed. It redoes just the rows that they concern."""
+    if (scatters := load_array(store, "scatters")) is None:
+        update_states(store)
+    else:
+        _save_states(store, read_timeline(store), load_sites(store), scatters)
+
+
+def _save_states(
+    store: Store, runs: pd.DataFrame, sites: pd.DataFrame, scatters: Floats | None = None
+) -> None:
+    """Given the `scatters` of the last full update, it takes only the rows whose rules changed."""
     sites = assign_assets(store, sites)
     numbers = sites["site"].to_numpy()
     rules = Rules(Limits.load(store), load_verdicts(store), load_acceptances(store, numbers))
-    evidence = grade_sites(store, runs, sites, rules)
+    evidence, replayed = grade_sites(store, runs, sites, rules)
+    history = load_history(store, runs, sites)
+    restarts = np.array(_find_restarts(store, runs, sites, rules.verdicts))
+    if scatters is not None:
+        rows = np.flatnonzero(sites["row_site"].isin(sites["row_site"][replayed]))
+        if not len(rows):
+            return
+        sites, numbers = sites.iloc[rows].reset_index(drop=True), numbers[rows]
+        evidence, restarts = evidence[rows], restarts[:, rows]
+        history = history.of_sites(rows, scatters)
+        rules = replace(rules, acceptances=rules.acceptances.iloc[rows])
+        store.execute_many("DELETE FROM states WHERE site = ?", zip(numbers.tolist(), strict=True))
     verdicts = rules.verdicts.groupby("site")["verdict"].last().reindex(numbers)
     reasons = give_reasons(evidence, verdicts, rules.acceptances["entry"].notna().to_numpy())
 
@@ -64,10 +91,11 @@ def update_states(store: Store) -> None:
     levels = pd.Series(np.where(np.isin(reasons, CLOSED), 0, evidence["level"]))
     next_level = levels.groupby(sites["row_site"]).transform("max").to_numpy() + 1
     limit_mm = rules.limits.find_next_mm(sites, next_level)
-    restarts = _find_restarts(store, runs, sites, rules.verdicts)
     last["gone"] = evidence["gone"]
-    context = Context(first, last, kinds["kind"], *restarts, next_level, limit_mm)
-    trends = assess_trends(load_history(store, runs, sites), runs, context)
+    context = Context(first, last, kinds["kind"], restarts[0], restarts[1], next_level, limit_mm)
+    trends = assess_trends(history, runs, context)
+    if scatters is None:
+        save_array(store, "scatters", history.scatters)
 
     states = pd.concat([sites[["site", "row_site", "asset_type"]], kinds, trends], axis=1).assign(
         **{name: evidence[name] for name in ("last_run", "key_run", "graded_run", "level")},
