@@ -66,7 +66,7 @@ class Residual:
         used_per_m = PER_M[fade.mean(axis=0) > 0.05].max(initial=0)
         coarser = 1 if used_per_m > 0.3 / (2 * STEP_M) else 2
         self._step_m = STEP_M * coarser * STRIDE
-        clear = _erode(fit.common.reshape(-1, 32).all(axis=1)).repeat(32 // coarser)
+        clear = _erode(np.asarray(fit.common.reshape(-1, 32).all(axis=1))).repeat(32 // coarser)
         self.score = pulse_score(synthesise(weighted, HOP // coarser), clear, STEP_M * coarser)
         is_compared = (fade[:, PER_M > 0.5].max(axis=1) >= 1).repeat(BLOCK // coarser // STRIDE)
         self.score[~(clear[::STRIDE] & is_compared)] = np.nan

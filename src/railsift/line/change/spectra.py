@@ -81,7 +81,7 @@ def smooth(values: np.ndarray, reach: int, axis: int = 0) -> np.ndarray:
         weighted = values * (reach + 1 - shift)
         total[shift:] += weighted[:-shift]
         total[:-shift] += weighted[shift:]
-    return np.moveaxis(total / (reach + 1) ** 2, 0, axis)
+    return np.asarray(np.moveaxis(total / (reach + 1) ** 2, 0, axis))
 
 
 def apply_by_block(gains: np.ndarray, spectra: Complexes) -> Complexes:
