@@ -192,7 +192,7 @@ def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         report("Four runs", try_lines(folder, four_runs, range(800, 808)))
-        report("Two vehicles and a grinding", try_lines(folder, season, range(850, 858)))
+        report("Two vehicles and a grinding", try_lines(folder, season, range(860, 868)))
         report("Corrugation", try_lines(folder, corrugation, range(830, 838)))
         report_forecasts(try_lines(folder, forecast, range(840, 848)))
         report("Three passes a day", try_lines(folder, frequent, range(820, 822)))

@@ -117,8 +117,8 @@ def _measure_fall_db(
 ) -> Floats:
     """For each section, the least fall from any earlier run, so that one rough run shows none.
 
-    Where the roughness `is_new`, the fall need only be likely, so the median fall of the short
-    waves will do.
+    Where the roughness `is_new`, the fall need only be likely, so that from the same vehicle
+    will do, and so will the median fall of the short waves.
     """
     own_db, least_db, most_db = np.full((3, levels.shape[1]), np.nan)
     falls_db = [own_db]
@@ -134,7 +134,8 @@ def _measure_fall_db(
             least_db = np.fmin(least_db, np.minimum(short_db, against_long_db) - _VEHICLE_DB)
             most_db = np.fmin(most_db, np.maximum(short_db, against_long_db) + _VEHICLE_DB)
     sure_db = np.where(np.isnan(own_db), least_db, np.fmin(own_db, most_db))
-    return np.where(is_new, np.fmax(sure_db, median_of_known(np.array(falls_db), axis=0)), sure_db)
+    likely_db = np.fmax(own_db, median_of_known(np.array(falls_db), axis=0))
+    return np.where(is_new, np.fmax(sure_db, likely_db), sure_db)
 
 
 def _find_ground_spans(fall_db: Floats) -> list[tuple[int, int]]:
