@@ -14,7 +14,8 @@ from railsift.simulation import simulate, varied
 HEALTHY_SEEDS = range(8200, 8250)
 UNIT_SEEDS = range(8100, 8130)
 RUN_KM = 20
-ROUTINE = {"blind wavelengths"}
+ROUTINE = {"blind wavelengths", "position estimate"}
+"""These state what the sensor and the speed allow, and are no doubt."""
 
 
 def run(data: Path | None) -> None:

@@ -19,6 +19,9 @@ _LONGEST_BREAK_CELLS = 3
 _ENOUGH_DB, _MOST_DB = 20.0, 7.0
 """The margins of a stretch's cells must add up to the first, each counting for at most the second.
 A strong wave then needs three cells, and a faint one must go on for longer."""
+_RESONANT_M, _SHALLOWEST_RESONANT_MM = 0.33, 0.05
+"""At speed, waves longer than the first meet the track's second resonance, of which the fit leaves
+a part in the shape. On sound simulated track that seemed up to the second deep."""
 _ECHO_CELLS = 11
 """The average over the wheel's turns leaves a faint echo of corrugation for two blocks around."""
 _BEFORE_CELLS, _AFTER_CELLS = 17, 8
@@ -142,12 +145,14 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
             depth_mm=depth_mm,
             has_lasted=bool(margins.may_be_vehicle[strong, pair].mean() > 0.5),
         )
-    if origin is Origin.VEHICLE or (depth_mm < SHALLOWEST_MM and not is_of_impacts):
-        return None
 
     def weighed(rows: Floats) -> Floats:
         return np.asarray(np.where(own > 0, own * rows[:, pair : pair + 2], 0).sum(axis=1))
 
+    wavelength_m = 1 / _middle(weighed(cells.per_m)[strong] / total[strong])
+    least_mm = _SHALLOWEST_RESONANT_MM if wavelength_m > _RESONANT_M else SHALLOWEST_MM
+    if origin is Origin.VEHICLE or (depth_mm < least_mm and not is_of_impacts):
+        return None
     signal_power = weighed(cells.to_signal)
     if is_of_impacts:
         signal_power = np.nansum(power * cells.to_signal, axis=1)
@@ -156,7 +161,7 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
         start_m=(cells.first + _inset(total)) * CELL_M,
         stop_m=(cells.first + len(cells) - _inset(total[::-1])) * CELL_M,
         is_of_impacts=is_of_impacts,
-        wavelength_m=1 / _middle(weighed(cells.per_m)[strong] / total[strong]),
+        wavelength_m=wavelength_m,
         depth_mm=depth_mm,
         error=_middle(cells.error[strong, top]),
         rms=float(np.sqrt(signal_power[strong].mean())),

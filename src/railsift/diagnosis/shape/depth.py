@@ -17,9 +17,10 @@ _SEARCH_STEP_M = 0.1
 _LEAST_VERSINE_SHARE = 0.35
 """A defect's versine is at least this share of its depth. The worst case is a step, which stands
 off its chord by half of its height."""
-_AROUND_M, _OVER_SURROUNDINGS = 10.0, 3.0
+_AROUND_M, _OVER_SURROUNDINGS = 10.0, 6.0
 """A dip's versine is this many times the median within this distance. Waves have no such places,
-whether they are corrugation or the car's bounce in a slow run's force."""
+whether they are corrugation or the car's bounce in a slow run's force. For a track's random level,
+this is four standard deviations."""
 
 
 class Depth(NamedTuple):
