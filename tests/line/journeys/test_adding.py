@@ -235,3 +235,13 @@ def test_a_slow_run_does_not_take_a_site_off_the_work_list(tmp_path):
     kept = ["on_work_list", "severity", "peak", "speed_kmh"]
     assert before["on_work_list"]
     assert list(site_at(store, 900)[kept]) == list(before[kept])
+
+
+def test_a_run_with_distance_alone_starts_a_line_and_joins_one(tmp_path):
+    joint = pd.DataFrame({"position_m": [400], "kind": "joint", "depth_mm": 2.5, "length_m": 1})
+    for seed in (1, 2):
+        table = railsift.simulate(km=1, seed=seed, track={"seed": 1}, defects=joint).to_pandas()
+        distance_m = (table["speed_kmh"] / 3.6 * table["time_s"].diff().fillna(0)).cumsum()
+        run = railsift.read(table[["Q1L_kN"]].assign(distance_m=distance_m))
+        line.add_run(tmp_path / "line", run, date=datetime.date(2026, seed, 1))
+    assert site_at(tmp_path / "line", 400)["runs_seen"] == 2

@@ -36,7 +36,7 @@ def collect_sizes(run_scan: RunScan) -> RunSizes:
             rails[scanner.arrangement.side(rail)] = sizes
     vehicle = scanner.settings.vehicle
     # A rate that is taken from a column of times differs in its last digits from file to file.
-    rate = f"{recording.rate_hz:.2g}"
+    rate = f"{recording.rate_hz or 0:.2g}"
     wheels = sorted(channel.name for channel in recording.channels)
     setup = [vehicle.name, vehicle.unsprung_kg, recording.unit, rate, wheels, bool(rails)]
     scale_error = Sensing(recording.quantity, vehicle.unsprung_kg).scale_error
