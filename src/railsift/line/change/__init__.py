@@ -4,7 +4,8 @@ One run is limited by the rail's own roughness. That repeats from run to run, as
 turnouts do, so earlier runs can cancel it. docs/change.md describes the method.
 
 - `details`: a run's whitened signal for each rail, which is all that is kept of it.
-- `registration`: lays that on the reference, to a fraction of a sample.
+- `pieces`, `spectra`: how those signals are stored, and their short-time Fourier transform.
+- `registration`: lays a run on the reference, to a fraction of a sample.
 - `prediction`: the filter from the reference to this run, and the residual.
 - `scoring`: pulses in the residual.
 - `reference`: what the line remembers of a piece of rail, and how a run changes that.

@@ -19,8 +19,8 @@ from railsift.line.change.spectra import BLOCK_M
 SAME_PLACE_M = 3.0
 """A change is the highest score within this distance, and belongs to a defect that is as near."""
 SHOWING_SCORE = 9.0
-"""Where a change is known already, one place is tested and not a whole line, so this will do. Plain
-rail scores it within 0.3 m about once in two hundred runs."""
+"""The threshold at a known change. It can be this low since one place is tested, and not a whole
+line: plain rail reaches it within 0.3 m about once in two hundred runs."""
 _EVENT_REACH_M, _FOLLOWED_REACH_M = 1.0, 0.3
 """A run places its own defect by another filter than the residual's, so that reach is wider."""
 _PREDICTED_SHARE = 0.45
@@ -28,7 +28,7 @@ _PREDICTED_SHARE = 0.45
 _BESIDE_M = 1.2
 """A change further than this from a defect that was there before is another defect."""
 _ECHO_SHARE = 0.2
-"""A maximum is the echo of a change within `ECHO_M` if it has under this share of that's score."""
+"""A maximum is the echo of a change within `ECHO_M` if it scores under this share of it."""
 
 PLACE = np.dtype(
     [

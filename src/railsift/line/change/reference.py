@@ -26,15 +26,16 @@ from railsift.line.change.spectra import BLOCK, BLOCK_M, STEP_M
 from railsift.line.store import Store
 
 MOST_MEMBERS = 12
-"""The reference is the mean of so many runs. Its own noise is then a twelfth of a run's, and more
-runs would gain under 4% in amplitude."""
+"""The reference is the mean of up to this many runs. Its own noise is then a twelfth of a run's,
+and more runs would gain under 4% in amplitude."""
 _STEP = 1 / 6
 """Each run that joins rounds the reference again, so its step is half that of a run's detail."""
 _STALE_SHARE, _LEAST_COHERENCE = 0.7, 0.08
 """A run disagrees with the reference if its coherence is under this share of the usual one, or is
 hardly above the 0.02 that unrelated rail gives."""
 _BETTER_RATIO, _BETTER_MARGIN = 1.2, 0.03
-"""The challenger wins by this much. On unchanged rail it loses, since it is only one run."""
+"""The challenger wins if its coherence passes the reference's times this ratio, plus this margin.
+On unchanged rail it loses, since it is only one run."""
 _HELD_M = 1.6
 """No run joins the reference this near a change."""
 

@@ -23,8 +23,8 @@ from railsift.line.worklist.readings import CONTRAST_SD
 LEAST_GROWTH = 1.15
 """Growth counts only if it adds up to this factor."""
 MOST_STABLE_RATE = 0.12
-"""A site is stable if a faster growth than this a month, or a run, is ruled out. At this rate it
-would double in half a year."""
+"""A site is stable if faster growth than this is ruled out. The rate is per month, or per run where
+the runs have no dates. At this monthly rate a site would double in half a year."""
 _SURE_GROWING, _SURE_STABLE, _HINT_OF_GROWTH = 0.99, 0.95, 0.9
 """One-sided confidences. Most sites do not grow, so growth needs the highest. A hint of
 growth in either measure keeps a site from being stable."""
@@ -43,7 +43,8 @@ its contrast together, by about this power of the speed's ratio."""
 _POOLED_SD = 0.02
 """Part of the noise is common to neighbouring runs, and does not average out."""
 _PRIORS = {
-    # Powers of: speed, level, the sensor's band, direction, and having been before a grinding.
+    # The means, and then the standard deviations, of the regression's coefficients. These are
+    # the powers of: speed, level, the sensor's band, direction, and having been before a grinding.
     # The level follows the gain, which an unstated mass leaves uncertain, but also the track.
     DEPTH: ([0.0, 0.6, 0.0, 0.0, 0.0], [0.2, 0.5, 0.2, 0.03, 0.08]),
     CONTRAST: ([0.0, 0.0, 0.2, 0.0, -0.3], [0.0, 0.2, 0.4, 0.05, 0.4]),
