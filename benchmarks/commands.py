@@ -1,4 +1,4 @@
-"""The main job as a whole command: beside the baseline scripts, and in each format."""
+"""The main job as a whole command: beside the baseline scripts, and on a long run."""
 
 import sys
 import tempfile
@@ -9,13 +9,12 @@ from timing import RAILSIFT, command
 PLAIN_FOREST = {"iforest.trees": 1000, "iforest.samples": 256, "iforest.range_weight": 0}
 """The paper's forest at scikit-learn's sample size, as the baseline has it."""
 AXLES_M = ["0", "2.5", "19", "21.5"]
-CONVERT = "import sys, railsift; railsift.write(railsift.read(sys.argv[1]), sys.argv[2])"
 
 
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         against_baselines(Path(name))
-        formats(Path(name))
+        growth(Path(name))
 
 
 def simulating(km: int, wheels: int, seed: int = 41) -> list[object]:
@@ -26,12 +25,9 @@ def simulating(km: int, wheels: int, seed: int = 41) -> list[object]:
     return ["simulate", "--km", km, "--seed", seed, *defects, *axles * (wheels > 1)]
 
 
-def simulated(folder: Path, km: int, wheels: int = 1, suffix: str = ".parquet") -> Path:
-    path = folder / f"{km}km-{wheels}{suffix}"
-    if not path.exists() and suffix == ".parquet":
+def simulated(folder: Path, km: int, wheels: int = 1) -> Path:
+    if not (path := folder / f"{km}km-{wheels}.parquet").exists():
         command(*RAILSIFT, *simulating(km, wheels), "-o", path)
-    elif not path.exists():
-        command(sys.executable, "-c", CONVERT, simulated(folder, km, wheels), path)
     return path
 
 
@@ -56,15 +52,12 @@ def against_baselines(folder: Path) -> None:
         )
 
 
-def formats(folder: Path) -> None:
-    print("detect on four wheels: 113 km, 1,130 km, and their ratios")
-    for suffix in (".parquet", ".mf4", ".csv"):
-        (short_s, _, short_mb), (long_s, _, long_mb) = (
-            command(*RAILSIFT, "detect", simulated(folder, km, 4, suffix), "-o", folder / "out")
-            for km in (113, 1130)
-        )
-        print(
-            f"  {suffix:9}{short_s:5.1f} s {short_mb:4.0f} MB  {long_s:5.1f} s {long_mb:4.0f} MB  "
-            f"{long_s / short_s:4.1f}x {long_mb / short_mb:.2f}x",
-            flush=True,
-        )
+def growth(folder: Path) -> None:
+    (short_s, _, short_mb), (long_s, _, long_mb) = (
+        command(*RAILSIFT, "detect", simulated(folder, km, 8), "-o", folder / "out")
+        for km in (60, 600)
+    )
+    print(
+        f"detect on eight wheels, 60 and 600 km: {short_s:.1f} s {short_mb:.0f} MB, {long_s:.1f} s "
+        f"{long_mb:.0f} MB; {long_s / short_s:.1f} and {long_mb / short_mb:.2f} times"
+    )

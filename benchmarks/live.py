@@ -105,6 +105,18 @@ def paced(run: railsift.Recording, model: Path, pace: float) -> None:
         )
 
 
+def shortest_tiles(run: railsift.Recording, model: Path) -> None:
+    """A feed that falls behind gets longer tiles. Here it is handed on a tenth of a second at a
+    time, so that every tile is as short as it can be."""
+    packet, size = next(iter(run.packets()))[: round(20 * run.rate_hz)], round(run.rate_hz / 10)
+    pieces = [packet[start : start + size] for start in range(0, len(packet), size)]
+    trained, feed = railsift.load_model(model), replace(run, packets=lambda: iter(pieces))
+    for _ in range(2):  # The first pass loads the kernels.
+        began_s = time.process_time()
+        list(railsift.watch(feed, trained))
+    print(f"The shortest tiles: {20 / (time.process_time() - began_s):.1f} times real time")
+
+
 def memory(folder: Path, axles_m: list[float], rails: list[str], hours: int = 10) -> None:
     """One lap with joints and a wheel flat, over and over, as binary frames."""
     lap = simulated(5, 1000, axles_m, rails, **{"wheels.flat_on": "Q1L_kN"})
@@ -140,4 +152,5 @@ def run(data: Path | None) -> None:
         paced(simulated(1.3, 53, AXLES_M, rails), folder / "model", 1)
         paced(long, folder / "model", 20)
         paced(long, folder / "model", math.inf)
+        shortest_tiles(long, folder / "model")
         memory(folder, [0], ["left"])
