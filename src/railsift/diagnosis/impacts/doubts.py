@@ -24,7 +24,7 @@ _TEXTS: dict[Cause, str] = {
         "speed tells whether it is in the rail."
     ),
     "lasting ringing": (
-        "From {places}, the signal holds one high pitch for long at one speed. That is taken for "
+        "From {places}, the signal holds one pitch for long. That is taken for a resonance or for "
         "the wheelset's ringing and is not listed, but corrugation under 0.07 mm could look the "
         "same; a run at another speed tells."
     ),

@@ -1,5 +1,6 @@
 """Tell a wave in the rail from the vehicle's own: one keeps its length, the other its frequency."""
 
+from collections import deque
 from enum import Enum, auto
 
 import numpy as np
@@ -16,6 +17,10 @@ _LOUDEST_RINGING_MM = 0.07
 """Few simulated wheelsets ring so loudly that they seem to be a wave of this depth."""
 _DEEPEST_RESONANCE_MM = 0.05
 """What the fit left of a simulated track's resonance seemed to be a wave of less than this."""
+_SAME_FREQUENCY, _OTHER_SPEED = 0.04, 0.06
+"""As shares. A simulated resonance kept its frequency to within the first along a run. A wave in
+the rail would change its frequency as much as the speed changes."""
+_REMEMBERED_WAVES = 200
 
 
 class Origin(Enum):
@@ -37,6 +42,28 @@ def judge_origin(per_m: Floats, speed_mps: Floats, *, depth_mm: float, has_laste
     if has_lasted:
         return Origin.LIKELY_VEHICLE if depth_mm < _LOUDEST_RINGING_MM else Origin.LIKELY_RAIL
     return Origin.RAIL if depth_mm > _DEEPEST_RESONANCE_MM else Origin.LIKELY_RAIL
+
+
+class FrequencyMemory:
+    """Follows one rail, for waves that were each passed at one speed but at different ones."""
+
+    def __init__(self) -> None:
+        self._waves: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED_WAVES)
+
+    def revise(
+        self, origin: Origin, wavelength_m: float, speed_mps: float, depth_mm: float
+    ) -> Origin:
+        """A shallow wave with the frequency of an earlier one at another speed is a resonance."""
+        if origin is not Origin.LIKELY_RAIL or not depth_mm < _DEEPEST_RESONANCE_MM:
+            return origin
+        frequency_hz = speed_mps / wavelength_m
+        recurs = any(
+            abs(earlier_hz / frequency_hz - 1) < _SAME_FREQUENCY
+            and abs(earlier_mps / speed_mps - 1) > _OTHER_SPEED
+            for earlier_hz, earlier_mps in self._waves
+        )
+        self._waves.append((frequency_hz, speed_mps))
+        return Origin.LIKELY_VEHICLE if recurs else origin
 
 
 def _fit_slope(x: Floats, y: Floats) -> float:

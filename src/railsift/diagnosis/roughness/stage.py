@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from railsift.diagnosis.roughness.cells import Cells, combine_wheels
 from railsift.diagnosis.roughness.clusters import ClusterFilter, series_settled_m
 from railsift.diagnosis.roughness.crests import CrestFilter
 from railsift.diagnosis.roughness.margins import LONG_M, MarginJudge
-from railsift.diagnosis.roughness.origin import Origin
+from railsift.diagnosis.roughness.origin import FrequencyMemory, Origin
 from railsift.diagnosis.roughness.stretches import Stretch, StretchFinder
 from railsift.diagnosis.severity import grade_depth
 from railsift.diagnosis.shape.roughness import CELL_M, SPARE_CELLS, WheelBands
@@ -71,6 +71,7 @@ class RoughnessTracker:
         self._sensing = shape.Sensing(criteria.quantity, criteria.settings.vehicle.unsprung_kg)
         self._judge, self._finder, self._clusters = MarginJudge(), StretchFinder(), ClusterFilter()
         self._crests = CrestFilter(subtracts_repeats=criteria.detector.subtracts_repeats)
+        self._frequencies = FrequencyMemory()
         self.unsearched_m = 0.0
         """The rail that was assessed, but sampled too coarsely to show any corrugation."""
 
@@ -101,6 +102,7 @@ class RoughnessTracker:
     def _release(
         self, ended: list[Stretch], points: list[Point], reached_m: float, undecided_from_m: float
     ) -> tuple[list[Event], list[Point]]:
+        ended = [*map(self._revise_origin, ended)]
         for stretch in ended:
             if cause := _DOUBTS.get(stretch.origin):
                 self._doubts.note(cause, self._make_event(stretch).position_m)
@@ -114,6 +116,10 @@ class RoughnessTracker:
             settled_m = min(self._finder.settled_m, series_settled_m(reached_m, undecided_from_m))
         stretches = self._clusters.feed(ended, reached_m, undecided_from_m)
         return [*map(self._make_event, stretches)], self._crests.feed(points, settled_m)
+
+    def _revise_origin(self, stretch: Stretch) -> Stretch:
+        wave = stretch.wavelength_m, stretch.speed_mps, stretch.depth_mm
+        return replace(stretch, origin=self._frequencies.revise(stretch.origin, *wave))
 
     def _make_event(self, stretch: Stretch) -> Event:
         criteria, is_cluster = self._criteria, stretch.is_of_impacts
