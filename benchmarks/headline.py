@@ -1,18 +1,17 @@
-"""The README's figures alone, in a few minutes."""
+"""The README's figures alone, in a few minutes. `change` has the one for railsift's own lines."""
 
 from pathlib import Path
 
 import detection
-import matched
 import release
+import shape
 
 
 def run(data: Path | None) -> None:
     detection.false_alarms()
+    shape.depths(shape.SEEDS)
     if data is None:
-        print("Skipped without --data: the yardstick and the real recording.")
+        print("Skipped without --data: the yardstick.")
     else:
         detection.yardstick(data / "yardstick")
-        detection.real(data / "real")
-    matched.run(data)
     release.run(data)

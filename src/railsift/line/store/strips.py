@@ -8,6 +8,7 @@ its runs' textures, and later runs are aligned to it.
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -98,6 +99,18 @@ def load_envelopes(store: Store, run: int) -> dict[str, Strip]:
     return strips
 
 
+def read_envelope_cells(store: Store, run: int, cells: Ints) -> dict[str, Floats]:
+    """The first rows of `load_envelopes`, up to the speed, at these cells alone."""
+    found = {}
+    query = "SELECT rail, first_m, levels, agreement IS NULL FROM envelopes WHERE run = ?"
+    for rail, first, levels, is_format_1 in store.execute(query, (int(run),)):
+        codes = _decompress_again(levels).reshape(LOAD_SHIFT if is_format_1 else _ENVELOPE_ROWS, -1)
+        is_inside = (cells >= first) & (cells < first + codes.shape[1])
+        taken = codes[: SPEED + 1].take(cells - first, axis=1, mode="clip")
+        found[rail] = decode_levels(taken * is_inside)  # Code 0 is NaN.
+    return found
+
+
 def save_reference(store: Store, rail: str, texture: Strip) -> None:
     row = (rail, texture.first, _pack_texture(texture.values, _REFERENCE_STEP))
     store.execute("INSERT OR REPLACE INTO reference VALUES (?, ?, ?)", row)
@@ -145,3 +158,7 @@ def _unpack_texture(blob: bytes, step: float) -> Floats:
 
 def _decompress(blob: bytes) -> Ints:
     return np.frombuffer(zlib.decompressobj().decompress(blob, _MOST_BYTES), np.uint8)
+
+
+_decompress_again = lru_cache(maxsize=12)(_decompress)
+"""A report asks for the same six runs of both rails at each of its sites."""

@@ -12,7 +12,14 @@ from railsift.line.growth.timeline import read_timeline
 from railsift.line.growth.trends import estimate_error_mm
 from railsift.line.maintenance.log import covers, read_work
 from railsift.line.store import File, Store, open_store
-from railsift.line.store.strips import CONTRAST, FOREIGN, PEAK, RECOGNISED, SPEED, load_envelopes
+from railsift.line.store.strips import (
+    CONTRAST,
+    FOREIGN,
+    PEAK,
+    RECOGNISED,
+    SPEED,
+    read_envelope_cells,
+)
 
 _MOST_CELLS = 5_000_000
 """The most rows that `envelopes` returns, which bounds its memory."""
@@ -124,9 +131,9 @@ def envelopes(
         cells = np.arange(np.floor(start_m - around_m), start_m + length_m + around_m).astype(int)
         values = np.full((3, len(numbers), len(cells)), np.nan)
         for row, run in enumerate(numbers):
-            for name, strip in load_envelopes(line, run).items():
+            for name, own in read_envelope_cells(line, run, cells).items():
                 if rail in (name, "unknown"):
-                    values[:, row] = np.fmax(values[:, row], strip.at(cells)[: SPEED + 1])
+                    values[:, row] = np.fmax(values[:, row], own)
     return pd.DataFrame(
         {
             "run": np.repeat(numbers, len(cells)),
