@@ -10,7 +10,7 @@ from railsift.simulation import place_defects, simulate, varied
 from railsift.study.metrics import best_threshold
 
 # None of these seeds was used for tuning.
-HEALTHY_SEEDS = range(5100, 5125)
+HEALTHY_SEEDS = range(5200, 5225)
 REPEATING_SEEDS = range(6000, 6020)
 REAL = {"distance": "Meter:km", "speed": "Speed:km/h", "signal": ["Left:m/s2", "Right:m/s2"]}
 REAL_IMPACTS_M = [1013.7, 1022.2, 1026.5, 1044.0, 1090.6, 1108.0, 1136.8, 1149.8, 1157.8]

@@ -1,4 +1,4 @@
-"""The README's figures alone, in a few minutes. `change` has the one for railsift's own lines."""
+"""The README's figures for single runs, in a few minutes. `change` has those for lines."""
 
 from pathlib import Path
 
