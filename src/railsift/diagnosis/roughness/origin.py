@@ -15,7 +15,7 @@ _CELLS_A_VALUE = 4
 """Neighbouring cells share their signal, and a wavelength wanders slowly."""
 _LOUDEST_RINGING_MM = 0.07
 """Few simulated wheelsets ring so loudly that they seem to be a wave of this depth."""
-_DEEPEST_RESONANCE_MM = 0.05
+DEEPEST_RESONANCE_MM = 0.05
 """What the fit left of a simulated track's resonance seemed to be a wave of less than this."""
 _SAME_FREQUENCY, _OTHER_SPEED = 0.04, 0.06
 """As shares. A simulated resonance kept its frequency to within the first along a run. A wave in
@@ -41,7 +41,7 @@ def judge_origin(per_m: Floats, speed_mps: Floats, *, depth_mm: float, has_laste
         return Origin.VEHICLE if slope < -0.5 else Origin.RAIL
     if has_lasted:
         return Origin.LIKELY_VEHICLE if depth_mm < _LOUDEST_RINGING_MM else Origin.LIKELY_RAIL
-    return Origin.RAIL if depth_mm > _DEEPEST_RESONANCE_MM else Origin.LIKELY_RAIL
+    return Origin.RAIL if depth_mm > DEEPEST_RESONANCE_MM else Origin.LIKELY_RAIL
 
 
 class FrequencyMemory:
@@ -54,7 +54,7 @@ class FrequencyMemory:
         self, origin: Origin, wavelength_m: float, speed_mps: float, depth_mm: float
     ) -> Origin:
         """A shallow wave with the frequency of an earlier one at another speed is a resonance."""
-        if origin is not Origin.LIKELY_RAIL or not depth_mm < _DEEPEST_RESONANCE_MM:
+        if origin is not Origin.LIKELY_RAIL or not depth_mm < DEEPEST_RESONANCE_MM:
             return origin
         frequency_hz = speed_mps / wavelength_m
         recurs = any(

@@ -7,7 +7,7 @@ import numpy as np
 from railsift.core.arrays import Floats, Mask
 from railsift.diagnosis.roughness.cells import Cells
 from railsift.diagnosis.roughness.margins import SHALLOWEST_MM, Margins
-from railsift.diagnosis.roughness.origin import Origin, judge_origin
+from railsift.diagnosis.roughness.origin import DEEPEST_RESONANCE_MM, Origin, judge_origin
 from railsift.diagnosis.shape.roughness import CELL_M
 from railsift.dsp.peaks import bridged_spans
 
@@ -19,9 +19,8 @@ _LONGEST_BREAK_CELLS = 3
 _ENOUGH_DB, _MOST_DB = 20.0, 7.0
 """The margins of a stretch's cells must add up to the first, each counting for at most the second.
 A strong wave then needs three cells, and a faint one must go on for longer."""
-_RESONANT_M, _SHALLOWEST_RESONANT_MM = 0.33, 0.05
-"""At speed, waves longer than the first meet the track's second resonance, of which the fit leaves
-a part in the shape. On sound simulated track that seemed up to the second deep."""
+_RESONANT_M = 0.33
+"""At speed, longer waves meet the track's second resonance, so they must be too deep for that."""
 _ECHO_CELLS = 11
 """The average over the wheel's turns leaves a faint echo of corrugation for two blocks around."""
 _BEFORE_CELLS, _AFTER_CELLS = 17, 8
@@ -150,7 +149,7 @@ def _measure(cells: Cells, margins: Margins, pairs: slice) -> Stretch | None:
         return np.asarray(np.where(own > 0, own * rows[:, pair : pair + 2], 0).sum(axis=1))
 
     wavelength_m = 1 / _middle(weighed(cells.per_m)[strong] / total[strong])
-    least_mm = _SHALLOWEST_RESONANT_MM if wavelength_m > _RESONANT_M else SHALLOWEST_MM
+    least_mm = DEEPEST_RESONANCE_MM if wavelength_m > _RESONANT_M else SHALLOWEST_MM
     if origin is Origin.VEHICLE or (depth_mm < least_mm and not is_of_impacts):
         return None
     signal_power = weighed(cells.to_signal)
